@@ -1,0 +1,1 @@
+"""The ECB's reference rates in DuckDB, behind quality gates."""

@@ -1,0 +1,1 @@
+"""What a fixing is and when it can be trusted. No I/O."""
