@@ -1,0 +1,5 @@
+"""The risk model, its scores, and the rules for drift and promotion. No I/O.
+
+Throughout, `rates` is a wide frame: a row per stored fixing, ascending, and a column per currency
+in units per base, NaN where there is no rate. Windows count fixings, never the wall clock.
+"""

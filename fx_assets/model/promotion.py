@@ -1,0 +1,82 @@
+"""The gate: a challenger replaces the champion only by winning on days that neither has seen."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fx_assets.errors import FxError
+from fx_assets.model.estimator import RiskModel, fit
+from fx_assets.model.policy import FIXINGS_NEEDED, HOLDOUT_FIXINGS, too_little_history
+from fx_assets.model.returns import Returns
+from fx_assets.model.scores import daily_losses, diebold_mariano, gain_pct, outcomes
+
+# One-sided 10%. Without it, a model that is no better would win half of the time.
+DM_NEEDED = 1.28
+# Two near-identical models can differ by a significant hair; that is not worth a new version.
+GAIN_NEEDED_PCT = 0.25
+# Fewer than this and the 1% tails have hardly been put to the test.
+FEWEST_HOLDOUT_DAYS = HOLDOUT_FIXINGS // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    promoted: bool
+    reason: str
+    # Empty if there were too few days to judge on.
+    scores: dict[str, float]
+    # By holdout day: `challenger`, `riskmetrics`, and `champion` if there is one.
+    losses: pd.DataFrame
+
+
+def train_challenger(rates: pd.DataFrame) -> RiskModel:
+    """A model fitted on everything before the holdout."""
+    if len(rates) < FIXINGS_NEEDED:
+        raise FxError(too_little_history(len(rates)))
+    return fit(rates.iloc[:-HOLDOUT_FIXINGS])
+
+
+def judge(rates: pd.DataFrame, challenger: RiskModel, champion: RiskModel | None) -> Verdict:
+    """Score both on the newest fixings, less any that either was trained on, and decide."""
+    models = {"challenger": challenger} | ({"champion": champion} if champion else {})
+    since = max(model.trained_to for model in models.values())
+    if len(rates) > HOLDOUT_FIXINGS:
+        since = max(since, rates.index[-HOLDOUT_FIXINGS - 1].date())
+    returns = Returns(rates)
+    daily = {
+        name: daily_losses(outcomes(returns, model.forecast(rates, since)))
+        for name, model in models.items()
+    }
+    losses = pd.DataFrame({name: frame["loss"] for name, frame in daily.items()})
+    return decide(losses.assign(riskmetrics=daily["challenger"]["riskmetrics_loss"]))
+
+
+def decide(losses: pd.DataFrame) -> Verdict:
+    """The verdict on daily holdout losses."""
+    days = len(losses)
+    if days < FEWEST_HOLDOUT_DAYS:
+        reason = (
+            f"Only {days} fixings can be scored that no model in the contest was trained on, "
+            f"and a verdict needs {FEWEST_HOLDOUT_DAYS}."
+        )
+        return Verdict(False, reason, {}, losses)
+    first = "champion" not in losses
+    ours, rival = losses["challenger"], losses["riskmetrics" if first else "champion"]
+    gain, dm = gain_pct(ours, rival), diebold_mariano(ours, rival)
+    scores = {f"{name}_loss": float(losses[name].mean()) for name in losses} | {
+        "gain_pct": gain,
+        "dm": dm,
+        "skill_pct": gain_pct(ours, losses["riskmetrics"]),
+        "holdout_days": days,
+    }
+    if first:
+        promoted = dm >= -DM_NEEDED
+        rule = f"a first model needs only a DM of at least {-DM_NEEDED}"
+    else:
+        promoted = dm > DM_NEEDED and gain > GAIN_NEEDED_PCT
+        rule = f"a win needs over {GAIN_NEEDED_PCT}% lower and a DM over {DM_NEEDED}"
+    reason = (
+        f"On {days} unseen fixings the challenger's loss was {abs(gain):.2f}% "
+        f"{'below' if gain >= 0 else 'above'} that of {'RiskMetrics' if first else 'the champion'} "
+        f"(DM {dm:.2f}); {rule}."
+    )
+    return Verdict(promoted, reason, scores, losses)
