@@ -58,8 +58,7 @@ class Drift:
     @property
     def lasting(self) -> tuple[str, ...]:
         """The signals that have alarmed and not calmed down since."""
-        newest = self.unsettled.to_numpy()[-1:].any(axis=0)
-        return tuple(signal for signal, lasts in zip(THRESHOLDS, newest, strict=True) if lasts)
+        return tuple(s for s in THRESHOLDS if self.unsettled[s].to_numpy()[-1:].any())
 
     def until(self, day: date) -> "Drift":
         """What `watch` would have said on that day."""
@@ -94,7 +93,7 @@ def _input_shift(returns: Returns) -> tuple[Floats, Mask, Mask]:
     state = np.select([shift > THRESHOLDS[SHIFTED], shift < SHIFT_OVER], [1.0, 0.0], np.nan)
     unsettled = pd.Series(state).ffill().to_numpy() == 1
     began = np.diff(unsettled.astype(int), prepend=0) == 1
-    return pd.Series(shift).ffill().fillna(0).to_numpy(), began, unsettled
+    return pd.Series(shift).ffill().fillna(0).to_numpy(dtype=np.float64), began, unsettled
 
 
 def _error_steps(scored: pd.DataFrame, days: pd.DatetimeIndex) -> dict[str, Floats]:

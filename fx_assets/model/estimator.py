@@ -5,22 +5,51 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import GammaRegressor
+from threadpoolctl import threadpool_limits
 
 from fx_assets.errors import FxError
 from fx_assets.model.features import features, unit
 from fx_assets.model.returns import Floats, Returns
 from fx_assets.model.scores import LEVELS, QUANTILES
 
-PARAMETERS = {"alpha": 1e-3, "own_quantile_returns": 1000}
+# All chosen on walk-forward skill over 2005-2021 in USD, which is flat around each of them.
+LINEAR = {"alpha": 3e-4, "solver": "newton-cholesky"}
+TREES = {
+    "loss": "gamma",
+    "max_iter": 60,
+    "learning_rate": 0.15,
+    "max_leaf_nodes": 8,
+    "min_samples_leaf": 500,
+    "max_features": 0.3,
+    "max_bins": 63,
+    "early_stopping": False,
+    "random_state": 0,
+}
+# In fixings. Without fading, 25 years of history would outvote the change that caused a retraining.
+MEMORY_HALF_LIFE = 1000
+# With this many returns, a currency's own tails count as much as the pooled ones.
+OWN_TAILS_RETURNS = 1000
+# In units. The gamma loss cannot take a zero, and one broken peg must not decide the fit.
+SMALLEST_MOVE, LARGEST_MOVE = 0.01, 15
+PARAMETERS = {
+    **{f"linear_{name}": value for name, value in LINEAR.items()},
+    **{f"trees_{name}": value for name, value in TREES.items()},
+    "memory_half_life": MEMORY_HALF_LIFE,
+    "own_tails_returns": OWN_TAILS_RETURNS,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class RiskModel:
+    """Two regressions for the size of the next move, and its quantiles in multiples of sigma."""
+
     trained_from: date
     trained_to: date
     feature_range: Floats
     linear: GammaRegressor
+    trees: HistGradientBoostingRegressor
     scale: float
     pooled_quantiles: Floats
     own_quantiles: dict[str, Floats]
@@ -33,7 +62,7 @@ class RiskModel:
         sigma, bands = np.empty(0), np.empty((0, len(LEVELS)))
         if len(row):
             x = np.clip(features(returns, wanted), *self.feature_range)
-            sigma = self.scale * unit(returns)[wanted] * np.sqrt(self.linear.predict(x))
+            sigma = self.scale * unit(returns)[wanted] * _size(self.linear, self.trees, x)
             shapes = [self.own_quantiles.get(c, self.pooled_quantiles) for c in rates.columns]
             bands = sigma[:, None] * np.array(shapes)[column]
         as_rates = returns.rates[wanted][:, None] * np.exp(bands / 100)
@@ -49,28 +78,45 @@ class RiskModel:
         )
 
 
+def _size(linear: GammaRegressor, trees: HistGradientBoostingRegressor, x: Floats) -> Floats:
+    """The geometric mean of the two regressions' root mean squares."""
+    # OpenMP threads spin while they wait, which is slower than one thread beside a busy Dagster.
+    with threadpool_limits(1):
+        size: Floats = (linear.predict(x) * trees.predict(x)) ** 0.25
+    return size
+
+
+def _quantiles(residual: Floats, weight: Floats) -> Floats:
+    return np.quantile(residual, LEVELS, weights=weight, method="inverted_cdf")
+
+
 def fit(rates: pd.DataFrame) -> RiskModel:
     """A model that has seen these rates and no others."""
     returns = Returns(rates)
     known = returns.ready & np.isfinite(returns.next)
-    if not known.any():
-        raise FxError("No currency has enough consecutive fixings to train a model on.")
+    row, column = np.nonzero(known)
+    move = (returns.next / unit(returns))[known]
+    if not move.any():
+        raise FxError("No currency has moved over enough consecutive fixings to train a model on.")
     x = features(returns, known)
     feature_range = np.percentile(x, [0.1, 99.9], axis=0)
     x = np.clip(x, *feature_range)
-    move = (returns.next / unit(returns))[known]
-    linear = GammaRegressor(alpha=1e-3, solver="newton-cholesky")
-    linear.fit(x, np.clip(move**2, 1e-4, 225))
-    residual = move / np.sqrt(linear.predict(x))
-    scale = float(residual.std())
+    target = np.clip(np.abs(move), SMALLEST_MOVE, LARGEST_MOVE) ** 2
+    weight = 0.5 ** ((row[-1] - row) / MEMORY_HALF_LIFE)
+    with threadpool_limits(1):
+        linear = GammaRegressor(**LINEAR).fit(x, target, weight)
+        # Unweighted: the trees need every crisis on record, and weights slow their binning a lot.
+        trees = HistGradientBoostingRegressor(**TREES).fit(x, target)
+
+    residual = move / _size(linear, trees, x)
+    scale = float(np.sqrt(np.average(np.minimum(residual**2, LARGEST_MOVE**2), weights=weight)))
     residual /= scale
-    pooled = np.quantile(residual, LEVELS)
-    column = np.nonzero(known)[1]
+    pooled = _quantiles(residual, weight)
     own = {}
     for i in np.unique(column):
-        mine = residual[column == i]
-        weight = len(mine) / (len(mine) + 1000)
-        own[rates.columns[i]] = weight * np.quantile(mine, LEVELS) + (1 - weight) * pooled
-    return RiskModel(
-        rates.index[0].date(), rates.index[-1].date(), feature_range, linear, scale, pooled, own
-    )
+        mine = column == i
+        share = weight[mine].sum() / (weight[mine].sum() + OWN_TAILS_RETURNS)
+        tails = _quantiles(residual[mine], weight[mine])
+        own[str(rates.columns[i])] = share * tails + (1 - share) * pooled
+    first, last = rates.index[0].date(), rates.index[-1].date()
+    return RiskModel(first, last, feature_range, linear, trees, scale, pooled, own)

@@ -13,7 +13,7 @@ from fx_assets.model.estimator import RiskModel
 FILE_NAME = "model.skops"
 DATES = ("trained_from", "trained_to")
 # All that a file may hold beyond the types skops trusts by itself.
-TRUSTED_TYPES: list[str] = []
+TRUSTED_TYPES = ["sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"]
 
 
 def write(model: RiskModel, base: str, path: Path) -> None:
