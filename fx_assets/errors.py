@@ -1,10 +1,16 @@
 """Failures that a user can act on. Each reads as one sentence and carries its exit code."""
 
+import re
+
 
 class FxError(Exception):
     """A gate or a check failed, or there is no such rate or model."""
 
     exit_code = 1
+
+
+class HeldError(FxError):
+    """A quality rule holds a day."""
 
 
 class UsageError(FxError):
@@ -17,3 +23,10 @@ class SourceError(FxError):
     """The source is unreachable, unusable or late."""
 
     exit_code = 3
+
+
+def plain(text: object, most: int = 40) -> str:
+    """Outside text for a message: short, with nothing that a terminal, Markdown or a chat obeys."""
+    shown = str(text)
+    escaped = re.sub(r"[^A-Za-z0-9 .,;/=+-]", lambda found: f"\\x{ord(found[0]):02x}", shown[:most])
+    return escaped + "..." * (len(shown) > most)

@@ -1,18 +1,20 @@
 """The TARGET calendar: which days have a fixing, and when each is due."""
 
 from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
 import holidays
+
+from fx_assets.errors import plain
 
 FIRST_DAY = date(1999, 1, 4)
 FRANKFURT = ZoneInfo("Europe/Berlin")
 # The ECB publishes around 16:00; the quarter of an hour lets mirrors pick the fixing up.
 DUE_AT = time(16, 15)
 # Until then a missing fixing is only asked for again; from then on it is worth an alert.
-LATE_AT = time(18, 0)
+LATE_AT = time(17, 0)
 ONE_DAY = timedelta(days=1)
 
 Span = tuple[date, date]
@@ -21,6 +23,13 @@ Span = tuple[date, date]
 @cache
 def _holidays(year: int) -> frozenset[date]:
     return frozenset(holidays.financial_holidays("XECB", years=year))
+
+
+def parse_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise ValueError(f"'{plain(text)}' is not a date written YYYY-MM-DD") from None
 
 
 def is_open(day: date) -> bool:
@@ -59,12 +68,35 @@ def now() -> datetime:
     return datetime.now(FRANKFURT)
 
 
+def utc() -> datetime:
+    """The same moment as the warehouse stores it: in UTC, without a zone."""
+    return now().astimezone(UTC).replace(tzinfo=None)
+
+
 def last_due(moment: datetime, until: date | None = None, at: time = DUE_AT) -> date:
     """The last calendar day that should be loaded by now. A closed day is due at once."""
     local = moment.astimezone(FRANKFURT)
     today = local.date()
     day = today if local.time() >= at or not is_open(today) else today - ONE_DAY
     return min(day, until) if until else day
+
+
+def overdue(newest: date, due: date) -> list[date]:
+    """The fixings that should have followed the newest one by now."""
+    return open_days(newest + ONE_DAY, due)
+
+
+def freshness(newest: date, due: date) -> str:
+    """`late` is one fixing behind, and `stale` is more."""
+    return ("fresh", "late", "stale")[min(len(overdue(newest, due)), 2)]
+
+
+def staleness(newest: date, due: date) -> str | None:
+    """A sentence about rates that are not fresh."""
+    if behind := overdue(newest, due):
+        state = freshness(newest, due)
+        return f"The rates are {state}: the newest fixing is {newest}, and {behind[-1]} is due."
+    return None
 
 
 def spans(some_days: Iterable[date]) -> list[Span]:

@@ -1,0 +1,1 @@
+"""The `fx-assets` command: argument parsing and printing. Heavy imports wait until needed."""

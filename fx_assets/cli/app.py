@@ -1,0 +1,40 @@
+"""The command's entry point: it lists the commands, and turns errors into sentences."""
+
+import gc
+import sys
+
+import typer
+
+from fx_assets.cli import loading, model, reading
+from fx_assets.cli.output import say
+from fx_assets.errors import FxError
+
+app = typer.Typer(
+    help="The ECB's reference rates in DuckDB, behind quality gates. State lives in FX_HOME.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (loading.dev, loading.sync, loading.check, reading.status, loading.accept):
+    app.command()(command)
+# So that a negative amount is not taken for an option.
+app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
+app.command()(reading.export)
+app.command()(reading.forecast)
+app.add_typer(model.app, name="model")
+
+
+def main() -> None:
+    # Imports and events make millions of objects that live on; collecting often only rescans them.
+    gc.set_threshold(500_000, 50, 100)
+    try:
+        app()
+    except FxError as error:
+        say(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        say(f"{error.strerror or error}: {error.filename or 'FX_HOME'}")
+        sys.exit(1)
+    finally:
+        gc.freeze()

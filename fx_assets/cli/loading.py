@@ -1,0 +1,131 @@
+"""The commands that run the rates jobs: dev, sync, check and accept."""
+
+from datetime import date
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fx_assets import notify
+from fx_assets.cli import arguments, junit, server
+from fx_assets.cli.arguments import First, Last, Port
+from fx_assets.cli.output import end_with, say
+from fx_assets.errors import FxError, UsageError
+from fx_assets.rates import calendar
+from fx_assets.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from fx_assets.defs.runner import Runner
+
+
+def running(settings: Settings, *, needs_rates: bool = False) -> "AbstractContextManager[Runner]":
+    notify.validate(settings.notify_urls.get_secret_value())
+    if needs_rates and not (settings.home / "warehouse").exists():
+        raise FxError(
+            f"There are no rates in {settings.home}: run `fx-assets sync`, or set FX_HOME."
+        )
+    from fx_assets.defs import runner
+
+    return runner.running(settings, say)
+
+
+def dev(port: Port = 3000) -> None:
+    """Load what is missing, train a first model, then serve Dagster's UI with automation on."""
+    settings = load_settings()
+    server.require_free(port)
+    from fx_assets.defs import commands, instance
+
+    with running(settings) as runner:
+        for problem in commands.sync(runner, only_first_model=True):
+            say(str(problem))
+        _say_newest(runner)
+    server.serve(
+        ["dagster", "dev", "--module-name", "fx_assets.definitions", "--log-level", "warning"],
+        port,
+        {
+            "FX_HOME": str(settings.home),
+            "FX_SOURCE": settings.source,
+            "DAGSTER_HOME": str(instance.prepare(settings.home)),
+            "PYTHONWARNINGS": "ignore",
+        },
+        lambda url: say(f"Dagster is serving on {url} (Ctrl-C stops it)"),
+        cwd=instance.prepare(settings.home),
+    )
+
+
+def sync(
+    first: First = None,
+    last: Last = None,
+    source: Annotated[
+        str | None,
+        typer.Option(parser=arguments.source, help="auto, bundled, frankfurter, ecb or a file."),
+    ] = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Use the bundled history.")] = False,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Load rates only.")] = False,
+) -> None:
+    """Load each due day that is missing (with --from, fetch again), then tend the model."""
+    arguments.check_range(first, last)
+    if offline and source not in (None, "bundled"):
+        raise UsageError("--offline means --source bundled, so it takes no other source.")
+    with running(load_settings()) as runner:
+        from fx_assets.defs import commands
+
+        source = "bundled" if offline else source
+        problems = commands.sync(runner, first, last, source, model=not no_model)
+        _say_newest(runner)
+    end_with(problems)
+
+
+def _say_newest(runner: "Runner") -> None:
+    if newest := runner.fx.newest_fixing():
+        say(calendar.staleness(newest, runner.fx.due()) or f"The newest fixing is {newest}.")
+
+
+def check(
+    first: First = None,
+    last: Last = None,
+    report: Annotated[Path | None, typer.Option("--junit", help="Also write JUnit XML.")] = None,
+) -> None:
+    """Run the asset checks alone on stored data. Exits 1 if one fails."""
+    arguments.check_range(first, last)
+    try:
+        with running(load_settings(), needs_rates=True) as runner:
+            from fx_assets.defs import commands
+
+            cases = [
+                junit.Case(
+                    result.asset_key.to_user_string(),
+                    result.check_name,
+                    "PASS"
+                    if result.passed
+                    else {"WARN": "WARN"}.get(result.severity.value, "FAIL"),
+                    result.description or "",
+                )
+                for result in commands.check(runner, first, last)
+            ]
+    except UsageError:
+        raise
+    except FxError as error:
+        cases = [junit.Case("fx_rates", "complete", "FAIL", str(error))]
+    for case in cases:
+        print(f"{case.outcome} {case.asset} {case.check}\n{indent(case.description, '     ')}")
+    if report:
+        junit.write(report, cases)
+    failed = [f"{case.asset} {case.check}" for case in cases if case.outcome == "FAIL"]
+    end_with([FxError(f"Failed: {', '.join(failed)}.")] if failed else [])
+
+
+def accept(
+    day: Annotated[date, typer.Argument(parser=arguments.day, help="The held day, YYYY-MM-DD.")],
+    reason: Annotated[str, typer.Option(help="Why its values are right.")],
+) -> None:
+    """Release a day that a plausibility rule holds, and load it."""
+    with running(load_settings(), needs_rates=True) as runner:
+        from fx_assets.defs import commands
+
+        problems = commands.accept(runner, day, reason)
+    end_with(problems)
+    print(f"Accepted {day}.")

@@ -1,0 +1,156 @@
+"""The `model` commands, for the model's owner."""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fx_assets.cli import arguments, server
+from fx_assets.cli.arguments import Base, Json, Port
+from fx_assets.cli.loading import running
+from fx_assets.cli.output import print_json, print_table, say
+from fx_assets.errors import FxError
+from fx_assets.settings import Settings, load_settings
+from fx_assets.warehouse import export
+from fx_assets.warehouse.published import reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fx_assets.registry import Registry
+
+app = typer.Typer(help="Train, audit and test the risk model.", no_args_is_help=True)
+
+First = Annotated[date, typer.Option("--from", parser=arguments.day, metavar="DAY")]
+Last = Annotated[date, typer.Option("--to", parser=arguments.day, metavar="DAY")]
+
+
+@app.command()
+def train() -> None:
+    """Make one attempt now, through the promotion gate."""
+    with running(load_settings(), needs_rates=True) as runner:
+        from fx_assets.defs import commands
+
+        commands.watch(runner)
+        print(commands.retrain(runner, "manual"))
+
+
+@app.command()
+def rollback() -> None:
+    """Move the alias `production` back one promotion."""
+    with running(load_settings(), needs_rates=True) as runner:
+        from fx_assets.defs import commands
+
+        print(commands.rollback(runner))
+
+
+@app.command()
+def history(as_json: Json = False) -> None:
+    """List each attempt, with its trigger, scores, decision and versions."""
+    attempts = _registry(load_settings()).history()
+    if as_json:
+        return print_json(
+            [{k: v for k, v in vars(a).items() if k != "holdout_png"} for a in attempts]
+        )
+    if not attempts:
+        return say("No attempt has been made yet.")
+    return print_table(
+        ("as of", "trigger", "decision", "challenger", "champion", "reason"),
+        (
+            (
+                a.as_of,
+                a.trigger,
+                a.decision,
+                a.challenger_version or "-",
+                a.champion_version or "-",
+                a.reason,
+            )
+            for a in attempts
+        ),
+    )
+
+
+@app.command()
+def backtest(
+    first: First,
+    last: Last,
+    base: Base = None,
+    out: Annotated[Path | None, typer.Option(help="Write the forecasts, .csv or .parquet.")] = None,
+) -> None:
+    """Score walk-forward forecasts, refitted each January."""
+    arguments.check_range(first, last)
+    if out:
+        export.check_target(out)
+    settings = load_settings()
+    base = base or settings.base
+    rates = _rates(settings, base)
+    from fx_assets.model.backtest import backtest
+
+    result = backtest(rates, first, last, lambda year: say(f"Fitting for {year}"))
+    print_table(("score", "value"), ((name, f"{x:.6g}") for name, x in result.scores.items()))
+    if out:
+        rows = export.write_forecasts(result.forecasts.assign(base=base), out)
+        say(f"Wrote {rows:,} rows to {out}.")
+
+
+@app.command()
+def replay(
+    first: First,
+    last: Last,
+    out: Annotated[Path | None, typer.Option(help="Draw it, as a .png.")] = None,
+) -> None:
+    """Run the drift and promotion loop over history. The registry is left alone."""
+    arguments.check_range(first, last)
+    if out:
+        export.check_target(out, (".png",))
+    settings = load_settings()
+    rates = _rates(settings, settings.base)
+    from fx_assets.model import pictures
+    from fx_assets.model.replay import replay
+
+    result = replay(rates, first, last, lambda attempt: say(f"Replayed to {attempt.as_of}"))
+    events = [(alarm.day, "alarm", alarm.signal) for alarm in result.alarms] + [
+        (a.as_of, "promoted" if a.promoted else "kept", f"Trigger {a.trigger}. {a.reason}")
+        for a in result.attempts
+    ]
+    print_table(("day", "event", "detail"), sorted(events))
+    promotions = sum(attempt.promoted for attempt in result.attempts)
+    print(
+        f"{len(result.alarms)} alarms, {len(result.attempts)} attempts, {promotions} promotions. "
+        f"Gain over never retraining: {result.gain_pct:.2f}%. Skill: {result.skill_pct:.2f}%."
+    )
+    if out:
+        out.write_bytes(pictures.replayed(result))
+
+
+@app.command()
+def ui(port: Port = 5000) -> None:
+    """Serve MLflow's UI on this home."""
+    settings = load_settings()
+    registry = _registry(settings)
+    if registry.uri.startswith("http"):
+        raise FxError("MLFLOW_TRACKING_URI names a server, which has its own UI: open that.")
+    server.require_free(port)
+    if not registry.history():
+        raise FxError("No attempt has been made yet: run `fx-assets sync`.")
+    server.serve(
+        ["mlflow", "server", "--workers", "1"],
+        port,
+        {"MLFLOW_BACKEND_STORE_URI": registry.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        lambda url: say(f"MLflow is serving on {url} (Ctrl-C stops it)"),
+        cwd=settings.home / "mlflow",
+    )
+
+
+def _registry(settings: Settings) -> "Registry":
+    from fx_assets.registry import Registry
+
+    return Registry(settings.home / "mlflow", settings.base, settings.mlflow_uri)
+
+
+def _rates(settings: Settings, base: str) -> "pd.DataFrame":
+    from fx_assets.warehouse import forecasts
+
+    with reading(settings.home) as con:
+        return forecasts.model_rates(con, base)

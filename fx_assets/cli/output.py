@@ -1,0 +1,32 @@
+"""Results go to stdout; progress and messages go to stderr."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+import typer
+
+from fx_assets.errors import FxError
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, default=str, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def end_with(problems: Sequence[FxError]) -> None:
+    """Say each problem. A failed gate decides the exit code before a failed source."""
+    for message in dict.fromkeys(map(str, problems)):
+        say(message)
+    if problems:
+        raise typer.Exit(min(problem.exit_code for problem in problems))

@@ -1,0 +1,119 @@
+"""The commands that only read fx.duckdb: status, convert, forecast and export."""
+
+import math
+from dataclasses import asdict
+from datetime import date
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fx_assets.cli import arguments
+from fx_assets.cli.arguments import Base, First, Json, Last
+from fx_assets.cli.output import print_json, print_table, say
+from fx_assets.errors import UsageError
+from fx_assets.rates import calendar
+from fx_assets.settings import Settings, load_settings
+from fx_assets.warehouse import export as exports
+from fx_assets.warehouse import lookups
+from fx_assets.warehouse.published import reading
+
+
+class Table(StrEnum):
+    rates = "rates"
+    daily = "daily"
+    monthly = "monthly"
+    forecasts = "forecasts"
+
+
+def _due(settings: Settings) -> date:
+    return calendar.last_due(calendar.now(), settings.until)
+
+
+def status(as_json: Json = False) -> None:
+    """Show the newest fixing, missing and held days, the production model and drift."""
+    settings = load_settings()
+    with reading(settings.home) as con:
+        state = lookups.status(con, settings.base, _due(settings))
+    if as_json:
+        return print_json(state)
+    model, drift = state["production_model"], state["drift"]
+    print(f"Newest fixing:     {state['newest_fixing'] or 'none'} ({state['freshness']})")
+    print(f"Missing days:      {calendar.describe(state['missing_days']) or 'none'}")
+    print(f"Held days:         {calendar.describe(state['held_days']) or 'none'}")
+    champion = "{name} version {version}, since {since}".format(**model) if model else "none"
+    print(f"Production model:  {champion}")
+    checked = (
+        f"{drift['summary']} (as of {drift['situation']['as_of']})" if drift else "not checked"
+    )
+    print(f"Drift:             {checked}")
+    return None
+
+
+def convert(
+    amount: float,
+    origin: Annotated[str, typer.Argument(parser=arguments.code, metavar="FROM")],
+    target: Annotated[str, typer.Argument(parser=arguments.code, metavar="TO")],
+    on: Annotated[
+        date | None,
+        typer.Option(parser=arguments.day, metavar="DAY", help="Default: the newest fixing."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Convert an amount at the rate in force on a day."""
+    if not math.isfinite(amount):
+        raise UsageError("The amount must be a finite number.")
+    settings = load_settings()
+    with reading(settings.home) as con:
+        day = on or lookups.newest_fixing(con)
+        result = lookups.convert(con, amount, origin, target, day)
+    if not on and (warning := calendar.staleness(day, _due(settings))):
+        say(warning)
+    if as_json:
+        return print_json(asdict(result))
+    fixing = f", fixing of {result.as_of}" if result.as_of else ""
+    # Two decimals would show a small amount as nothing.
+    shown = f"{result.amount:.2f}" if abs(result.amount) >= 1 else f"{result.amount:.6g}"
+    return print(f"{amount:.15g} {origin} = {shown} {target} (rate {result.rate:.10g}{fixing})")
+
+
+def forecast(as_json: Json = False) -> None:
+    """Show how far each currency may move at the next fixing."""
+    settings = load_settings()
+    with reading(settings.home) as con:
+        rows = lookups.next_forecast(con, settings.base)
+    if warning := calendar.staleness(rows[0]["as_of"], _due(settings)):
+        say(f"This forecast is out of date. {warning}")
+    if as_json:
+        return print_json(rows)
+    print(
+        "Units per {base} on {target_day}, from {as_of}, by model version {model_version}".format(
+            **rows[0]
+        )
+    )
+    bands = ("rate_q01", "rate_q05", "rate_q95", "rate_q99")
+    return print_table(
+        ("currency", "sigma %", "1%", "5%", "95%", "99%"),
+        (
+            (row["currency"], f"{row['sigma']:.2f}", *(f"{row[b]:.6g}" for b in bands))
+            for row in rows
+        ),
+    )
+
+
+def export(
+    table: Table,
+    file: Annotated[Path, typer.Argument(help="Ends in .csv or .parquet.")],
+    base: Base = None,
+    first: First = None,
+    last: Last = None,
+) -> None:
+    """Write a table to a file, in any home currency."""
+    arguments.check_range(first, last)
+    exports.check_target(file)
+    settings = load_settings()
+    with reading(settings.home) as con:
+        span = first or date.min, last or date.max
+        rows = exports.export(con, table, file, base or settings.base, *span)
+    say(f"Wrote {rows:,} rows to {file}.")

@@ -1,0 +1,1 @@
+"""All Dagster: assets, checks, jobs, automation, resources and the instance."""

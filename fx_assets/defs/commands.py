@@ -1,0 +1,162 @@
+"""What `sync`, `check`, `accept` and the model commands do, as runs of real jobs."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+import dagster as dg
+
+from fx_assets.defs import checks, partitions, planning, report
+from fx_assets.defs.runner import Runner
+from fx_assets.defs.training_assets import TRIGGER_TAG, describe
+from fx_assets.errors import FxError, HeldError, SourceError
+from fx_assets.rates import calendar, catch_up, quality
+from fx_assets.warehouse import quarantine
+from fx_assets.warehouse.store import outdate_drift_report
+
+# A run that takes long enough to be worth naming its steps.
+SLOW_RUN = timedelta(days=1000)
+
+
+def sync(
+    runner: Runner,
+    first: date | None = None,
+    last: date | None = None,
+    source: str | None = None,
+    *,
+    model: bool = True,
+    only_first_model: bool = False,
+) -> list[FxError]:
+    """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
+    problems = []
+    try:
+        problems += _load(runner, first, last, source)
+        if model and (latest := watch(runner)):
+            trigger = latest.decision.trigger
+            runner.say(latest.decision.reason)
+            if trigger and (trigger == "first" or not only_first_model):
+                runner.say(retrain(runner, trigger))
+    except FxError as error:
+        problems.append(error)
+    return problems
+
+
+def _load(
+    runner: Runner, first: date | None, last: date | None, source: str | None
+) -> list[FxError]:
+    """Load each due day that is missing, or from `first` fetch every day again. Returns problems."""
+    fx, name = runner.fx, source or runner.fx.settings.source
+    span = start, end = _span(runner, first, last, source)
+    if start > end:
+        runner.say(f"Nothing is due from {start} on.")
+        return []
+    days = planning.read_ledger(fx)
+    if first:
+        loads = planning.apart_from_network(catch_up.Load(start, end, fetch=True), name)
+    else:
+        ask = catch_up.worth_asking(days, start, end)
+        loads = planning.loads(runner.instance, days, span, name, ask)
+    if not loads:
+        runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
+    problems = _run_loads(runner, loads, span, source) if loads else []
+    with fx.warehouse.transaction() as con:
+        if len(held := quarantine.holds(con, start, end)):
+            problems.append(HeldError(quality.describe_holds(held)))
+        required = checks.required_currencies(con, fx)
+        if not required.passed and end >= max(days.stored, default=end):
+            problems.append(FxError(required.description))
+    return problems
+
+
+def _span(
+    runner: Runner, first: date | None, last: date | None, source: str | None
+) -> calendar.Span:
+    fx, due = runner.fx, runner.fx.due()
+    name = source or fx.settings.source
+    start, end = planning.reach(fx, name, due)
+    # A file that is named for one command stands for the days that it has.
+    if source and not last and (covered := fx.source(source).coverage()):
+        end = min(covered[1], due)
+    start = max(first or start, calendar.FIRST_DAY)
+    if first and end < first <= due:
+        raise SourceError(f"The source ends on {end}, before {first}.")
+    return start, min(last or end, end)
+
+
+def _run_loads(
+    runner: Runner, loads: Sequence[catch_up.Load], span: calendar.Span, source: str | None
+) -> list[FxError]:
+    """A bad day fails its whole run, so the days around it follow in runs of their own."""
+    problems: list[FxError] = []
+    tried: set[catch_up.Load] = set()
+    while loads:
+        for load in loads:
+            days = calendar.describe(calendar.days(load.first, load.last))
+            runner.say(f"Loading {days}" + ("" if load.fetch else ", already fetched"))
+            slow = load.last - load.first > SLOW_RUN
+            outcome = runner.run(
+                "load_rates",
+                partitions.tags(load.first, load.last),
+                planning.run_config(load, source),
+                show_steps=slow,
+            )
+            if outcome.error and not isinstance(outcome.error, HeldError):
+                problems.append(outcome.error)
+            for check in outcome.checks:
+                if check.check_name == "unusual" and not check.passed and not outcome.error:
+                    count = check.metadata["count"].value
+                    brief = f"{count:,} unusual rates in these years; `fx-assets check` has more."
+                    runner.say(brief if slow else f"Warning: {check.description}")
+        if any(not isinstance(problem, SourceError) for problem in problems):
+            break
+        tried.update(loads)
+        rest = planning.loads(runner.instance, planning.read_ledger(runner.fx), span, "")
+        loads = [load for load in rest if load not in tried]
+    return problems
+
+
+def watch(runner: Runner) -> report.Report | None:
+    """Bring the forecasts and the drift report up to date. None if no rates are stored."""
+    if not (latest := report.current(runner.fx)) and runner.fx.newest_fixing():
+        runner.say("Forecasting and checking for drift")
+        runner.must_run("forecast_and_watch")
+        return report.current(runner.fx)
+    return latest
+
+
+def retrain(runner: Runner, trigger: str) -> str:
+    runner.say("Training a challenger")
+    runner.must_run("retrain", tags={TRIGGER_TAG: trigger}, show_steps=True)
+    registry = runner.fx.registry()
+    return describe(registry.history()[-1], registry.name)
+
+
+def rollback(runner: Runner) -> str:
+    # The outgoing champion first forecasts the days of its own time.
+    latest = watch(runner)
+    if not latest or not latest.situation.as_of:
+        raise FxError("There is no production model to roll back.")
+    with runner.fx.warehouse.transaction() as con:
+        outdate_drift_report(con)
+    attempt = runner.fx.registry().rollback(latest.situation.as_of)
+    runner.must_run("forecast_and_watch")
+    return attempt.reason
+
+
+def accept(runner: Runner, day: date, reason: str) -> list[FxError]:
+    config = {"ops": {"accept": {"config": {"day": str(day), "reason": reason}}}}
+    runner.must_run("accept_held_day", config=config)
+    days = planning.read_ledger(runner.fx)
+    end = calendar.next_open(max([day, *days.waiting])) - calendar.ONE_DAY
+    span = day, min(end, max([day, runner.fx.due()]))
+    problems = _run_loads(runner, planning.loads(runner.instance, days, span, ""), span, None)
+    if held := planning.read_ledger(runner.fx).held:
+        runner.say(f"Still held: {calendar.describe(held)}.")
+    return problems
+
+
+def check(runner: Runner, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
+    span = first or calendar.FIRST_DAY, last or calendar.now().date()
+    outcome = runner.run("check_rates", partitions.checked(*span))
+    if outcome.error and all(result.passed or not result.blocking for result in outcome.checks):
+        raise outcome.error
+    return outcome.checks

@@ -1,0 +1,132 @@
+"""Dagster's SQLite event log, in its stock format, written a batch at a time.
+
+This extends private API, which is why Dagster's version is pinned. A parity test holds it to the
+stock class.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import sqlalchemy as db
+from dagster import DagsterEventType, EventLogEntry
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import (
+    INDEX_SHARD_NAME,
+    SqliteEventLogStorage,
+)
+from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+
+_PER_PARTITION = {
+    DagsterEventType.ASSET_MATERIALIZATION,
+    DagsterEventType.ASSET_MATERIALIZATION_PLANNED,
+}
+_INSERT_EVENTS = """
+    INSERT INTO event_logs (run_id, event, dagster_event_type, timestamp, step_key, asset_key, partition)
+    VALUES (:run_id, :event, :dagster_event_type, :timestamp, :step_key, :asset_key, :partition)"""
+_INSERT_TAGS = """
+    INSERT INTO asset_event_tags (event_id, asset_key, key, value, event_timestamp)
+    VALUES (?, ?, ?, ?, ?)"""
+
+
+@lru_cache(maxsize=32)
+def engine(url: str) -> db.Engine:
+    """Kept for its compiled statements. Connections still close: the UI watches for that write."""
+    timeout = {"timeout": 4 * SQLITE_BUSY_TIMEOUT_SECONDS}
+    return db.create_engine(url, poolclass=db.NullPool, connect_args=timeout)
+
+
+def _apart_from_day_and_time(event: EventLogEntry) -> object:
+    inner = event.get_dagster_event()
+    data: Any = inner.event_specific_data
+    subject, lineage = getattr(data, "materialization", data), getattr(data, "asset_lineage", None)
+    entry = event._replace(timestamp=0, dagster_event=None)
+    return (
+        entry,
+        inner._replace(event_specific_data=None),
+        subject._replace(partition=None),
+        lineage,
+    )
+
+
+class BatchedEventLogStorage(SqliteEventLogStorage):
+    def store_event_batch(self, events: Sequence[EventLogEntry]) -> None:
+        batched = [event for event in events if event.dagster_event_type in _PER_PARTITION]
+        if batched:
+            self._store_all_or_none(batched)
+        # Dagster stores a batch again if this raises, so what is committed must not be retried.
+        for event in events:
+            if event.dagster_event_type not in _PER_PARTITION:
+                self.store_event(event)
+
+    def _store_all_or_none(self, events: Sequence[EventLogEntry]) -> None:
+        rows = list(self._rows(events))
+        # Both transactions stay open until every statement has worked.
+        with self.run_connection(events[0].run_id) as run, self.index_connection() as index:
+            run.exec_driver_sql(_INSERT_EVENTS, rows)
+            index.exec_driver_sql(_INSERT_EVENTS, rows)
+            # Ids are consecutive, as this transaction is the only writer.
+            last_id = index.exec_driver_sql("SELECT last_insert_rowid()").scalar_one()
+            stored = list(
+                zip(range(last_id - len(rows) + 1, last_id + 1), events, rows, strict=True)
+            )
+            tags = [
+                (event_id, row["asset_key"], key, value, row["timestamp"])
+                for event_id, event, row in stored
+                for key, value in self._tags_for_asset_event(event).items()
+            ]
+            if tags:
+                index.exec_driver_sql(_INSERT_TAGS, tags)
+            # Each event overwrites its asset's summary, so only the last of a kind matters.
+            for _, alike in groupby(
+                stored, lambda s: (s[2]["asset_key"], s[2]["dagster_event_type"])
+            ):
+                *_, (event_id, event, _) = alike
+                self._store_asset_event(index, event, event_id)
+
+    def _rows(self, events: Sequence[EventLogEntry]) -> Iterator[dict[str, Any]]:
+        """Events that differ only in day and time are serialized once, which is most of the cost."""
+        for _, alike in groupby(events, _apart_from_day_and_time):
+            template, fields = {}, ()
+            for event in alike:
+                partition = event.get_dagster_event().partition
+                own = (f'"partition": {json.dumps(partition)}', f'"timestamp": {event.timestamp!r}')
+                if fields:
+                    text = template["event"].replace(fields[0], own[0]).replace(fields[1], own[1])
+                    row = template | {"event": text, "partition": partition}
+                else:
+                    row = template = self._event_to_row(event)
+                    fields = own if all(row["event"].count(field) == 1 for field in own) else ()
+                yield row | {
+                    "timestamp": self._event_insert_timestamp(event).isoformat(" ", "microseconds")
+                }
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[db.Connection]:
+        if not Path(self.path_for_shard(shard)).exists():
+            self._create_shard(Path(self.path_for_shard(shard)))
+        with engine(self.conn_string_for_shard(shard)).begin() as connection:
+            yield connection
+
+    def _create_shard(self, path: Path) -> None:
+        """A run's file has the index's schema. Copying that is quicker than Alembic, and atomic."""
+        with closing(sqlite3.connect(self.path_for_shard(INDEX_SHARD_NAME), timeout=60)) as index:
+            schema = index.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+            revision = index.execute("SELECT * FROM alembic_version").fetchone()
+        draft = path.with_name(f"{uuid4().hex}.draft")
+        try:
+            with closing(sqlite3.connect(draft)) as shard:
+                shard.executescript("BEGIN;" + ";".join(statement for (statement,) in schema))
+                shard.execute("INSERT INTO alembic_version VALUES (?)", revision)
+                shard.commit()
+                shard.execute("PRAGMA journal_mode = WAL")
+            with suppress(FileExistsError):
+                os.link(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)

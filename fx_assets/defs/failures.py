@@ -1,0 +1,41 @@
+"""Carrying a plain error through a Dagster run, and reading it back from the run's events."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dagster as dg
+
+from fx_assets.errors import FxError, HeldError, SourceError, UsageError
+
+_KINDS = {kind.__name__: kind for kind in (FxError, HeldError, SourceError, UsageError)}
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns our errors into failures whose description is the sentence."""
+    try:
+        yield
+    except FxError as error:
+        kind = {"kind": type(error).__name__}
+        raise dg.Failure(str(error), kind, allow_retries=False) from None
+
+
+def why_failed(instance: dg.DagsterInstance, run_id: str) -> FxError:
+    """The first thing that went wrong in a failed run."""
+    kinds = dg.DagsterEventType
+    wanted = {kinds.ASSET_CHECK_EVALUATION, kinds.STEP_FAILURE, kinds.RUN_FAILURE}
+    for record in instance.get_records_for_run(run_id, of_type=wanted).records:
+        event = record.event_log_entry.get_dagster_event()
+        if event.event_type == kinds.ASSET_CHECK_EVALUATION:
+            check = event.asset_check_evaluation_data
+            if check.blocking and not check.passed:
+                held = check.asset_key == dg.AssetKey("raw_rates")
+                return (HeldError if held else FxError)(check.description)
+        elif event.event_type == kinds.RUN_FAILURE:
+            return FxError(event.message)
+        elif (failure := event.step_failure_data.user_failure_data) and "kind" in failure.metadata:
+            return _KINDS[str(failure.metadata["kind"].value)](failure.description)
+        elif error := event.step_failure_data.error:
+            cause = (error.cause or error).message.strip().partition("\n")[0]
+            return FxError(f"Step {event.step_key} failed: {cause}")
+    return FxError("The run was stopped.")

@@ -1,0 +1,126 @@
+"""The Dagster instance of an FX_HOME: stock SQLite files under FX_HOME/dagster, opened faster."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import dagster as dg
+import sqlalchemy as db
+import yaml
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationPlanned,
+)
+from dagster._core.instance.ref import InstanceRef
+from dagster._core.storage.runs import SqliteRunStorage
+from dagster._core.storage.schedules import SqliteScheduleStorage
+from dagster._core.storage.sqlite import create_db_conn_string
+from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
+from dagster._serdes import ConfigurableClassData
+from filelock import FileLock
+
+from fx_assets.defs.event_storage import BatchedEventLogStorage, engine
+from fx_assets.settings import load_settings
+
+EVENT_BATCH_SIZE = 2000
+_CHECKED_ASSETS = (dg.AssetKey("raw_rates"), dg.AssetKey("fx_rates"))
+
+
+def prepare(home: Path) -> Path:
+    """The home's DAGSTER_HOME. Its dagster.yaml is the user's to edit once it is there."""
+    folder = home / "dagster"
+    if not (folder / "dagster.yaml").exists():
+        with _creating(folder) as draft:
+            shutil.copyfile(Path(__file__).with_name("dagster.yaml"), draft / "dagster.yaml")
+            (draft / "dagster.yaml").replace(folder / "dagster.yaml")
+    return folder
+
+
+def open_instance(home: Path) -> dg.DagsterInstance:
+    return dg.DagsterInstance.from_config(str(prepare(home)))
+
+
+@contextmanager
+def _creating(folder: Path) -> Iterator[Path]:
+    """A place to make files before they get their names: Dagster cannot finish half-made ones."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "create.lock"):
+        shutil.rmtree(draft := folder / "draft", ignore_errors=True)
+        draft.mkdir()
+        yield draft
+        shutil.rmtree(draft)
+
+
+class _RunStorage(SqliteRunStorage):
+    @contextmanager
+    def connect(self) -> Iterator[db.Connection]:
+        with engine(self._conn_string).begin() as connection:
+            yield connection
+
+
+class HomeStorage(DagsterSqliteStorage):
+    """Made by the stock class, then opened without reading all of Alembic's scripts each time."""
+
+    def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
+        folder = Path(base_dir)
+        if absent := [name for name in ("schedules", "history") if not (folder / name).exists()]:
+            with _creating(folder) as draft:
+                DagsterSqliteStorage(str(draft)).dispose()
+                for name in absent:
+                    if not (folder / name).exists():
+                        (draft / name).rename(folder / name)
+        self.base_dir, self._inst_data = base_dir, inst_data
+        self._run_storage = _RunStorage(create_db_conn_string(str(folder / "history"), "runs"))
+        self._event_log_storage = BatchedEventLogStorage(str(folder / "history" / "runs"))
+        self._schedule_storage = SqliteScheduleStorage(
+            create_db_conn_string(str(folder / "schedules"), "schedules")
+        )
+        super(DagsterSqliteStorage, self).__init__()
+
+    @classmethod
+    def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Any) -> Self:
+        return cls(config_value["base_dir"], inst_data)
+
+
+class HomeInstance(dg.DagsterInstance):
+    """Changes only defaults: a `storage` or `compute_logs` block in dagster.yaml still wins."""
+
+    @classmethod
+    def config_schema(cls) -> dict[str, dg.Field]:
+        return {}
+
+    @staticmethod
+    def config_defaults(base_dir: str) -> Mapping[str, ConfigurableClassData | None]:
+        storage = ConfigurableClassData(__name__, "HomeStorage", yaml.dump({"base_dir": base_dir}))
+        # Everything is in the event log, and capturing stdout would cost each run two processes.
+        no_logs = ConfigurableClassData(
+            "dagster._core.storage.noop_compute_log_manager", "NoOpComputeLogManager", "{}"
+        )
+        return {
+            **InstanceRef.config_defaults(base_dir),
+            "storage": storage,
+            "compute_logs": no_logs,
+        }
+
+    def _get_event_batch_size(self) -> int:
+        return EVENT_BATCH_SIZE
+
+    def report_dagster_event(
+        self, dagster_event: dg.DagsterEvent, *args: Any, **kwargs: Any
+    ) -> None:
+        # Dagster plans even an unpartitioned check once for each day of a ranged run. Those rows
+        # are never evaluated, and cost more than all the rest of a backfill.
+        data = dagster_event.event_specific_data
+        if isinstance(data, AssetCheckEvaluationPlanned) and data.asset_key in _CHECKED_ASSETS:
+            once = AssetCheckEvaluationPlanned(asset_key=data.asset_key, check_name=data.check_name)
+            dagster_event = dagster_event._replace(event_specific_data=once)
+        super().report_dagster_event(dagster_event, *args, **kwargs)
+
+
+class CheckoutInstance(HomeInstance):
+    """For plain `dagster dev`, which would otherwise use a folder that it deletes on exit."""
+
+    @staticmethod
+    def config_defaults(base_dir: str) -> Mapping[str, ConfigurableClassData | None]:
+        return HomeInstance.config_defaults(str(prepare(load_settings().home)))

@@ -1,0 +1,73 @@
+"""fx_rates -> training_set -> challenger_model -> production_model."""
+
+from typing import TYPE_CHECKING, Any
+
+import dagster as dg
+import pandas as pd
+
+from fx_assets.defs.failures import explained
+from fx_assets.defs.metadata import contents, picture, typed
+from fx_assets.defs.rate_assets import fx_rates
+from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.rates import cross, schemas
+from fx_assets.warehouse import forecasts, notices
+from fx_assets.warehouse.store import outdate_drift_report
+
+if TYPE_CHECKING:
+    from fx_assets.registry import Attempt
+
+TRIGGER_TAG = "fx/trigger"
+MODEL_ASSET: dict[str, Any] = {"group_name": "model", "code_version": "1"}
+
+
+@dg.asset(
+    **MODEL_ASSET,
+    **typed(schemas.TRAINING_SET),
+    deps=[fx_rates],
+    io_manager_key=IO_MANAGER,
+    kinds={"pandera", "duckdb"},
+)
+@explained()
+def training_set(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
+    """All stored rates in units per FX_BASE, frozen for one attempt."""
+    with fx.warehouse.transaction() as con:
+        rates = forecasts.rates_per(con, fx.settings.base)
+    context.add_asset_metadata(contents(rates))
+    return rates
+
+
+@dg.asset(**MODEL_ASSET, kinds={"scikitlearn", "mlflow"})
+@explained()
+def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
+    """A new risk model, trained without the newest fixings and registered as `challenger`."""
+    trigger = context.run.tags.get(TRIGGER_TAG, "manual")
+    attempt = fx.registry().submit(cross.wide(training_set), trigger)
+    context.add_asset_metadata(_about(attempt) | {"version": attempt.challenger_version})
+
+
+@dg.asset(**MODEL_ASSET, deps=[challenger_model], kinds={"mlflow"})
+@explained()
+def production_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
+    """The champion. The alias `production` moves only if the challenger wins on unseen days."""
+    # Before and after: no crash may leave a report that speaks of the previous champion.
+    with fx.warehouse.transaction() as con:
+        outdate_drift_report(con)
+    registry = fx.registry()
+    attempt = registry.settle(cross.wide(training_set))
+    kind = notices.Kind.PROMOTED if attempt.promoted else notices.Kind.KEPT
+    with fx.warehouse.transaction() as con:
+        outdate_drift_report(con)
+        notices.add(con, kind, attempt.run_id, describe(attempt, registry.name))
+    context.add_asset_metadata(
+        {"decision": attempt.decision, "reason": attempt.reason}
+        | {"version": attempt.production_version, **_about(attempt), **attempt.scores}
+        | {"holdout": picture("Champion against challenger", attempt.holdout_png or b"")}
+    )
+
+
+def describe(attempt: "Attempt", model: str) -> str:
+    return f"{model} version {attempt.challenger_version}, {attempt.decision}: {attempt.reason}"
+
+
+def _about(attempt: "Attempt") -> dict[str, Any]:
+    return {"trigger": attempt.trigger, "as_of": str(attempt.as_of), "mlflow_run": attempt.run_id}

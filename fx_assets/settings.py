@@ -1,0 +1,111 @@
+"""Every setting, read from the environment into one typed object."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from fx_assets.errors import UsageError, plain
+from fx_assets.rates.calendar import FIRST_DAY, parse_day
+
+NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
+
+
+def currency_code(text: str) -> str:
+    code = text.strip().upper()
+    if not re.fullmatch("[A-Z]{3}", code):
+        raise ValueError(f"'{plain(text)}' is not a three-letter currency code")
+    return code
+
+
+def source_name(text: str) -> str:
+    """A named source, or the absolute path of a file that exists."""
+    if text.lower() in NAMED_SOURCES:
+        return text.lower()
+    path = Path(text).expanduser()
+    if not path.is_file():
+        shown = "a URL" if "://" in text else f"'{text}'"
+        raise ValueError(f"{shown} is neither a file nor one of {', '.join(NAMED_SOURCES)}")
+    return str(path.absolute())
+
+
+def _web_address(url: SecretStr) -> SecretStr:
+    try:
+        parts = urlsplit(url.get_secret_value())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError("expected an address that starts with http:// or https://")
+    return url
+
+
+def _words(value: Any) -> Any:
+    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+Currency = Annotated[str, AfterValidator(currency_code)]
+WebAddress = Annotated[SecretStr, AfterValidator(_web_address)]
+
+
+class Settings(BaseSettings):
+    """URLs may hold credentials, so they are secrets, which print as stars."""
+
+    model_config = SettingsConfigDict(env_prefix="FX_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Path("fx_data")
+    source: Annotated[str, AfterValidator(source_name)] = "auto"
+    frankfurter_url: WebAddress = SecretStr("https://api.frankfurter.dev")
+    ecb_url: WebAddress = SecretStr("https://www.ecb.europa.eu/stats/eurofxref/eurofxref-hist.zip")
+    retry_seconds: float = Field(0.5, ge=0, le=600)
+    timeout_seconds: float = Field(10, gt=0, le=600)
+    until: date | None = None
+    base: Currency = "USD"
+    required_currencies: Annotated[tuple[Currency, ...], NoDecode, BeforeValidator(_words)] = ()
+    notify_urls: SecretStr = SecretStr("")
+    celery_broker_url: SecretStr | None = None
+    tracking_uri: SecretStr | None = Field(None, validation_alias="MLFLOW_TRACKING_URI")
+
+    @property
+    def mlflow_uri(self) -> str | None:
+        return self.tracking_uri.get_secret_value() if self.tracking_uri else None
+
+    @field_validator("home")
+    @classmethod
+    def _absolute_folder(cls, home: Path) -> Path:
+        home = home.expanduser().resolve()
+        if any(path.is_file() for path in (home, *home.parents)):
+            raise ValueError(f"{home} is a file or inside one, and must be a folder")
+        return home
+
+    @field_validator("until", mode="before")
+    @classmethod
+    def _day_with_rates(cls, value: str | date | None) -> date | None:
+        day = parse_day(value) if isinstance(value, str) else value
+        if day and day < FIRST_DAY:
+            raise ValueError(f"the first fixing is {FIRST_DAY}")
+        return day
+
+
+def load_settings() -> Settings:
+    """The settings, or a UsageError that names each bad one."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = [
+            f"FX_{str(problem['loc'][0]).upper()}: {problem['msg'].removeprefix('Value error, ')}."
+            for problem in error.errors()
+        ]
+    # Raised out here, as pydantic's own error quotes the values.
+    raise UsageError(" ".join(problems))

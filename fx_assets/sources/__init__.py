@@ -1,0 +1,1 @@
+"""Where rates come from. A source reports what it was told, and judges nothing."""

@@ -1,0 +1,77 @@
+"""The ECB's own files: on its website, on disk, or bundled with this package."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+
+from fx_assets.errors import SourceError
+from fx_assets.rates.calendar import FIRST_DAY, Span
+from fx_assets.sources import ecb_csv
+from fx_assets.sources.http import Client, Fault
+
+BUNDLED_HISTORY = Path(__file__).parent / "data" / "eurofxref-hist.zip"
+
+
+@dataclass(frozen=True)
+class EcbSite:
+    url: str = field(repr=False)
+    client: Client
+
+    def coverage(self) -> None:
+        return None
+
+    def fetch(self, first: date, last: date, tries: int = 0) -> Iterator[pd.DataFrame]:
+        table = self.client.get("The ECB", self.url, {}, _parse_download)
+        yield table.between(first, last).assign(source="ecb")
+
+
+def _parse_download(body: bytes) -> ecb_csv.Table:
+    try:
+        return ecb_csv.read(body)
+    except ecb_csv.Unreadable as error:
+        raise Fault(f"sent a file that {error}", passing="limit" not in str(error)) from None
+
+
+@dataclass(frozen=True)
+class EcbFile:
+    path: Path
+    name: str = "file"
+
+    def coverage(self) -> Span:
+        days = self._table().days
+        return min(days), max(days)
+
+    def fetch(self, first: date, last: date, tries: int = 0) -> Iterator[pd.DataFrame]:
+        yield self._table().between(first, last).assign(source=self.name)
+
+    def _table(self) -> ecb_csv.Table:
+        try:
+            stat = self.path.stat()
+            return _read(self.path, stat.st_size, stat.st_mtime_ns)
+        except OSError as error:
+            raise SourceError(f"Cannot read {self.path}: {error.strerror}.") from None
+        except ecb_csv.Unreadable as error:
+            raise SourceError(f"The file {self.path} {error}.") from None
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, size: int, _changed_at: int) -> ecb_csv.Table:
+    if size > ecb_csv.CSV_LIMIT:
+        raise ecb_csv.Unreadable(f"is larger than the limit of {ecb_csv.CSV_LIMIT >> 20} MB")
+    return ecb_csv.read(path.read_bytes())
+
+
+@dataclass(frozen=True)
+class Bundled(EcbFile):
+    path: Path = BUNDLED_HISTORY
+    name: str = "bundled"
+
+    def coverage(self) -> Span:
+        # The newest day is the first row, so a daily load need not parse the whole history.
+        with ZipFile(self.path) as archive, archive.open(archive.namelist()[0]) as lines:
+            return FIRST_DAY, ecb_csv.read(lines.readline() + lines.readline()).days[0]

@@ -1,0 +1,110 @@
+"""One bounded GET: timeouts, a size limit, and jittered retries of passing faults."""
+
+import random
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import TypeVar
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import requests
+import urllib3
+
+from fx_assets.errors import SourceError, plain
+
+T = TypeVar("T")
+
+ATTEMPTS = 4
+# The largest real reply, the ECB's zip, is under 1 MB.
+REPLY_LIMIT = 16 * 2**20
+# A reply that trickles in gets this many timeouts in all.
+TIMEOUTS_PER_REPLY = 3
+# Frankfurter asks for 30 seconds. A longer wait is left to the next catch-up.
+LONGEST_WAIT = 120
+PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504, *range(520, 531)}
+
+
+class Fault(Exception):
+    """One attempt failed. The text never has the URL, which may hold a secret."""
+
+    def __init__(self, what: str, *, passing: bool = True, wait: float = 0) -> None:
+        super().__init__(what)
+        self.passing, self.wait = passing, wait
+
+
+@dataclass(frozen=True)
+class Client:
+    retry_seconds: float
+    timeout_seconds: float
+
+    def get(self, name: str, url: str, params: Mapping[str, str], parse: Callable[[bytes], T]) -> T:
+        """The parsed reply. `parse` raises Fault for a body that is damaged."""
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return parse(self._download(url, params))
+            except Fault as caught:
+                fault = caught
+            if not fault.passing or fault.wait > LONGEST_WAIT or attempt == ATTEMPTS:
+                break
+            backoff = self.retry_seconds * 2 ** (attempt - 1)
+            time.sleep(max(fault.wait, backoff) + random.uniform(0, backoff / 2))
+        host = urlsplit(url).netloc.rpartition("@")[2]
+        tries = f" ({attempt} tries)" if attempt > 1 else ""
+        # Raised outside any handler, so that no library error that quotes the URL is attached.
+        raise SourceError(f"{name} at {host} {fault}{tries}.")
+
+    def _download(self, url: str, params: Mapping[str, str]) -> bytes:
+        headers = {"User-Agent": f"fx-assets/{version('fx-assets')}", "Cache-Control": "no-cache"}
+        # Connecting is given less time, so that a machine without a network finds out soon.
+        timeout = (min(3.05, self.timeout_seconds), self.timeout_seconds)
+        try:
+            with requests.get(url, params, headers=headers, timeout=timeout, stream=True) as reply:
+                if reply.status_code != 200:
+                    raise self._refusal(reply, url)
+                asked = dict(parse_qsl(urlsplit(reply.url).query))
+                if reply.history and not params.items() <= asked.items():
+                    raise Fault("redirected to an address without our query", passing=False)
+                return self._body(reply)
+        except requests.TooManyRedirects:
+            raise Fault("redirects in a loop", passing=False) from None
+        except requests.exceptions.SSLError:
+            raise Fault("failed the TLS handshake or certificate check", passing=False) from None
+        except (requests.Timeout, urllib3.exceptions.TimeoutError):
+            raise Fault("timed out") from None
+        except requests.ConnectionError:
+            raise Fault("is unreachable") from None
+        except (requests.RequestException, urllib3.exceptions.HTTPError):
+            raise Fault("sent a reply that was cut off or garbled") from None
+
+    def _body(self, reply: requests.Response) -> bytes:
+        deadline = time.monotonic() + TIMEOUTS_PER_REPLY * self.timeout_seconds
+        body = bytearray()
+        while piece := reply.raw.read1(2**16, decode_content=True):
+            body += piece
+            if len(body) > REPLY_LIMIT:
+                raise Fault(f"sent more than the limit of {REPLY_LIMIT >> 20} MB", passing=False)
+            if time.monotonic() > deadline:
+                raise Fault("timed out")
+        return bytes(body)
+
+    def _refusal(self, reply: requests.Response, url: str) -> Fault:
+        what = f"answered HTTP {reply.status_code}"
+        if reply.status_code == 422:
+            said = self._body(reply).decode(errors="replace").partition('"message":')[2]
+            what += ": " + plain(_without_secrets(said, url).strip('"} \n'), 120)
+        try:
+            wait = urllib3.Retry().parse_retry_after(reply.headers.get("Retry-After", "0"))
+        except urllib3.exceptions.InvalidHeader:
+            wait = 0
+        if wait > LONGEST_WAIT:
+            what += f" and asks us to wait {wait:.0f} seconds"
+        return Fault(what, passing=reply.status_code in PASSING_STATUSES, wait=wait)
+
+
+def _without_secrets(text: str, url: str) -> str:
+    parts = urlsplit(url)
+    query = [value for _, value in parse_qsl(parts.query)]
+    for secret in filter(None, [parts.username, parts.password, *parts.path.split("/"), *query]):
+        text = text.replace(secret, "...").replace(unquote(secret), "...")
+    return text

@@ -1,0 +1,81 @@
+"""The model's tables: the training set, the forecasts and the drift report."""
+
+from datetime import date
+
+import pandas as pd
+
+from fx_assets.errors import UsageError
+from fx_assets.rates import cross
+from fx_assets.warehouse import views
+from fx_assets.warehouse.published import Connection, value
+from fx_assets.warehouse.store import announce, frame
+
+
+def rates_per(con: Connection, base: str) -> pd.DataFrame:
+    """as_of, currency and rate in units per base, for every other currency."""
+    query = f"SELECT as_of, currency, rate FROM {views.rebased(base)} WHERE currency <> ?"
+    rates = frame(con, f"{query} ORDER BY as_of, currency", base)
+    if rates.empty and value(con, "SELECT count(*) FROM fx_rates"):
+        raise UsageError(f"No stored fixing has a rate for {base}, so it cannot be the base.")
+    return rates
+
+
+def model_rates(con: Connection, base: str) -> pd.DataFrame:
+    return cross.wide(rates_per(con, base))
+
+
+def store_training_set(con: Connection, rates: pd.DataFrame, base: str) -> None:
+    con.register("incoming", rates.assign(base=base))
+    con.execute("DELETE FROM training_set WHERE base = ?", [base])
+    con.execute("INSERT INTO training_set BY NAME FROM incoming")
+
+
+def training_set(con: Connection, base: str) -> pd.DataFrame:
+    return frame(con, "SELECT as_of, currency, rate FROM training_set WHERE base = ?", base)
+
+
+def first_without_forecast(con: Connection, base: str, champion_since: date) -> date | None:
+    """The first fixing that lacks a forecast: after the last one, or in the champion's time."""
+    first: date | None = value(
+        con,
+        """WITH made AS (SELECT DISTINCT as_of FROM fx_forecasts WHERE base = $1)
+        SELECT min(as_of) FROM fx_rates ANTI JOIN made USING (as_of)
+        WHERE currency = $1 AND as_of >= least($2, (SELECT max(as_of) FROM made))""",
+        base,
+        champion_since,
+    )
+    return first
+
+
+def add(con: Connection, forecasts: pd.DataFrame) -> int:
+    """Store the forecasts that are new. One that is stored stays as it was made."""
+    con.register("incoming", forecasts)
+    added: int = value(
+        con,
+        """INSERT INTO fx_forecasts BY NAME
+        FROM incoming ANTI JOIN fx_forecasts USING (base, as_of, currency)""",
+    )
+    if added:
+        announce(con)
+    return added
+
+
+def made(con: Connection, base: str, since: date) -> pd.DataFrame:
+    query = "FROM fx_forecasts WHERE base = ? AND as_of >= ? ORDER BY as_of, currency"
+    return frame(con, query, base, since)
+
+
+def model_inputs(con: Connection) -> int:
+    return int(value(con, "SELECT model_inputs FROM meta"))
+
+
+def store_report(con: Connection, base: str, inputs: int, report: str) -> None:
+    con.execute("INSERT OR REPLACE INTO drift_report VALUES (?, ?, ?)", [base, inputs, report])
+    announce(con)
+
+
+def current_report(con: Connection, base: str) -> str | None:
+    """The report as JSON, unless the rates or the champion have changed since it was made."""
+    query = "SELECT report FROM drift_report JOIN meta USING (model_inputs) WHERE base = ?"
+    report: str | None = value(con, query, base)
+    return report
