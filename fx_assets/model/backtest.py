@@ -25,7 +25,7 @@ def fixings_between(rates: pd.DataFrame, first: date, last: date) -> pd.Datetime
     if first > last:
         raise UsageError(f"The range ends on {last}, before it starts on {first}.")
     stored = pd.DatetimeIndex(rates.index)
-    days = stored[(stored >= pd.Timestamp(first)) & (stored <= pd.Timestamp(last))]
+    days = stored[(stored.date >= first) & (stored.date <= last)]
     if days.empty:
         raise FxError(f"No fixing is stored from {first} to {last}.")
     return days

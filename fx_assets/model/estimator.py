@@ -17,7 +17,9 @@ from fx_assets.model.scores import LEVELS, QUANTILES
 # All chosen on walk-forward skill over 2005-2021 in USD, which is flat around each of them.
 LINEAR = {"alpha": 3e-4, "solver": "newton-cholesky"}
 TREES = {
-    "loss": "gamma",
+    # These two bound a leaf's step. Under the gamma loss, a hard peg drives its leaves to zero.
+    "loss": "poisson",
+    "l2_regularization": 100,
     "max_iter": 60,
     "learning_rate": 0.15,
     "max_leaf_nodes": 8,

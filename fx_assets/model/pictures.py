@@ -34,6 +34,7 @@ def _figure(title: str, rows: int, columns: int, height: float) -> tuple[Figure,
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=8, color=GREY)
+        panel.xaxis.get_offset_text().set_fontsize(8)
         panel.locator_params(axis="y", nbins=4)
     return figure, panels
 
@@ -73,7 +74,7 @@ def _band_panel(panel: Axes, rate: "pd.Series[float]", made: pd.DataFrame) -> No
     made = made.set_index(pd.DatetimeIndex(made["target_day"])).sort_index()
     days = rate.index.union(made.index[-1:])
     made, rate = made.reindex(days), rate.reindex(days)
-    # Each band is a block that reaches back to the day it was made, so that a lone one shows too.
+    # Each band is a block around its target day, so that a lone one shows too.
     middle = date2num(days)  # type: ignore[no-untyped-call]
     edges = np.concatenate([[middle[0] - 0.5], (middle[1:] + middle[:-1]) / 2, [middle[-1] + 1]])
     for low, high, colour in (("q01", "q99", OUTER_BAND), ("q05", "q95", INNER_BAND)):
@@ -126,9 +127,12 @@ def signals(drift: Drift) -> bytes:
     return _png(figure)
 
 
-def _lead(loss: "pd.Series[float]", rival: "pd.Series[float]") -> "pd.Series[float]":
+def _lead(panel: Axes, loss: "pd.Series[float]", rival: "pd.Series[float]") -> None:
     """The running loss saved, scaled so that it ends at the gain in percent."""
-    return 100 * (rival - loss).cumsum() / rival.sum()
+    lead = 100 * (rival - loss).cumsum() / rival.sum()
+    panel.axhline(0, color=GREY, linewidth=1)
+    panel.plot(lead, color=BLUE)
+    panel.set_ylim(1.1 * min(lead.min(), -0.1), 1.1 * max(lead.max(), 0.1))
 
 
 def holdout(verdict: "Verdict") -> bytes:
@@ -147,8 +151,7 @@ def holdout(verdict: "Verdict") -> bytes:
     daily.plot(losses["challenger"], color=BLUE, linewidth=1, label="challenger")
     daily.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, frameon=False, fontsize=8)
     _label(daily, "Daily band loss on the holdout (lower is better)", losses.index, 8)
-    lead.axhline(0, color=GREY, linewidth=1)
-    lead.plot(_lead(losses["challenger"], losses[rival]), color=BLUE)
+    _lead(lead, losses["challenger"], losses[rival])
     ending = f"ends at {verdict.scores['gain_pct']:+.2f}%, DM {verdict.scores['dm']:.2f}"
     _label(lead, f"The challenger's running lead, in %: {ending}", losses.index, 8)
     return _png(figure)
@@ -170,8 +173,7 @@ def replayed(replay: "Replay") -> bytes:
     events.set_ylim(-0.5, len(rows) - 0.5)
     span = losses.index.insert(0, pd.Timestamp(replay.attempts[0].as_of))
     _label(events, "Alarms and attempts", span, 12)
-    lead.axhline(0, color=GREY, linewidth=1)
-    lead.plot(_lead(losses["loop"], losses["never_retrained"]), color=BLUE)
+    _lead(lead, losses["loop"], losses["never_retrained"])
     ending = f"ends at {replay.gain_pct:+.2f}%"
     _label(lead, f"Running lead over never retraining, in % of band loss: {ending}", span, 12)
     return _png(figure)

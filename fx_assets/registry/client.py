@@ -128,6 +128,9 @@ class Registry:
 
     def settle(self, rates: pd.DataFrame) -> Attempt:
         """Judge the waiting challenger. With none waiting, return the last verdict again."""
+        nothing = FxError("There is no challenger to judge: train one first.")
+        if self._store.absent:
+            raise nothing
         with self._writing():
             runs = self._runs()
             waiting = [run for run in runs if run.info.status == "SCHEDULED"]
@@ -135,7 +138,7 @@ class Registry:
                 return self._judge(read_attempt(waiting[-1]), rates)
             judged = [a for a in map(read_attempt, runs) if a.decision in (PROMOTED, KEPT)]
             if not judged:
-                raise FxError("There is no challenger to judge: train one first.")
+                raise nothing
             with self._fetched(judged[-1].run_id, "holdout.png") as path:
                 return replace(judged[-1], holdout_png=path.read_bytes())
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from sqlalchemy import NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from fx_assets.errors import FxError
@@ -20,6 +21,7 @@ PATH_COLUMNS = (
     ("model_versions", "source"),
     ("model_versions", "storage_location"),
 )
+DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
 
 
 class Store:
@@ -56,6 +58,9 @@ class Store:
                     self._create()
         if self._ours:
             self._follow_move()
+        elif self.uri.startswith(DATABASE_SERVERS):
+            # MLflow would keep trying for minutes, and has no setting against it.
+            create_engine(self.uri, poolclass=NullPool).connect().close()
         return MlflowClient(self.uri, self.uri)
 
     @contextmanager
@@ -76,7 +81,6 @@ class Store:
     def _create(self) -> None:
         """Build the schema aside and rename it: MLflow cannot resume migrations cut short."""
         from mlflow.store.db.utils import _initialize_tables
-        from sqlalchemy import create_engine, event
 
         draft = self._folder / "draft.db"
         for leftover in self._folder.glob("draft.db*"):

@@ -1,0 +1,338 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from datetime import date
+
+import pandas as pd
+import pytest
+import requests
+
+from fx_assets.errors import FxError
+from fx_assets.model import promotion
+from fx_assets.registry import Registry
+from fx_assets_tests.model.markets import ecb
+
+FIRST, LATER = date(2004, 1, 2), date(2004, 3, 1)
+train = promotion.train_challenger
+
+
+def rates(until):
+    return ecb().loc[: str(until), ["CHF", "EUR", "GBP", "JPY", "SEK", "ZAR"]]
+
+
+def attempt(registry, until, stretch=1.0):
+    """Bands that are too wide make a champion that is sure to lose."""
+
+    def stretched(history):
+        model = train(history)
+        return replace(model, scale=model.scale * stretch)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(promotion, "train_challenger", stretched)
+        patch.setattr("fx_assets.registry.client.Registry._draw", lambda *_: {"holdout.png": b""})
+        registry.submit(rates(until), "manual")
+        return registry.settle(rates(until))
+
+
+def decisions(registry):
+    return [entry.decision for entry in registry.history()]
+
+
+def client(registry):
+    from mlflow import MlflowClient
+
+    return MlflowClient(registry.uri, registry.uri)
+
+
+def assert_consistent(registry):
+    history, champion = registry.history(), registry.champion()
+    moves = [entry for entry in history if entry.decision in ("promoted", "rolled back")]
+    assert (champion.version, champion.since) == (moves[-1].challenger_version, moves[-1].as_of)
+    for entry in history:
+        expected = {"pending": "SCHEDULED", "abandoned": "KILLED"}.get(entry.decision, "FINISHED")
+        assert client(registry).get_run(entry.run_id).info.status == expected
+
+
+def python(script, *arguments, **options):
+    opening = f"""
+import os, signal, sys
+from pathlib import Path
+from fx_assets.registry import Registry
+from {__name__} import FIRST, LATER, rates
+registry = Registry(Path(sys.argv[1]), "USD", None)
+"""
+    return subprocess.Popen([sys.executable, "-c", opening + script, *arguments], **options)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a home") / "mlflow"
+    registry = Registry(folder, "USD", None)
+    registry.submit(rates(FIRST), "first")
+    assert registry.settle(rates(FIRST)).promoted
+    return folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy of it")
+
+
+@pytest.fixture
+def registry(folder):
+    return Registry(folder, "USD", None)
+
+
+@pytest.fixture(scope="module")
+def weak_original(original, tmp_path_factory):
+    folder = shutil.copytree(original, tmp_path_factory.mktemp("weak") / "mlflow")
+    registry = Registry(folder, "USD", None)
+    attempt(registry, FIRST, stretch=3)
+    client(registry).set_registered_model_alias(registry.name, "production", "2")
+    return folder
+
+
+@pytest.fixture
+def weak_folder(weak_original, tmp_path):
+    """A store whose champion, version 2, loses to any sound challenger."""
+    return shutil.copytree(weak_original, tmp_path / "weak")
+
+
+def test_reading_creates_nothing(tmp_path):
+    registry = Registry(tmp_path / "mlflow", "USD", None)
+    assert (registry.champion(), registry.history(), registry.last_attempt()) == (None, [], None)
+    with pytest.raises(FxError, match="no production model"):
+        registry.rollback(FIRST)
+    with pytest.raises(FxError, match="no challenger"):
+        registry.settle(rates(FIRST))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_first_attempt_is_on_record(registry, folder):
+    (entry,) = registry.history()
+    assert (entry.as_of, entry.trigger, entry.decision) == (FIRST, "first", "promoted")
+    assert (entry.challenger_version, entry.champion_version) == (1, None)
+    assert entry.scores == pytest.approx(
+        promotion.judge(rates(FIRST), train(rates(FIRST)), None).scores
+    )
+    parameters = client(registry).get_run(entry.run_id).data.params
+    assert (parameters["data_from"], parameters["data_to"]) == ("1999-01-04", "2004-01-02")
+    assert len(parameters["data_hash"]) == 64
+    files = {path.name for path in folder.rglob("*")}
+    assert {"bands.png", "signals.png", "holdout.png", "model.skops"} <= files
+    assert not [name for name in files if name.endswith((".pkl", ".pickle"))]
+    pd.testing.assert_frame_equal(
+        registry.champion().model.forecast(rates(LATER), FIRST),
+        train(rates(FIRST)).forecast(rates(LATER), FIRST),
+    )
+    assert Registry(folder, "EUR", None).champion() is None
+
+
+def test_settling_again_changes_nothing(registry):
+    again = registry.settle(rates(LATER))
+    assert [again] == registry.history()
+    assert again.holdout_png.startswith(b"\x89PNG")
+
+
+def test_a_loser_changes_nothing_but_the_history(registry):
+    assert attempt(registry, LATER, stretch=3).decision == "kept"
+    aliases = client(registry).get_registered_model("fx_risk_usd").aliases
+    assert {name: int(version) for name, version in aliases.items()} == {
+        "production": 1,
+        "challenger": 2,
+    }
+    assert (registry.champion().since, registry.last_attempt()) == (FIRST, LATER)
+
+
+def test_an_unjudged_challenger_does_not_count_and_is_superseded(registry):
+    registry.submit(rates(LATER), "drift")
+    assert (decisions(registry), registry.last_attempt()) == (["promoted", "pending"], FIRST)
+    attempt(registry, LATER, stretch=3)
+    assert decisions(registry) == ["promoted", "abandoned", "kept"]
+    assert_consistent(registry)
+
+
+def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    assert attempt(registry, LATER, stretch=2).production_version == 3
+    assert attempt(registry, LATER).production_version == 4
+    registry.submit(rates(LATER), "age")
+    day = date(2004, 4, 1)
+    assert [registry.rollback(day).production_version for _ in range(2)] == [3, 2]
+    assert decisions(registry)[-3:] == ["abandoned", "rolled back", "rolled back"]
+    assert registry.last_attempt() == day
+    registry.settle(rates(day))
+    with pytest.raises(FxError, match="Version 2 replaced no earlier model"):
+        registry.rollback(day)
+    assert_consistent(registry)
+
+
+def test_a_copy_never_writes_into_the_original(original, registry):
+    before = {path: path.stat().st_mtime_ns for path in original.rglob("*")}
+    attempt(registry, LATER)
+    assert {path: path.stat().st_mtime_ns for path in original.rglob("*")} == before
+
+
+def test_the_registered_model_stands_alone_after_a_move(registry, folder, tmp_path):
+    expected = registry.champion().model.forecast(rates(LATER), LATER)
+    moved = Registry(folder.rename(tmp_path / "moved"), "USD", None)
+    assert moved.champion().version == 1
+    per_euro = rates(LATER).assign(USD=1.0).div(rates(LATER)["EUR"], axis=0)
+    rows = per_euro.reset_index().melt("as_of", var_name="currency", value_name="rate")
+    rows.to_parquet(tmp_path / "rates.parquet")
+    script = """
+import sys
+sys.modules["fx_assets"] = None
+import mlflow, pandas
+model = mlflow.pyfunc.load_model("models:/fx_risk_usd@production")
+assert model.metadata.signature.inputs.input_names() == ["as_of", "currency", "rate"]
+example = model.predict(model.input_example)
+assert len(example) == 3
+assert list(example) == model.metadata.signature.outputs.input_names()
+model.predict(pandas.read_parquet("rates.parquet")).to_parquet("bands.parquet")
+"""
+    environment = os.environ | {"MLFLOW_TRACKING_URI": moved.uri}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "bands.parquet"), expected)
+
+
+class Crash(BaseException):
+    pass
+
+
+def crashing_before_write(patch, number):
+    """Nothing in the registry cleans up on the way out, so this leaves what kill -9 would."""
+    from mlflow import MlflowClient
+
+    writes = iter(range(1000))
+
+    def guarded(write):
+        def call(*arguments, **options):
+            if next(writes) == number:
+                raise Crash
+            return write(*arguments, **options)
+
+        return call
+
+    for name in vars(MlflowClient).copy():
+        if name.startswith(("create_", "log_", "set_", "update_")):
+            patch.setattr(MlflowClient, name, guarded(getattr(MlflowClient, name)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rollback", [False, True])
+def test_a_crash_before_any_write_leaves_one_history(weak_folder, tmp_path, rollback):
+    if rollback:
+        attempt(Registry(weak_folder, "USD", None), FIRST)
+    before, after, done = (3, 2, "rolled back") if rollback else (2, 3, "promoted")
+    outcomes = set()
+    for number in range(100):
+        folder = shutil.copytree(weak_folder, tmp_path / str(number))
+        registry = Registry(folder, "USD", None)
+        with pytest.MonkeyPatch.context() as patch:
+            crashing_before_write(patch, number)
+            try:
+                registry.rollback(LATER) if rollback else attempt(registry, LATER)
+                break
+            except Crash:
+                pass
+        last = registry.history()[-1]
+        moved = last.as_of == LATER and last.decision == done
+        assert registry.champion().version == (after if moved else before)
+        assert registry.last_attempt() == (LATER if moved else FIRST)
+        assert client(registry).get_run(last.run_id).info.status != "RUNNING"
+        if last.decision == "pending":
+            assert registry.settle(rates(LATER)).promoted
+            assert_consistent(registry)
+        if last.as_of == LATER:
+            outcomes.add(last.decision)
+    assert outcomes == {"abandoned", done} | (set() if rollback else {"pending"})
+
+
+def test_a_crash_just_after_the_alias_moved_is_a_promotion(weak_folder, monkeypatch):
+    registry = Registry(weak_folder, "USD", None)
+
+    def crash(*_):
+        raise Crash
+
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(Registry, "_close", crash)
+        attempt(registry, LATER)
+    assert (decisions(registry)[-1], registry.last_attempt()) == ("promoted", LATER)
+    assert_consistent(registry)
+
+
+@pytest.mark.slow
+def test_two_runs_at_once_after_a_kill_while_the_store_was_made(tmp_path):
+    folder = tmp_path / "mlflow"
+    killed = python(
+        """
+from alembic import op
+op.create_index = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+registry.submit(rates(FIRST), "first")
+""",
+        folder,
+    )
+    assert killed.wait() == -signal.SIGKILL
+    script = """
+registry.submit(rates(FIRST), "first")
+assert registry.settle(rates(FIRST)).decision in ("promoted", "kept")
+"""
+    runs = [python(script, folder, cwd=tmp_path, stderr=subprocess.PIPE) for _ in range(2)]
+    assert [(run.communicate()[1], run.returncode) for run in runs] == [(b"", 0)] * 2
+    registry = Registry(folder, "USD", None)
+    assert decisions(registry) in (["promoted", "kept"], ["abandoned", "promoted"])
+    assert_consistent(registry)
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_an_unreachable_server_is_one_sentence_without_the_password(tmp_path):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{refusing.getsockname()[1]}"
+        with pytest.raises(FxError) as raised:
+            Registry(tmp_path, "USD", f"http://ann:secret@{address}").champion()
+    assert str(raised.value) == (
+        f"MLflow at http://{address} cannot be reached or used: check MLFLOW_TRACKING_URI."
+    )
+    assert raised.value.__suppress_context__
+
+
+@pytest.fixture
+def server(tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "mlflow", "server", f"--port={port}", "--workers=1"]
+    command += ["--backend-store-uri=sqlite:///server.db", "--artifacts-destination=served"]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    process = subprocess.Popen(command, cwd=tmp_path, env=environment, start_new_session=True)
+    uri = f"http://127.0.0.1:{port}"
+    try:
+        for _ in range(600):
+            try:
+                requests.get(f"{uri}/health", timeout=30)
+                break
+            except requests.ConnectionError:
+                time.sleep(0.2)
+        yield uri
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.mark.slow
+def test_against_a_tracking_server(server, tmp_path):
+    registry = Registry(tmp_path / "mlflow", "USD", server)
+    assert registry.champion() is None
+    registry.submit(rates(FIRST), "first")
+    assert registry.settle(rates(FIRST)).promoted
+    assert attempt(registry, LATER, stretch=3).decision == "kept"
+    assert_consistent(registry)
+    assert len(list((tmp_path / "served").rglob("model.skops"))) == 2
+    assert [path.name for path in (tmp_path / "mlflow").iterdir()] in ([], ["registry.lock"])
