@@ -93,7 +93,8 @@ def _input_shift(returns: Returns) -> tuple[Floats, Mask, Mask]:
     state = np.select([shift > THRESHOLDS[SHIFTED], shift < SHIFT_OVER], [1.0, 0.0], np.nan)
     unsettled = pd.Series(state).ffill().to_numpy() == 1
     began = np.diff(unsettled.astype(int), prepend=0) == 1
-    return pd.Series(shift).ffill().fillna(0).to_numpy(dtype=np.float64), began, unsettled
+    levels = np.asarray(pd.Series(shift).ffill().fillna(0), dtype=np.float64)
+    return levels, began, unsettled
 
 
 def _error_steps(scored: pd.DataFrame, days: pd.DatetimeIndex) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ from fx_assets.model.features import features, unit
 from fx_assets.model.returns import Floats, Returns
 from fx_assets.model.scores import LEVELS, QUANTILES
 
-# All chosen on walk-forward skill over 2005-2021 in USD, which is flat around each of them.
+# Chosen on walk-forward skill over 2005-2021, never on later years: see benchmarks/model.py.
 LINEAR = {"alpha": 3e-4, "solver": "newton-cholesky"}
 TREES = {
     # These two bound a leaf's step. Under the gamma loss, a hard peg drives its leaves to zero.
@@ -89,7 +89,8 @@ def _size(linear: GammaRegressor, trees: HistGradientBoostingRegressor, x: Float
 
 
 def _quantiles(residual: Floats, weight: Floats) -> Floats:
-    return np.quantile(residual, LEVELS, weights=weight, method="inverted_cdf")
+    found: Floats = np.quantile(residual, LEVELS, weights=weight, method="inverted_cdf")
+    return found
 
 
 def fit(rates: pd.DataFrame) -> RiskModel:

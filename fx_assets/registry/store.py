@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy import NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, UsageError
 
 # Every column in which MLflow keeps an absolute path of ours.
 PATH_COLUMNS = (
@@ -59,8 +59,7 @@ class Store:
         if self._ours:
             self._follow_move()
         elif self.uri.startswith(DATABASE_SERVERS):
-            # MLflow would keep trying for minutes, and has no setting against it.
-            create_engine(self.uri, poolclass=NullPool).connect().close()
+            self._probe_database()
         return MlflowClient(self.uri, self.uri)
 
     @contextmanager
@@ -77,6 +76,13 @@ class Store:
             code = getattr(error, "error_code", "INTERNAL_ERROR")
             what = "cannot be reached or used" if code == "INTERNAL_ERROR" else f"answered {code}"
             raise FxError(f"MLflow at {where} {what}: check MLFLOW_TRACKING_URI.") from None
+
+    def _probe_database(self) -> None:
+        """Fail at once. MLflow would keep trying for minutes, and has no setting against it."""
+        try:
+            create_engine(self.uri, poolclass=NullPool).connect().close()
+        except ModuleNotFoundError as error:
+            raise UsageError(f"MLFLOW_TRACKING_URI needs {error.name}: install it.") from None
 
     def _create(self) -> None:
         """Build the schema aside and rename it: MLflow cannot resume migrations cut short."""

@@ -7,7 +7,7 @@ import pytest
 from fx_assets.model.drift import LOSING, SHIFTED, TOO_NARROW, TOO_WIDE, Alarm, situation, watch
 from fx_assets.model.policy import retraining_due
 from fx_assets_tests.model import trials
-from fx_assets_tests.model.markets import as_rates, garch_moves
+from fx_assets_tests.model.markets import as_rates
 
 SINCE = date(2004, 1, 2)
 BANDS = ["q01", "q05", "q95", "q99"]
