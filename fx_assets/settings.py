@@ -68,7 +68,7 @@ class Settings(BaseSettings):
     source: Annotated[str, AfterValidator(source_name)] = "auto"
     frankfurter_url: WebAddress = SecretStr("https://api.frankfurter.dev")
     ecb_url: WebAddress = SecretStr("https://www.ecb.europa.eu/stats/eurofxref/eurofxref-hist.zip")
-    retry_seconds: float = Field(0.5, ge=0, le=600)
+    retry_seconds: float = Field(0.25, ge=0, le=600)
     timeout_seconds: float = Field(10, gt=0, le=600)
     until: date | None = None
     base: Currency = "USD"

@@ -3,13 +3,13 @@
 import dagster as dg
 
 from fx_assets.defs import automation, checks, forecast_assets, jobs, rate_assets, training_assets
-from fx_assets.defs.resources import resources
+from fx_assets.defs.resources import Home, resources
 from fx_assets.settings import Settings, load_settings
 
 
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:
     """Every asset, check, job and sensor. Pass `executor=False` to merge with your own executor."""
-    settings = settings or load_settings()
+    home = Home(settings or load_settings())
     return dg.Definitions(
         assets=[
             rate_assets.raw_rates,
@@ -25,15 +25,10 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
         ],
         asset_checks=[checks.quality_rules, checks.stored_rates, checks.training_rows],
         jobs=jobs.JOBS,
-        schedules=[automation.daily_fixing],
-        sensors=[
-            automation.catch_up_sensor,
-            automation.forecast_sensor,
-            automation.drift_sensor,
-            automation.alert_sensor,
-        ],
-        resources=resources(settings),
-        executor=_executor(settings) if executor else None,
+        schedules=[automation.schedule(home)],
+        sensors=automation.sensors(home),
+        resources=resources(home),
+        executor=_executor(home.settings) if executor else None,
     )
 
 

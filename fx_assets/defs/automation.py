@@ -1,22 +1,19 @@
 """The schedule and the sensors. All are on by default."""
 
 import json
+from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import alerts, checks, jobs, partitions, planning, report, runs
-from fx_assets.defs.resources import Fx, Home
+from fx_assets.defs import alerts, health, jobs, partitions, planning, report, runs
+from fx_assets.defs.resources import Home
 from fx_assets.defs.training_assets import TRIGGER_TAG
 from fx_assets.errors import SourceError
 from fx_assets.rates import calendar, catch_up
 from fx_assets.warehouse import forecasts
 
-_SENSOR: dict[str, Any] = {
-    "default_status": dg.DefaultSensorStatus.RUNNING,
-    "minimum_interval_seconds": 10,
-}
 _BUSY = dg.SkipReason("Waiting for a run to finish.")
 # The day's first try is the schedule's.
 HEAD_START = timedelta(minutes=3)
@@ -25,13 +22,41 @@ MOST_RUNS_PER_TICK = 4
 LONGEST_SILENCE = timedelta(minutes=10)
 
 
-@dg.schedule(
-    job=jobs.load_rates,
-    cron_schedule=f"{calendar.DUE_AT.minute} {calendar.DUE_AT.hour} * * *",
-    execution_timezone=calendar.FRANKFURT.key,
-    default_status=dg.DefaultScheduleStatus.RUNNING,
-)
-def daily_fixing(context: dg.ScheduleEvaluationContext, fx: Fx) -> dg.RunRequest | dg.SkipReason:
+def schedule(fx: Home) -> dg.ScheduleDefinition:
+    return dg.ScheduleDefinition(
+        daily_fixing.__name__,
+        description=daily_fixing.__doc__,
+        execution_fn=lambda context: daily_fixing(context, fx),
+        job=jobs.load_rates,
+        cron_schedule=f"{calendar.DUE_AT.minute} {calendar.DUE_AT.hour} * * *",
+        execution_timezone=calendar.FRANKFURT.key,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+
+
+def sensors(fx: Home) -> list[dg.SensorDefinition]:
+    def sensor(
+        tick: Callable[[dg.SensorEvaluationContext, Home], Any], job: Any
+    ) -> dg.SensorDefinition:
+        return dg.SensorDefinition(
+            tick.__name__,
+            description=tick.__doc__,
+            evaluation_fn=lambda context: tick(context, fx),
+            job=job,
+            minimum_interval_seconds=10,
+            default_status=dg.DefaultSensorStatus.RUNNING,
+        )
+
+    return [
+        sensor(catch_up_sensor, jobs.load_rates),
+        sensor(forecast_sensor, jobs.forecast_and_watch),
+        sensor(drift_sensor, jobs.retrain),
+        sensor(alert_sensor, None),
+        sensor(health_sensor, None),
+    ]
+
+
+def daily_fixing(context: dg.ScheduleEvaluationContext, fx: Home) -> dg.RunRequest | dg.SkipReason:
     """Loads each day soon after the ECB has published it."""
     day = context.scheduled_execution_time.astimezone(calendar.FRANKFURT).date()
     if fx.settings.until and day > fx.settings.until:
@@ -43,8 +68,7 @@ def daily_fixing(context: dg.ScheduleEvaluationContext, fx: Fx) -> dg.RunRequest
     return dg.RunRequest(partition_key=str(day))
 
 
-@dg.sensor(job=jobs.load_rates, **_SENSOR)
-def catch_up_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> Any:
+def catch_up_sensor(context: dg.SensorEvaluationContext, fx: Home) -> Any:
     """Loads missing days, asks again for late and held ones, and finishes failed backfills."""
     if runs.are_under_way(fx, context.instance):
         return _BUSY
@@ -60,8 +84,7 @@ def catch_up_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> Any:
     return requests or dg.SkipReason("Nothing can be loaded now.")
 
 
-@dg.sensor(job=jobs.forecast_and_watch, **_SENSOR)
-def forecast_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> dg.RunRequest | dg.SkipReason:
+def forecast_sensor(context: dg.SensorEvaluationContext, fx: Home) -> dg.RunRequest | dg.SkipReason:
     """Follows a load, by whatever route, with forecasts and a new drift report."""
     if runs.are_under_way(fx, context.instance):
         return _BUSY
@@ -73,8 +96,7 @@ def forecast_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> dg.RunReques
     return _pause(context, f"{fx.settings.base} {inputs}") or dg.RunRequest()
 
 
-@dg.sensor(job=jobs.retrain, **_SENSOR)
-def drift_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> dg.RunRequest | dg.SkipReason:
+def drift_sensor(context: dg.SensorEvaluationContext, fx: Home) -> dg.RunRequest | dg.SkipReason:
     """Retrains when the drift report calls for it: on drift, on age, or without a model."""
     if runs.are_under_way(fx, context.instance):
         return _BUSY
@@ -86,25 +108,25 @@ def drift_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> dg.RunRequest |
     return _pause(context, f"{fx.settings.base} {latest.situation}") or request
 
 
-@dg.sensor(**_SENSOR)
-def alert_sensor(context: dg.SensorEvaluationContext, fx: Fx) -> dg.SensorResult:
-    """Sends the news to FX_NOTIFY_URLS, and keeps the checks `fresh` and `complete` current."""
+def alert_sensor(context: dg.SensorEvaluationContext, fx: Home) -> dg.SkipReason:
+    """Sends the news to FX_NOTIFY_URLS, once the runs that belong together are over."""
     busy = runs.are_under_way(fx, context.instance)
     alerts.note_failed_runs(fx, context.instance)
-    news = alerts.unsent(fx)
-    outcome = "No news to send."
-    if news and (
-        min(notice.raised_at for notice in news) < calendar.utc() - LONGEST_SILENCE
-        or not (busy or _loads_due(fx, context.instance))
-    ):
-        if pause := _pause(context, str([notice.key for notice in news])):
-            outcome = str(pause.skip_message)
-        else:
-            outcome = (
-                "Sent." if alerts.deliver(fx) else "No URL in FX_NOTIFY_URLS took the message."
-            )
-    changed = [] if busy else _changed_checks(fx, context.instance)
-    return dg.SensorResult(skip_reason=outcome, asset_events=list(changed))
+    if not (news := alerts.unsent(fx)):
+        return dg.SkipReason("There is no news.")
+    recent = min(notice.raised_at for notice in news) > calendar.utc() - LONGEST_SILENCE
+    if recent and (busy or _loads_due(fx, context.instance)):
+        return _BUSY
+    return _pause(context, str([notice.key for notice in news])) or dg.SkipReason(
+        "Sent." if alerts.deliver(fx) else "No URL in FX_NOTIFY_URLS took the message."
+    )
+
+
+def health_sensor(context: dg.SensorEvaluationContext, fx: Home) -> dg.SensorResult | dg.SkipReason:
+    """Keeps freshness and the other check results in the UI true between runs."""
+    if runs.are_under_way(fx, context.instance):
+        return _BUSY
+    return dg.SensorResult(asset_events=[*health.corrections(fx, context.instance)])
 
 
 def _reach(fx: Home, due: date) -> calendar.Span:
@@ -135,23 +157,3 @@ def _pause(context: dg.SensorEvaluationContext, request: str | None) -> dg.SkipR
     if request or last:
         context.update_cursor(json.dumps([request, count + 1, now]))
     return None
-
-
-def _changed_checks(fx: Home, instance: dg.DagsterInstance) -> list[dg.AssetCheckEvaluation]:
-    """Time alone makes rates late, and a failed run never reaches these checks."""
-    with fx.warehouse.transaction() as con:
-        results = {checks.FRESH: checks.fresh(con, fx), checks.COMPLETE: checks.complete(con, fx)}
-    shown = instance.event_log_storage.get_latest_asset_check_execution_by_key(list(results))
-    return [
-        dg.AssetCheckEvaluation(
-            key.asset_key,
-            key.name,
-            result.passed,
-            result.metadata,
-            severity=result.severity,
-            description=result.description,
-        )
-        for key, result in results.items()
-        if key not in shown
-        or getattr(shown[key].evaluation, "description", "") != result.description
-    ]

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import dagster as dg
 
-from fx_assets.defs import checks, partitions, planning, report
+from fx_assets.defs import findings, partitions, planning, report
 from fx_assets.defs.runner import Runner
 from fx_assets.defs.training_assets import TRIGGER_TAG, describe
 from fx_assets.errors import FxError, HeldError, SourceError
@@ -61,7 +61,7 @@ def _load(
     with fx.warehouse.transaction() as con:
         if len(held := quarantine.holds(con, start, end)):
             problems.append(HeldError(quality.describe_holds(held)))
-        required = checks.required_currencies(con, fx)
+        required = findings.required_currencies(con, fx)
         if not required.passed and end >= max(days.stored, default=end):
             problems.append(FxError(required.description))
     return problems
@@ -86,32 +86,33 @@ def _run_loads(
     runner: Runner, loads: Sequence[catch_up.Load], span: calendar.Span, source: str | None
 ) -> list[FxError]:
     """A bad day fails its whole run, so the days around it follow in runs of their own."""
-    problems: list[FxError] = []
+    errors: list[FxError] = []
     tried: set[catch_up.Load] = set()
     while loads:
-        for load in loads:
-            days = calendar.describe(calendar.days(load.first, load.last))
-            runner.say(f"Loading {days}" + ("" if load.fetch else ", already fetched"))
-            slow = load.last - load.first > SLOW_RUN
-            outcome = runner.run(
-                "load_rates",
-                partitions.tags(load.first, load.last),
-                planning.run_config(load, source),
-                show_steps=slow,
-            )
-            if outcome.error and not isinstance(outcome.error, HeldError):
-                problems.append(outcome.error)
-            for check in outcome.checks:
-                if check.check_name == "unusual" and not check.passed and not outcome.error:
-                    count = check.metadata["count"].value
-                    brief = f"{count:,} unusual rates in these years; `fx-assets check` has more."
-                    runner.say(brief if slow else f"Warning: {check.description}")
-        if any(not isinstance(problem, SourceError) for problem in problems):
-            break
+        failed = [error for load in loads if (error := _run_load(runner, load, source))]
+        errors += failed
         tried.update(loads)
+        if not failed or not all(isinstance(error, HeldError | SourceError) for error in failed):
+            break
         rest = planning.loads(runner.instance, planning.read_ledger(runner.fx), span, "")
         loads = [load for load in rest if load not in tried]
-    return problems
+    # What is still held at the end is reported from fx_quarantine.
+    return [error for error in errors if not isinstance(error, HeldError)]
+
+
+def _run_load(runner: Runner, load: catch_up.Load, source: str | None) -> FxError | None:
+    days = calendar.describe(calendar.days(load.first, load.last))
+    runner.say(f"Loading {days}" + ("" if load.fetch else ", already fetched"))
+    slow = load.last - load.first > SLOW_RUN
+    tags, config = partitions.tags(load.first, load.last), planning.run_config(load, source)
+    outcome = runner.run("load_rates", tags, config, show_steps=slow)
+    if slow:
+        # Fills Dagster's status cache now, or tomorrow's load would pay for it.
+        partitions.green_days(runner.instance)
+    for check in outcome.checks:
+        if check.check_name == "unusual" and not check.passed and not (slow or outcome.error):
+            runner.say(f"Warning: {check.description}")
+    return outcome.error
 
 
 def watch(runner: Runner) -> report.Report | None:

@@ -17,9 +17,25 @@ from fx_assets.warehouse.published import Connection
 
 PICTURED = timedelta(days=366)
 SHOCKS_NAMED = 5
+_COLUMNS = {
+    "as_of": "The newest fixing that the forecast knew",
+    "target_day": "The next open day",
+    "base": "FX_BASE at the time",
+    "currency": "ISO 4217 code",
+    "sigma": "Volatility of the log return, in percent",
+    **{f"q{n:02}": f"The log return's {n}% quantile, in percent" for n in (1, 5, 95, 99)},
+    "model_version": "The version that was in production",
+    **{f"rate_q{n:02}": f"The {n}% quantile, in units per base" for n in (1, 5, 95, 99)},
+}
+_SCHEMA = dg.TableSchema([dg.TableColumn(name, "", text) for name, text in _COLUMNS.items()])
 
 
-@dg.asset(**MODEL_ASSET, deps=[fx_rates, production_model], kinds={"scikitlearn", "duckdb"})
+@dg.asset(
+    **MODEL_ASSET,
+    deps=[fx_rates, production_model],
+    metadata={"dagster/column_schema": _SCHEMA},
+    kinds={"scikitlearn", "duckdb"},
+)
 @explained()
 def fx_forecasts(context: dg.AssetExecutionContext, fx: Fx) -> None:
     """How far each currency may move at the next fixing. A stored forecast is never rewritten."""

@@ -3,7 +3,6 @@
 import dagster as dg
 from pydantic import Field
 
-from fx_assets.defs.checks import FRESH
 from fx_assets.defs.failures import explained
 from fx_assets.defs.resources import Fx
 from fx_assets.errors import UsageError
@@ -29,7 +28,7 @@ retrain = dg.define_asset_job(
 check_rates = dg.define_asset_job(
     "check_rates",
     dg.AssetSelection.checks_for_assets("raw_rates", "fx_rates", "training_set")
-    - dg.AssetSelection.checks(FRESH),
+    - dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey("fx_rates"), "fresh")),
     description="Runs the asset checks alone, on stored data.",
 )
 

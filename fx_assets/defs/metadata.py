@@ -26,7 +26,9 @@ def typed(schema: pa.DataFrameSchema) -> dict[str, Any]:
 
 
 def table(rows: pd.DataFrame, most: int) -> dg.MetadataValue[Any]:
-    cells = rows.head(most).astype(str).to_dict("records")
+    cells = pd.DataFrame({name: rows[name].head(most).astype(str) for name in rows}).to_dict(
+        "records"
+    )
     return dg.MetadataValue.table(
         [dg.TableRecord({str(name): cell[:200] for name, cell in row.items()}) for row in cells],
         dg.TableSchema([dg.TableColumn(name) for name in rows.columns]),

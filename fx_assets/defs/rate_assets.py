@@ -101,7 +101,7 @@ def _view(
     return dg.AssetSpec(
         name,
         deps=[fx_rates],
-        description=f"{description} A view of fx_rates, so it never needs materializing.",
+        description=f"{description} A view of fx_rates, so it changes with every load.",
         group_name="rates",
         kinds={"duckdb", "view"},
         is_virtual=True,

@@ -69,6 +69,9 @@ class WarehouseIOManager(dg.IOManager):
                     loads.store_validated(con, obj)
                 case "fx_rates":
                     loads.store_fx_rates(con, obj)
+                    # The views change with their table: two events a run, however long it is.
+                    for view in ("fx_rates_daily", "fx_rates_monthly"):
+                        context.log_event(dg.AssetMaterialization(view))
                 case "training_set":
                     forecasts.store_training_set(con, obj, self._fx.settings.base)
 
@@ -81,14 +84,13 @@ class WarehouseIOManager(dg.IOManager):
             return loads.read(con, table, *window(context.step_context.dagster_run))
 
 
-def resources(settings: Settings) -> dict[str, Any]:
+def resources(home: Home) -> dict[str, Any]:
     """Settings are not Dagster config, which would show the secrets in URLs in the UI."""
-    home = Home(settings)
 
     @dg.resource(description="The warehouse, the sources and the model registry of FX_HOME.")
     def fx(context: dg.InitResourceContext) -> Iterator[Home]:
         run = context.run
-        with liveness.working_on(settings.home, run.run_id) if run else nullcontext():
+        with liveness.working_on(home.settings.home, run.run_id) if run else nullcontext():
             yield home
 
     return {"fx": fx, IO_MANAGER: WarehouseIOManager(home)}

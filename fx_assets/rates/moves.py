@@ -104,7 +104,8 @@ class Reference:
         suspect = moves > np.maximum(LARGE_MOVE, SUSPECT_MULTIPLE * usual)
         for slot in np.flatnonzero(suspect | (moves >= DOUBLING)):
             last, explained = self._last[slot], EXPLAINED_SHARE * moves[slot]
-            partners = np.flatnonzero(suspect & (_move(fixing, last) < explained))
+            mends_other = _move(fixing[slot], self._last) < EXPLAINED_SHARE * moves
+            partners = np.flatnonzero(suspect & mends_other & (_move(fixing, last) < explained))
             if _move(1 / fixing[slot], last) < explained:
                 yield self._moved("inverted", slot, fixing, "looks inverted")
             elif len(partners):

@@ -8,7 +8,7 @@ from fx_assets.errors import UsageError
 from fx_assets.rates import cross
 from fx_assets.warehouse import views
 from fx_assets.warehouse.published import Connection, value
-from fx_assets.warehouse.store import announce, frame
+from fx_assets.warehouse.store import announce, frame, stage
 
 
 def rates_per(con: Connection, base: str) -> pd.DataFrame:
@@ -25,9 +25,9 @@ def model_rates(con: Connection, base: str) -> pd.DataFrame:
 
 
 def store_training_set(con: Connection, rates: pd.DataFrame, base: str) -> None:
-    con.register("incoming", rates.assign(base=base))
+    stage(con, "training_set", rates.assign(base=base))
     con.execute("DELETE FROM training_set WHERE base = ?", [base])
-    con.execute("INSERT INTO training_set BY NAME FROM incoming")
+    con.execute("INSERT INTO training_set FROM incoming")
 
 
 def training_set(con: Connection, base: str) -> pd.DataFrame:
@@ -49,10 +49,10 @@ def first_without_forecast(con: Connection, base: str, champion_since: date) -> 
 
 def add(con: Connection, forecasts: pd.DataFrame) -> int:
     """Store the forecasts that are new. One that is stored stays as it was made."""
-    con.register("incoming", forecasts)
+    stage(con, "fx_forecasts", forecasts)
     added: int = value(
         con,
-        """INSERT INTO fx_forecasts BY NAME
+        """INSERT INTO fx_forecasts
         FROM incoming ANTI JOIN fx_forecasts USING (base, as_of, currency)""",
     )
     if added:

@@ -9,14 +9,14 @@ from fx_assets.rates import calendar
 from fx_assets.rates.schemas import SOURCE_RANK
 from fx_assets.warehouse import notices
 from fx_assets.warehouse.published import Connection, column, value
-from fx_assets.warehouse.store import announce, frame, outdate_drift_report
+from fx_assets.warehouse.store import announce, frame, outdate_drift_report, stage
 
 _RANK = "CASE source " + " ".join(f"WHEN '{s}' THEN {n}" for s, n in SOURCE_RANK.items()) + " END"
 
 
 def _versions(table: str) -> str:
     """Each day's claim to be kept: the rank of its source, then the time of its fetch."""
-    days = f"SELECT DISTINCT as_of::DATE AS as_of, source, fetched_at FROM {table}"
+    days = f"SELECT DISTINCT as_of, source, fetched_at FROM {table}"
     return f"(SELECT as_of, {_RANK} AS rank, fetched_at FROM ({days}))"
 
 
@@ -51,9 +51,8 @@ def store_raw(con: Connection, said: pd.DataFrame, first: date) -> None:
     """Keep a source's rows. Those before `first` serve only as a reference for the gate."""
     # Later than any earlier fetch even if the clock was set back, since the later fetch wins.
     latest = value(con, "SELECT max(fetched_at) FROM raw_rates") or calendar.utc()
-    con.register("said", said.assign(fetched_at=max(calendar.utc(), latest + timedelta.resolution)))
-    con.execute("CREATE OR REPLACE TEMP TABLE incoming AS FROM raw_rates LIMIT 0")
-    con.execute("INSERT INTO incoming BY NAME FROM said")
+    stamp = max(calendar.utc(), latest + timedelta.resolution)
+    stage(con, "raw_rates", said.assign(fetched_at=stamp))
     _replace(con, "reference_rates", f"SELECT as_of FROM incoming WHERE as_of < '{first}'")
     # A parallel run must not wipe out a better source's answer before it has been loaded.
     _replace(
@@ -72,18 +71,18 @@ def forget_closed_days(con: Connection, days: Collection[date]) -> None:
 
 
 def store_validated(con: Connection, rates: pd.DataFrame) -> None:
-    con.register("incoming", rates)
+    stage(con, "validated_rates", rates)
     _replace(con, "validated_rates", _outranking("incoming", "validated_rates"))
 
 
 def store_fx_rates(con: Connection, rates: pd.DataFrame) -> None:
     """Replace the days that these rows outrank, and record what that changes."""
-    con.register("incoming", rates)
+    stage(con, "fx_rates", rates)
     winners = _outranking("incoming", "fx_rates")
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE changes AS
-        SELECT as_of::DATE AS as_of, currency, old.rate_per_eur AS old_rate_per_eur,
-            new.rate_per_eur::DECIMAL(18, 6) AS new_rate_per_eur,
+        SELECT as_of, currency, old.rate_per_eur AS old_rate_per_eur,
+            new.rate_per_eur AS new_rate_per_eur,
             old.source AS old_source, new.source AS new_source
         FROM (FROM incoming SEMI JOIN ({winners}) USING (as_of)) new
         FULL JOIN (FROM fx_rates SEMI JOIN ({winners}) USING (as_of)) old USING (as_of, currency)
@@ -124,5 +123,5 @@ def _replace(con: Connection, table: str, days: str) -> None:
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE replaced AS SELECT DISTINCT as_of FROM ({days});
         DELETE FROM {table} WHERE as_of IN (FROM replaced);
-        INSERT INTO {table} BY NAME FROM incoming WHERE as_of::DATE IN (FROM replaced)"""
+        INSERT INTO {table} FROM incoming WHERE as_of IN (FROM replaced)"""
     )

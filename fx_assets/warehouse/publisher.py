@@ -16,10 +16,10 @@ _SCRIPT = Path(__file__).with_name("published.sql")
 
 
 def is_behind(con: Connection, home: Path) -> bool:
-    """Whether the last change has yet to be published, or the file has been removed."""
-    edition = value(con, "SELECT edition FROM meta")
+    """Whether a change has yet to be published, or the file is gone or has someone's log by it."""
+    edition, path = value(con, "SELECT edition FROM meta"), home / FILE_NAME
     in_place = value(con, "SELECT max(edition) FROM publications WHERE in_place") or 0
-    return bool(edition > in_place or (edition and not (home / FILE_NAME).exists()))
+    return bool(edition and (edition > in_place or not path.exists() or _log_of(path).exists()))
 
 
 def is_tampered(con: Connection, home: Path) -> bool:
@@ -37,8 +37,7 @@ def publish(con: Connection, home: Path, scratch: Path) -> None:
         _remove(draft)
         _build(con, draft)
         draft.chmod(0o444)
-        if is_tampered(con, home) or _is_open_for_writing(path):
-            _set_aside(con, path)
+        _protect_edits(con, home)
         # Recorded before the rename, so that after a crash either file is known to be ours.
         digest = _sha256(draft)
         con.execute("INSERT INTO publications SELECT edition, ?, false FROM meta", [digest])
@@ -65,14 +64,19 @@ def _build(con: Connection, draft: Path) -> None:
     con.execute("DETACH fx")
 
 
-def _is_open_for_writing(path: Path) -> bool:
-    """Such a session could still make a table, in a file that would by then have no name."""
-    try:
-        with duckdb.connect() as probe:
-            probe.execute(f"ATTACH {literal(path)} AS fx (READ_ONLY)")
-    except duckdb.Error:
-        return path.exists()
-    return False
+def _protect_edits(con: Connection, home: Path) -> None:
+    path, refusal = home / FILE_NAME, ""
+    if path.exists():
+        try:
+            con.execute(f"ATTACH {literal(path)} AS probe (READ_ONLY); DETACH probe")
+        except duckdb.Error as error:
+            # A session that has it open for writing may yet make a table there.
+            refusal = str(error)
+    if "WAL does not match" in refusal and (earlier := sorted(home.glob("fx-edited-*.duckdb"))):
+        # That session has now written, and DuckDB named the log after the path it once opened.
+        _log_of(path).rename(_log_of(earlier[-1]))
+    elif refusal or is_tampered(con, home):
+        _set_aside(con, path)
 
 
 def _set_aside(con: Connection, path: Path) -> None:

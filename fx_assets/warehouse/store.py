@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import duckdb
@@ -10,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from fx_assets.errors import FxError
 from fx_assets.warehouse import publisher
-from fx_assets.warehouse.published import FORMAT_VERSION, Connection, refuse_newer, value
+from fx_assets.warehouse.published import FORMAT_VERSION, Connection, literal, refuse_newer, value
 
 # The longest real transaction, the whole history, takes seconds.
 LOCK_SECONDS = 600
@@ -27,7 +28,7 @@ class Warehouse:
         """All or nothing. The lock is the kernel's, so it ends with the process that holds it."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / "warehouse.lock", LOCK_SECONDS), self._connect() as con:
+            with FileLock(self._folder / "warehouse.lock", LOCK_SECONDS), self._attached() as con:
                 refuse_newer(value(con, "SELECT format_version FROM meta"), self.path)
                 con.execute("SET enable_progress_bar = false; BEGIN")
                 yield con
@@ -46,17 +47,37 @@ class Warehouse:
             if publisher.is_tampered(con, self.home):
                 announce(con)
 
-    def _connect(self) -> Connection:
+    @contextmanager
+    def _attached(self) -> Iterator[Connection]:
+        """The file is open only under the lock, since even a reader would shut out a writer."""
         if not self.path.exists():
-            # Made under another name, as a file that was cut short would never open again.
-            for leftover in self._folder.glob("new.duckdb*"):
-                leftover.unlink()
-            with duckdb.connect(new := self._folder / "new.duckdb") as con:
-                con.execute(f"BEGIN; {Path(__file__).with_name('private.sql').read_text()}")
-                con.execute("INSERT INTO meta (format_version) VALUES (?)", [FORMAT_VERSION])
-                con.execute("COMMIT; CHECKPOINT")
-            new.rename(self.path)
-        return duckdb.connect(self.path)
+            self._create()
+        engine = _engine(self.path)
+        try:
+            engine.execute(f"ATTACH {literal(self.path)} AS warehouse")
+            with engine.cursor() as con:
+                yield con.execute("USE warehouse")
+            engine.execute("DETACH warehouse")
+        except BaseException:
+            _engine.cache_clear()
+            engine.close()
+            raise
+
+    def _create(self) -> None:
+        """Made under another name, as a file that was cut short would never open again."""
+        for leftover in self._folder.glob("new.duckdb*"):
+            leftover.unlink()
+        with duckdb.connect(new := self._folder / "new.duckdb") as con:
+            con.execute(f"BEGIN; {Path(__file__).with_name('private.sql').read_text()}")
+            con.execute("INSERT INTO meta (format_version) VALUES (?)", [FORMAT_VERSION])
+            con.execute("COMMIT; CHECKPOINT")
+        new.rename(self.path)
+
+
+@lru_cache(maxsize=1)
+def _engine(_warehouse: Path) -> Connection:
+    """Starting DuckDB takes ten times as long as attaching a file, and a run does that often."""
+    return duckdb.connect()
 
 
 def announce(con: Connection) -> None:
@@ -72,3 +93,10 @@ def frame(con: Connection, query: str, *parameters: object) -> pd.DataFrame:
     """A result with the column types that the schemas declare, even if it is empty."""
     result = con.execute(query, parameters).df()
     return result.astype(dict.fromkeys(result.select_dtypes("datetime"), "datetime64[ns]"))
+
+
+def stage(con: Connection, table: str, rows: pd.DataFrame) -> None:
+    """Make the rows available as `incoming`, with the table's columns and types."""
+    con.register("staged", rows)
+    con.execute(f"CREATE OR REPLACE TEMP TABLE incoming AS FROM {table} LIMIT 0")
+    con.execute("INSERT INTO incoming BY NAME FROM staged")

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
+
+.PHONY: run install test lint test-slow test-ui test-cluster benchmark constraints
+
+run: install
+	exec $(BIN)/fx-assets dev $(if $(PORT),--port $(PORT))
+
+install: .venv/.installed
+	@$(BIN)/python -m compileall -q fx_assets
+
+test: lint
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/.developing install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-slow: .venv/.developing install
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+
+test-ui: .venv/.developing install
+	$(BIN)/pytest -q -m ui
+
+test-cluster: .venv/.developing install
+	$(BIN)/pytest -q -m cluster
+
+benchmark: .venv/.developing install
+	$(BIN)/python -m benchmarks.speed
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group benchmarks \
+		--universal --python-version 3.11 --no-header --no-annotate -o constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing into .venv" >&2
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.developing: .venv/.installed
+	$(INSTALL) -e '.[cluster]' --group dev
+	@touch $@

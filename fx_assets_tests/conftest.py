@@ -1,0 +1,137 @@
+import os
+import socket
+import sys
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from fx_assets.cli.app import main
+from fx_assets.rates import calendar, cross
+from fx_assets.sources.ecb import Bundled
+from fx_assets.warehouse import loads, quarantine
+from fx_assets.warehouse.store import Warehouse
+from fx_assets_tests.stand_in import StandIn
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A new FX_HOME. Sources point at a loopback port that refuses, so no test calls a live host."""
+    for name in list(os.environ):
+        if name.startswith(("FX_", "DAGSTER_")) or name == "MLFLOW_TRACKING_URI":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("FX_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("FX_RETRY_SECONDS", "0.001")
+    monkeypatch.setenv("FX_FRANKFURTER_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("FX_ECB_URL", "http://127.0.0.1:9/hist.zip")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def server(home, monkeypatch):
+    with StandIn() as stand_in:
+        monkeypatch.setenv("FX_SOURCE", "frankfurter")
+        monkeypatch.setenv("FX_FRANKFURTER_URL", stand_in.url)
+        monkeypatch.setenv("FX_ECB_URL", f"{stand_in.url}/hist.zip")
+        monkeypatch.setenv("FX_NOTIFY_URLS", f"json://127.0.0.1:{stand_in.server_port}")
+        yield stand_in
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the time in Frankfurt, for this process."""
+
+    def set_to(moment):
+        now = datetime.fromisoformat(moment).replace(tzinfo=calendar.FRANKFURT)
+        monkeypatch.setattr(calendar, "now", lambda: now)
+
+    return set_to
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not (folder := os.environ.get("RECORDED_SAMPLES")):
+        pytest.skip("RECORDED_SAMPLES does not name the folder of recorded replies")
+    return Path(folder)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def fx(capsys, monkeypatch):
+    """Runs `fx-assets` in this process, and insists on an exit code."""
+
+    def run(line, *more, code=0):
+        monkeypatch.setattr(sys, "argv", ["fx-assets", *line.split(), *map(str, more)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        result = Result(ended.value.code or 0, *capsys.readouterr())
+        assert result.code == code, result
+        assert "Traceback" not in result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def load(fx):
+    return lambda first, last, *more, code=0: fx(
+        f"sync --no-model --from {first} --to {last}", *more, code=code
+    )
+
+
+@pytest.fixture
+def sql(home):
+    def rows(query, folder=None):
+        with duckdb.connect() as con:
+            path = folder or Path(os.environ["FX_HOME"])
+            con.execute(f"ATTACH '{path}/fx.duckdb' (READ_ONLY); USE fx")
+            return con.execute(query).fetchall()
+
+    return rows
+
+
+@pytest.fixture
+def stored_days(sql):
+    return lambda table="fx_rates": [
+        str(day) for (day,) in sql(f"SELECT DISTINCT as_of FROM {table} ORDER BY 1")
+    ]
+
+
+def load_directly(folder, said, first, last):
+    """What a run of the three assets does to the warehouse, without the cost of Dagster."""
+    with Warehouse(folder).transaction() as con:
+        loads.store_raw(con, said, first)
+        loads.store_validated(con, quarantine.screen(con, first, last).passed)
+        validated = loads.read(con, "validated_rates", first, last)
+        loads.store_fx_rates(con, cross.against_usd(validated))
+
+
+def load_history(folder, last=date(2026, 11, 23), first=calendar.FIRST_DAY):
+    load_directly(folder, next(Bundled().fetch(first, last)), first, last)
+
+
+@pytest.fixture(scope="session")
+def history_folder(tmp_path_factory):
+    load_history(folder := tmp_path_factory.mktemp("history"))
+    return folder
+
+
+@pytest.fixture
+def history(home, history_folder, monkeypatch):
+    """FX_HOME with the whole history, shared by the tests that only read."""
+    monkeypatch.setenv("FX_HOME", str(history_folder))
+    return history_folder

@@ -1,0 +1,121 @@
+"""A loopback server that answers as Frankfurter and the ECB do, and receives notifications."""
+
+import csv
+import io
+import json
+import threading
+import zipfile
+from datetime import date, timedelta
+from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+HISTORY = Path(__file__).parents[1] / "fx_assets" / "sources" / "data" / "eurofxref-hist.zip"
+CARRIED_DAYS = 14
+
+
+@cache
+def ecb_history():
+    """{day: {currency: digits}}, read without any of the product's code."""
+    with zipfile.ZipFile(HISTORY) as archive:
+        rows = csv.DictReader(io.StringIO(archive.read(archive.namelist()[0]).decode()))
+        return {
+            row.pop("Date"): {code: rate for code, rate in row.items() if code and rate != "N/A"}
+            for row in rows
+        }
+
+
+def wide_csv(days):
+    codes = sorted({code for quotes in days.values() for code in quotes})
+    rows = [[day, *(str(days[day].get(code, "N/A")) for code in codes)] for day in days]
+    return "".join(",".join(row) + ",\n" for row in [["Date", *codes], *rows])
+
+
+class StandIn(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.days = dict(ecb_history())
+        self.published_until = "9999-12-31"
+        # Each answers one request in place of the real reply; None lets one through.
+        self.faults = []
+        self.lasting_fault = None
+        self.requests = []
+        self.messages = []
+        self.receiver_status = 200
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A client that hangs up is part of the tests."""
+
+    def edit(self, day, **quotes):
+        """Set a day's rates, as JSON text. None removes one."""
+        merged = self.days.get(day, {}) | quotes
+        self.days[day] = {code: rate for code, rate in merged.items() if rate is not None}
+
+    def scale(self, day, code, factor):
+        self.edit(day, **{code: f"{float(ecb_history()[day][code]) * factor:.4f}"})
+
+    def mend(self):
+        self.days = dict(ecb_history())
+
+    def rates(self, first, last):
+        days = sorted(day for day in self.days if day <= min(last, self.published_until))
+        oldest = str(date.fromisoformat(first) - timedelta(days=CARRIED_DAYS))
+        # On the first day, each currency's last rate of the past two weeks, under its own date.
+        carried = {code: day for day in days if oldest <= day <= first for code in self.days[day]}
+        rows = [(day, code) for code, day in carried.items()]
+        rows += [(day, code) for day in days if day > first for code in self.days[day]]
+        rows += [(day, "EUR") for day in {day for day, _ in rows}]
+        row = '{{"date":"{}","base":"EUR","quote":"{}","rate":{}}}'.format
+        cells = (row(day, code, self.days[day].get(code, "1.0")) for day, code in sorted(set(rows)))
+        return f"[{','.join(cells)}]".encode()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url, server = urlsplit(self.path), self.server
+        query = dict(parse_qsl(url.query))
+        server.requests.append(query | {"path": url.path, "agent": self.headers["User-Agent"]})
+        if fault := server.faults.pop(0) if server.faults else server.lasting_fault:
+            return fault(self)
+        if url.path.endswith(".zip"):
+            with zipfile.ZipFile(body := io.BytesIO(), "w") as archive:
+                archive.writestr("eurofxref-hist.csv", wide_csv(server.days))
+            return self.reply(body.getvalue())
+        if not url.path.endswith("/v2/rates") or query.get("providers") != "ECB":
+            return self.reply(b'{"status":404,"message":"not found"}', 404)
+        first, last = date.fromisoformat(query["from"]), date.fromisoformat(query["to"])
+        if (last - first).days > 5 * 366:
+            return self.reply(b'{"status":422,"message":"date range exceeds 5 years"}', 422)
+        return self.reply(server.rates(query["from"], query["to"]))
+
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.receiver_status == 200:
+            self.server.messages.append(message)
+        self.reply(b"", self.server.receiver_status)
+
+    def reply(self, body, status=200, **headers):
+        self.send_response(status)
+        for name, text in ({"Content_Length": len(body)} | headers).items():
+            self.send_header(name.replace("_", "-"), str(text))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def answer(body=b"", status=200, **headers):
+    return lambda handler: handler.reply(body, status, **headers)

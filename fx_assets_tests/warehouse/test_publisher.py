@@ -1,0 +1,122 @@
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from datetime import date, timedelta
+
+import duckdb
+import pytest
+
+from fx_assets.errors import FxError
+from fx_assets.warehouse import loads, publisher
+from fx_assets.warehouse.store import Warehouse
+from fx_assets_tests.conftest import load_history
+
+FIRST = date(2024, 3, 4)
+COUNT = "SELECT count(DISTINCT as_of) FROM fx_rates"
+SESSION = """
+import duckdb, sys
+con = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "True")
+print(flush=True)
+for line in sys.stdin:
+    print(con.execute(line).fetchall(), flush=True)
+con.close()
+"""
+
+
+def load(home, days):
+    load_history(home, FIRST + timedelta(days=days - 1), FIRST)
+
+
+@contextmanager
+def session(path, read_only):
+    """Someone's DuckDB session, in a process of its own."""
+    if not read_only:
+        path.chmod(0o644)
+    command = [sys.executable, "-c", SESSION, path, str(read_only)]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+
+        def run(statement):
+            print(statement, file=child.stdin, flush=True)
+            return child.stdout.readline().strip()
+
+        child.stdout.readline()
+        run.kill = child.kill
+        yield run
+
+
+def their_notes(home):
+    (aside,) = home.glob("fx-edited-*.duckdb")
+    with duckdb.connect(aside) as con:
+        return con.execute("FROM notes").fetchall()
+
+
+def test_a_reader_keeps_its_copy_and_holds_up_no_load(home, sql):
+    load(home, 1)
+    assert (home / "fx.duckdb").stat().st_mode & 0o222 == 0
+    with session(home / "fx.duckdb", read_only=True) as run:
+        load(home, 2)
+        assert (run(COUNT), sql(COUNT)) == ("[(1,)]", [(2,)])
+    assert not list(home.glob("fx-edited*"))
+
+
+def test_readers_never_see_half_of_a_load(home, sql):
+    load(home, 1)
+    loader = threading.Thread(target=lambda: [load(home, days) for days in range(2, 6)])
+    loader.start()
+    seen = set()
+    while loader.is_alive():
+        seen.update(sql("SELECT count(*) / count(DISTINCT day) FROM fx_rates_daily"))
+    assert seen == {(31,)}
+
+
+@pytest.mark.parametrize("ending", ["closed", "killed", "still open", "writes afterwards"])
+def test_a_table_made_inside_the_published_file_is_not_lost(home, sql, ending):
+    load(home, 1)
+    with session(home / "fx.duckdb", read_only=False) as run:
+        if ending == "writes afterwards":
+            load(home, 2)
+        run("CREATE TABLE notes AS SELECT 'mine' AS note")
+        if ending == "killed":
+            run.kill()
+        if ending in ("still open", "writes afterwards"):
+            load(home, 3)
+            assert sql(COUNT) == [(3,)]
+    load(home, 4)
+    assert sql(COUNT) == [(4,)]
+    assert their_notes(home) == [("mine",)]
+
+
+def test_a_change_that_was_committed_but_not_published_is_published_next_time(
+    home, sql, monkeypatch
+):
+    load(home, 1)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(publisher, "_sha256", lambda _: 1 / 0)
+        load(home, 2)
+    assert sql(COUNT) == [(1,)]
+    Warehouse(home).repair()
+    assert sql(COUNT) == [(2,)]
+    (home / "fx.duckdb").unlink()
+    Warehouse(home).repair()
+    assert sql(COUNT) == [(2,)]
+
+
+def test_a_failed_transaction_leaves_nothing(home):
+    load(home, 1)
+    with pytest.raises(ZeroDivisionError), Warehouse(home).transaction() as con:
+        con.execute("DELETE FROM fx_rates").fetchall()[0][0] / 0
+    with Warehouse(home).transaction() as con:
+        assert loads.newest_fixing(con) == FIRST
+
+
+def test_a_newer_format_is_refused(home, fx):
+    load(home, 1)
+    with Warehouse(home).transaction() as con:
+        con.execute("UPDATE meta SET format_version = 2, edition = edition + 1")
+    with pytest.raises(FxError, match=r"format 2.*upgrade"):
+        load(home, 2)
+    assert "upgrade" in fx("status", code=1).err
+    assert "upgrade" in fx("sync --offline", code=1).err
