@@ -13,6 +13,10 @@ class HeldError(FxError):
     """A quality rule holds a day."""
 
 
+class StorageError(FxError):
+    """The home cannot be read or written."""
+
+
 class UsageError(FxError):
     """A wrong argument or setting."""
 

@@ -8,7 +8,7 @@ import dagster as dg
 from fx_assets.defs import findings, partitions, planning, report
 from fx_assets.defs.runner import Runner
 from fx_assets.defs.training_assets import TRIGGER_TAG, describe
-from fx_assets.errors import FxError, HeldError, SourceError
+from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.rates import calendar, catch_up, quality
 from fx_assets.warehouse import quarantine
 from fx_assets.warehouse.store import outdate_drift_report
@@ -35,6 +35,8 @@ def sync(
             runner.say(latest.decision.reason)
             if trigger and (trigger == "first" or not only_first_model):
                 runner.say(retrain(runner, trigger))
+    except StorageError:
+        raise
     except FxError as error:
         problems.append(error)
     return problems
@@ -103,9 +105,10 @@ def _run_loads(
 def _run_load(runner: Runner, load: catch_up.Load, source: str | None) -> FxError | None:
     days = calendar.describe(calendar.days(load.first, load.last))
     runner.say(f"Loading {days}" + ("" if load.fetch else ", already fetched"))
-    slow = load.last - load.first > SLOW_RUN
+    length = load.last - load.first
+    slow = length > SLOW_RUN
     tags, config = partitions.tags(load.first, load.last), planning.run_config(load, source)
-    outcome = runner.run("load_rates", tags, config, show_steps=slow)
+    outcome = runner.run("load_rates", tags, config, days=length.days, show_steps=slow)
     if slow:
         # Fills Dagster's status cache now, or tomorrow's load would pay for it.
         partitions.green_days(runner.instance)

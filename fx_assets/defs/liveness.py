@@ -28,10 +28,11 @@ def working_on(home: Path, run_id: str) -> Iterator[None]:
         lock.acquire()
     try:
         yield
-    finally:
         with _turn(home):
-            lock.release()
-            path.unlink(missing_ok=True)
+            path.unlink()
+    finally:
+        # After an exception the file stays, since the run may have been left unfinished.
+        lock.release()
 
 
 def fail_killed_runs(home: Path, instance: dg.DagsterInstance) -> None:

@@ -9,7 +9,7 @@ import duckdb
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from fx_assets.errors import FxError
+from fx_assets.errors import StorageError
 from fx_assets.warehouse import publisher
 from fx_assets.warehouse.published import FORMAT_VERSION, Connection, literal, refuse_newer, value
 
@@ -36,10 +36,10 @@ class Warehouse:
                 if publisher.is_behind(con, self.home):
                     publisher.publish(con, self.home, self._folder)
         except Timeout:
-            raise FxError(f"Another process has held {self.path} for too long.") from None
+            raise StorageError(f"Another process has held {self.path} for too long.") from None
         except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
             cause = str(error).partition("\n")[0]
-            raise FxError(f"Cannot use the warehouse in {self.home}: {cause}") from None
+            raise StorageError(f"Cannot use the warehouse in {self.home}: {cause}") from None
 
     def repair(self) -> None:
         """Publish again if fx.duckdb has been written to."""

@@ -24,11 +24,11 @@ def run(line, code=0, **env):
     return result
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=180, every=0.3):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Waited {seconds} s in vain"
-        time.sleep(0.3)
+        time.sleep(every)
     return result
 
 

@@ -97,6 +97,7 @@ def test_random_conversions_agree_with_currencyconverter(history):
         }
     )
     with duckdb.connect(history / "fx.duckdb", read_only=True) as con:
+        con.register("orders", orders)
         converted = con.sql(
             "SELECT *, fx_convert(amount, currency, target, day) AS ours FROM orders"
         ).df()

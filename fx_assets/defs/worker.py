@@ -1,0 +1,23 @@
+"""The app of a Celery worker: `celery -A fx_assets.defs.worker worker`."""
+
+from dagster_celery.app import app
+
+# Imported before the worker forks, so that no step waits for it.
+import fx_assets.definitions  # noqa: F401
+from fx_assets.errors import UsageError
+from fx_assets.settings import load_settings
+
+__all__ = ["app"]
+
+# A step that a dead worker took goes to another after this long. Steps are safe to run twice.
+REDELIVER_SECONDS = 300
+
+if not (_redis := load_settings().celery_broker_url):
+    raise UsageError("A worker needs FX_CELERY_BROKER_URL.")
+app.conf.update(
+    broker_url=_redis.get_secret_value(),
+    result_backend=_redis.get_secret_value(),
+    broker_transport_options={"visibility_timeout": REDELIVER_SECONDS},
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+)
