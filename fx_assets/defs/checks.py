@@ -31,7 +31,11 @@ def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> _Results:
     with explained(), fx.warehouse.transaction() as con:
         found = quarantine.screen(con, *window(context.run)).findings
     for key in sorted(context.selected_asset_check_keys, key=lambda key: key.name != "schema"):
-        yield findings.quality_check(key.name, found)
+        result = findings.quality_check(key.name, found)
+        # Dagster's own failure names only the check, which is little help in a terminal.
+        if not result.passed and result.severity == dg.AssetCheckSeverity.ERROR:
+            context.log.error(result.description)
+        yield result
 
 
 @dg.multi_asset_check(

@@ -122,6 +122,8 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
         draft = path.with_name(f"{uuid4().hex}.draft")
         try:
             with closing(sqlite3.connect(draft)) as shard:
+                # Small pages: most of a daily run's file is tables and indexes that stay empty.
+                shard.execute("PRAGMA page_size = 1024")
                 shard.executescript("BEGIN;" + ";".join(statement for (statement,) in schema))
                 shard.execute("INSERT INTO alembic_version VALUES (?)", revision)
                 shard.commit()

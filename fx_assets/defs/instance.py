@@ -103,6 +103,13 @@ class HomeInstance(dg.DagsterInstance):
             "compute_logs": no_logs,
         }
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Keeps a connection to Postgres, which would otherwise be opened for every event.
+        self.event_log_storage.optimize_for_webserver(
+            statement_timeout=0, pool_recycle=3600, max_overflow=-1
+        )
+
     def _get_event_batch_size(self) -> int:
         return EVENT_BATCH_SIZE
 

@@ -1,0 +1,76 @@
+"""Timing whole processes, and the environments that the peers run in."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+PEERS = Path(__file__).parent / "peers"
+REQUIREMENTS = {
+    "dagster": ["dagster==1.13.27", "pandas", "pyarrow", "duckdb"],
+    "dlt": ["dlt[duckdb]==1.31.0", "pandas", "pyarrow"],
+    "airflow": ["apache-airflow==3.4.1", "pandas", "pandera", "requests", "duckdb"],
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def peer(name):
+    """The bin folder of a peer's own environment, which is made on first use."""
+    folder = Path(__file__).parent / ".peers" / name
+    if not folder.exists():
+        subprocess.run([BIN / "uv", "venv", "-q", folder], check=True)
+    install = [BIN / "uv", "pip", "install", "-q", "--compile-bytecode", "-p", folder]
+    subprocess.run([*install, *REQUIREMENTS[name]], check=True)
+    return folder.absolute() / "bin"
+
+
+def measure(*command, cwd=None, **env):
+    """Wall time and peak memory, through `time`-like accounting in a small parent process."""
+    # A child inherits its parent's peak, so the parent must not be this process.
+    parent = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "code = subprocess.call(sys.argv[1:], stdout=sys.stderr);"
+        "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1024); sys.exit(code)"
+    )
+    with tempfile.TemporaryFile() as log:
+        done = subprocess.run(
+            [sys.executable, "-c", parent, *map(str, command)],
+            cwd=cwd,
+            env=os.environ | {name: str(text) for name, text in env.items()},
+            stdout=subprocess.PIPE,
+            stderr=log,
+        )
+        log.seek(max(0, log.tell() - 3000))
+        assert done.returncode == 0, log.read().decode()
+    return Cost(*map(float, done.stdout.split()))
+
+
+def ours(line, **env):
+    return measure(BIN / "fx-assets", *line.split(), **env)
+
+
+def timed(work, repeats=1):
+    """The median time of some work in this process."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def report(what, seconds, *remarks):
+    print(f"{what:58} {seconds:8.3f} s  {'; '.join(remarks)}", flush=True)
+
+
+def megabytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6

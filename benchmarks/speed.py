@@ -1,0 +1,244 @@
+"""fx-assets beside stock Dagster, dlt, Airflow and CurrencyConverter, on the same data.
+
+`python -m benchmarks.speed [PART ...]` runs the named parts, or all of them.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from datetime import date
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from statistics import median
+from string import ascii_uppercase
+
+import dagster as dg
+from playwright.sync_api import sync_playwright
+
+from benchmarks import conversion
+from benchmarks.measuring import BIN, PEERS, measure, megabytes, ours, peer, report, timed
+from fx_assets.definitions import build_definitions
+from fx_assets.defs import commands, runner
+from fx_assets.defs.instance import open_instance
+from fx_assets.rates import calendar
+from fx_assets.settings import Settings
+from fx_assets_tests.stand_in import HISTORY, StandIn, answer, ecb_history, wide_csv
+from fx_assets_tests.system.processes import serving, wait_for
+from fx_assets_tests.system.test_browser import GRAPH, LOOPBACK_ONLY
+
+LAST = date(2026, 11, 23)
+NEW_DAYS = calendar.open_days_before(LAST, 20)
+IMPORTS = "import dagster, pandas, pandera.pandas, duckdb"
+
+
+class Benchmark:
+    def __init__(self, scratch):
+        self.scratch = scratch
+
+    def folder(self, like=None):
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        return shutil.copytree(like, folder, dirs_exist_ok=True) if like else folder
+
+    @cached_property
+    def full_load(self):
+        homes = [self.folder() for _ in range(3)]
+        costs = sorted(ours("sync --offline --no-model", FX_HOME=home) for home in homes)
+        size = f"home of {megabytes(homes[0]):.0f} MB"
+        report("Full history, fx-assets", costs[1].seconds, f"{costs[1].megabytes:.0f} MB", size)
+        return costs[1]
+
+    @cached_property
+    def full_home(self):
+        """With a model, and some weeks short of the end."""
+        ours("sync --offline", FX_HOME=(home := self.folder()), FX_UNTIL=NEW_DAYS[0])
+        return home
+
+    def stock_dagster(self, home, *days):
+        (home / "dagster.yaml").write_text("telemetry: {enabled: false}")
+        command = [peer("dagster") / "dagster", "asset", "materialize", "--select", "*"]
+        return measure(
+            *command, "-f", PEERS / "stock_dagster.py", *days, cwd=home, DAGSTER_HOME=home
+        )
+
+    def history(self):
+        mine, python = self.full_load, peer("dlt") / "python"
+        costs = {
+            f"dlt from {shape}": measure(python, PEERS / "dlt_merge.py", shape, cwd=self.folder())
+            for shape in ("rows", "arrow")
+        }
+        days = ["--partition-range", f"{calendar.FIRST_DAY}...{LAST}"]
+        costs["stock Dagster"] = self.stock_dagster(self.folder(), *days)
+        for name, cost in costs.items():
+            ratio = f"{cost.seconds / mine.seconds:.2f}x ours"
+            report(f"Full history, {name}", cost.seconds, f"{cost.megabytes:.0f} MB", ratio)
+
+    def day(self):
+        home, stock, airflow = self.folder(self.full_home), self.folder(), self.folder()
+        command = peer("airflow") / "airflow"
+        env = {"AIRFLOW_HOME": airflow, "AIRFLOW__CORE__LOAD_EXAMPLES": False, "cwd": airflow}
+        (airflow / "dags").mkdir()
+        shutil.copy(PEERS / "airflow_dag.py", airflow / "dags")
+        measure(command, "db", "migrate", **env)
+        days, live = iter(NEW_DAYS[1:]), {"FX_HOME": home, "FX_SOURCE": "frankfurter"}
+        work = {
+            "The four imports": lambda: measure(sys.executable, "-c", IMPORTS),
+            "One day, Airflow": lambda: measure(command, "dags", "test", "fx_rates", day, **env),
+            "One day, stock Dagster": lambda: self.stock_dagster(stock, "--partition", day),
+            "One day, fx-assets": lambda: ours("sync --no-model", FX_UNTIL=day, **live),
+            "One day, with forecasts and drift": lambda: ours("sync", FX_UNTIL=next(days), **live),
+            "sync with nothing to do": lambda: ours("sync", FX_UNTIL=day, **live),
+            "convert": lambda: ours("convert 1 GBP JPY", **live),
+            "status": lambda: ours("status", **live),
+            "--help": lambda: ours("--help"),
+        }
+        rounds = []
+        for _ in range(7):
+            day = next(days)
+            rounds.append({what: do().seconds for what, do in work.items()})
+        seconds = {what: median(times[what] for times in rounds) for what in work}
+        for what, taken in seconds.items():
+            imports, their = (
+                taken / seconds["The four imports"],
+                seconds["One day, Airflow"] / taken,
+            )
+            versus = [f"Airflow takes {their:.2f}x"] if what.startswith("One day") else []
+            report(what, taken, f"{imports:.2f}x the imports", *versus)
+
+    def ticks(self):
+        definitions = build_definitions(Settings(home=self.full_home, until=NEW_DAYS[0]))
+        repository = definitions.get_repository_def()
+        with open_instance(self.full_home) as instance:
+            for sensor in definitions.sensors:
+
+                def tick(sensor=sensor):
+                    context = dg.build_sensor_context(instance, repository_def=repository)
+                    return sensor.evaluate_tick(context)
+
+                for event in tick().asset_events:
+                    instance.report_runless_asset_event(event)
+                report(f"Idle tick, {sensor.name}", timed(tick, 9))
+            context = dg.build_schedule_context(instance, calendar.now(), repository_def=repository)
+            report(
+                "Idle tick, daily_fixing",
+                timed(lambda: definitions.schedules[0].evaluate_tick(context), 9),
+            )
+
+    def ui(self):
+        def serve(home, until, *command):
+            env = os.environ | {
+                "FX_HOME": str(home),
+                "FX_UNTIL": str(until),
+                "DAGSTER_HOME": str(home / "dagster"),
+            }
+            return serving(self.scratch / "log", command or (BIN / "fx-assets", "dev"), env=env)
+
+        full, start = self.full_load.seconds, time.perf_counter()
+        with serve(home := self.folder(), LAST):
+            first = time.perf_counter() - start
+        start = time.perf_counter()
+        with serve(home, LAST, BIN / "dagster", "dev", "-m", "fx_assets.definitions") as ui:
+            report("Dagster's own start", own := time.perf_counter() - start)
+            report(
+                "Empty home to a serving UI",
+                first,
+                f"{first / (2 * full + own):.2f}x (2 loads + start)",
+            )
+            self.pages(ui)
+        with serve(self.folder(), calendar.FIRST_DAY) as ui:
+            start = time.perf_counter()
+            ui.backfill(calendar.days(calendar.FIRST_DAY, LAST))
+            wait_for(
+                lambda: (
+                    [r["status"] for r in ui.runs() if "dagster/backfill" in r["tags"]]
+                    == ["SUCCESS"]
+                ),
+                every=1,
+            )
+            taken = time.perf_counter() - start
+            assert ui.partitions() == (10_186, 0, 0)
+            report(
+                "Full history from the UI, launch to success", taken, f"{taken / full:.2f}x sync"
+            )
+
+    def pages(self, ui):
+        pages = {GRAPH: "drift_report", "/assets/fx_rates?view=partitions": "Materialized (10186)"}
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY
+            )
+            for path, text in pages.items():
+
+                def open_page(path=path, text=text):
+                    with browser.new_page(viewport={"width": 1600, "height": 900}) as page:
+                        page.goto(ui.url + path)
+                        page.get_by_text(text).first.wait_for()
+
+                report(f"Page {path.partition('?')[0]}, empty browser cache", timed(open_page, 5))
+
+    def wide(self):
+        real = sorted({code for quotes in ecb_history().values() for code in quotes})
+        spare = ("Q" + "".join(pair) for pair in product(ascii_uppercase, repeat=2))
+        copies = {(code, n): next(spare) if n else code for code in real for n in range(10)}
+        days = {
+            day: {
+                copies[code, n]: f"{float(rate) * (n + 1):.6f}".rstrip("0").rstrip(".")
+                for code, rate in quotes.items()
+                for n in range(10)
+            }
+            for day, quotes in ecb_history().items()
+        }
+        (path := self.scratch / "wide.csv").write_text(wide_csv(days))
+        real = self.full_load
+        cost = ours(f"sync --no-model --source {path}", FX_HOME=self.folder())
+        ratios = f"{cost.seconds / real.seconds:.1f}x the time, {cost.megabytes / real.megabytes:.1f}x the memory"
+        report("Full history, ten times the currencies", cost.seconds, ratios)
+
+    def year(self):
+        home, first = self.folder(), date(2025, 11, 17)
+        ours("sync --offline", FX_HOME=home, FX_UNTIL=first)
+        young, before = self.folder(home), megabytes(home)
+        days = calendar.days(first + calendar.ONE_DAY, first.replace(year=2026))
+        for day in days:
+            with runner.running(
+                Settings(home=home, until=day, source="bundled"), lambda _: None
+            ) as daily:
+                assert not commands.sync(daily)
+        growth = megabytes(home) - before
+        seconds = {
+            folder: median(
+                ours("sync --offline --no-model", FX_HOME=folder, FX_UNTIL=day).seconds
+                for day in calendar.open_days(last + calendar.ONE_DAY, LAST)[:4]
+            )
+            for folder, last in ((young, first), (home, days[-1]))
+        }
+        remarks = f"{seconds[home] / seconds[young]:.2f}x as before", f"home grew {growth:.0f} MB"
+        report("One day, after a year of daily runs", seconds[home], *remarks)
+
+    def conversion(self):
+        ours("sync --offline --no-model", FX_HOME=(home := self.folder(self.full_home)))
+        conversion.compare(home)
+
+
+def main():
+    parts = sys.argv[1:] or ["history", "day", "ticks", "ui", "wide", "conversion", "year"]
+    with StandIn() as api, StandIn() as files, tempfile.TemporaryDirectory() as scratch:
+        files.lasting_fault = answer(HISTORY.read_bytes())
+        for name in [
+            name for name in os.environ if name.startswith(("FX_", "DAGSTER_", "MLFLOW_T"))
+        ]:
+            del os.environ[name]
+        os.environ.update(
+            FX_FRANKFURTER_URL=api.url,
+            HISTORY_URL=f"{files.url}/history.zip",
+            RUNTIME__DLTHUB_TELEMETRY="false",
+        )
+        benchmark = Benchmark(Path(scratch))
+        for part in parts:
+            getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""What users do in Dagster's UI, in Chromium. Screenshots go to screenshots/."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from fx_assets_tests.system.processes import ROOT, run, serving, wait_for
+
+pytestmark = pytest.mark.ui
+
+GRAPH = "/asset-groups?expanded=global@global:rates,global@global:model"
+LOOPBACK_ONLY = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.fail("This test needs chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=LOOPBACK_ONLY)
+        page = browser.new_page(viewport={"width": 1600, "height": 900})
+        yield page
+        shoot(page, "last")
+
+
+def shoot(page, name):
+    page.wait_for_timeout(1000)
+    page.screenshot(path=ROOT / "screenshots" / f"{name}.png")
+
+
+def launch(page, ui, partitions, button):
+    page.goto(f"{ui.url}/locations/fx_assets.definitions/jobs/load_rates")
+    page.get_by_role("button", name=re.compile("Materialize all")).click()
+    page.get_by_role("button", name="Show all partitions").click()
+    field = page.get_by_role("dialog").get_by_role("textbox").first
+    field.fill(partitions)
+    field.press("Tab")
+    shoot(page, button.lower().replace(" ", "-"))
+    page.get_by_role("dialog").get_by_role("button", name=re.compile(button)).click()
+
+
+def test_a_newcomers_tour(page, server, tmp_path, monkeypatch, stored_days):
+    monkeypatch.setenv("FX_SOURCE", "auto")
+    run("sync --offline", FX_UNTIL="2004-01-02")
+    monkeypatch.setenv("FX_UNTIL", "2020-03-20")
+    run("sync --offline --no-model")
+    monkeypatch.setenv("FX_SOURCE", "frankfurter")
+    server.edit("2020-03-26", INR="-82.5")
+    with serving(tmp_path / "log") as ui:
+        wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"] * 2)
+
+        page.goto(ui.url + GRAPH)
+        for asset in ("raw_rates", "fx_rates_monthly", "drift_report"):
+            expect(page.get_by_text(asset, exact=True).first).to_be_visible()
+        shoot(page, "graph")
+
+        page.goto(f"{ui.url}/runs/{ui.runs('retrain')[1]['id']}")
+        expect(page.get_by_text("drift_sensor").first).to_be_visible()
+        shoot(page, "retraining-run")
+        pictures = {
+            "production_model": "holdout",
+            "fx_forecasts": "bands",
+            "drift_report": "signals",
+        }
+        for asset, picture in pictures.items():
+            page.goto(f"{ui.url}/assets/{asset}?view=events")
+            page.get_by_role("row").filter(has_text=re.compile(f"^{picture}")).get_by_text(
+                "Show Markdown"
+            ).click()
+            image = page.get_by_role("dialog").locator("img")
+            expect(image).to_be_visible()
+            assert image.evaluate("image => image.naturalWidth") > 500
+            shoot(page, picture)
+
+        launch(page, ui, "2020-03-23", "Launch 1 run")
+        wait_for(lambda: "2020-03-23" in stored_days())
+        launch(page, ui, "[2020-03-24...2020-03-31]", "Launch backfill")
+        wait_for(lambda: ui.partitions() == (7757, 1, 0))
+        assert [r["status"] for r in ui.runs("load_rates")[2:]].count("FAILURE") == 1
+        assert sum("dagster/backfill" in r["tags"] for r in ui.runs()) == 1
+        assert stored_days()[-5:] == [f"2020-03-{day}" for day in (24, 25, 27, 30, 31)]
+        page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2020-03-25")
+        expect(page.get_by_text("Failed (1)")).to_be_visible()
+        shoot(page, "partitions")
+
+        ui.wait_until_idle("catch_up_sensor")
+        page.goto(f"{ui.url}/assets/raw_rates?view=checks&checkDetail=schema")
+        expect(page.get_by_text("2020-03-26 INR = -82.5").first).to_be_visible()
+        expect(page.get_by_role("cell", name="-82.5", exact=True)).to_be_visible()
+        shoot(page, "failed-check")
