@@ -39,7 +39,8 @@ def measure(*command, cwd=None, **env):
     parent = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "code = subprocess.call(sys.argv[1:], stdout=sys.stderr);"
-        "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1024); sys.exit(code)"
+        "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1024);"
+        "sys.exit(code)"
     )
     with tempfile.TemporaryFile() as log:
         done = subprocess.run(

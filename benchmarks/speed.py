@@ -5,9 +5,11 @@
 
 import os
 import shutil
+import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import closing
 from datetime import date
 from functools import cached_property
 from itertools import product
@@ -147,6 +149,7 @@ class Benchmark:
                 f"{first / (2 * full + own):.2f}x (2 loads + start)",
             )
             self.pages(ui)
+            self.tick_storage(home)
         with serve(self.folder(), calendar.FIRST_DAY) as ui:
             start = time.perf_counter()
             ui.backfill(calendar.days(calendar.FIRST_DAY, LAST))
@@ -162,6 +165,19 @@ class Benchmark:
             report(
                 "Full history from the UI, launch to success", taken, f"{taken / full:.2f}x sync"
             )
+
+    def tick_storage(self, home):
+        """Idle ticks are kept for a day, so one minute's worth tells how large their file gets."""
+        with closing(sqlite3.connect(home / "dagster" / "schedules" / "schedules.db")) as db:
+            query = "SELECT sum(pgsize) FROM dbstat"
+            (before,) = db.execute(query).fetchone()
+            time.sleep(60)
+            (after,) = db.execute(query).fetchone()
+        report(
+            "Idle daemon",
+            60,
+            f"a day's ticks extrapolate to {(after - before) * 1440 / 1e6:.0f} MB",
+        )
 
     def pages(self, ui):
         pages = {GRAPH: "drift_report", "/assets/fx_rates?view=partitions": "Materialized (10186)"}
@@ -193,7 +209,8 @@ class Benchmark:
         (path := self.scratch / "wide.csv").write_text(wide_csv(days))
         real = self.full_load
         cost = ours(f"sync --no-model --source {path}", FX_HOME=self.folder())
-        ratios = f"{cost.seconds / real.seconds:.1f}x the time, {cost.megabytes / real.megabytes:.1f}x the memory"
+        slower, larger = (wide / narrow for wide, narrow in zip(cost, real, strict=True))
+        ratios = f"{slower:.1f}x the time, {larger:.1f}x the memory"
         report("Full history, ten times the currencies", cost.seconds, ratios)
 
     def year(self):

@@ -68,18 +68,22 @@ class Settings(BaseSettings):
     source: Annotated[str, AfterValidator(source_name)] = "auto"
     frankfurter_url: WebAddress = SecretStr("https://api.frankfurter.dev")
     ecb_url: WebAddress = SecretStr("https://www.ecb.europa.eu/stats/eurofxref/eurofxref-hist.zip")
-    retry_seconds: float = Field(0.25, ge=0, le=600)
-    timeout_seconds: float = Field(10, gt=0, le=600)
+    retry_seconds: float = Field(default=0.25, ge=0, le=600)
+    timeout_seconds: float = Field(default=10, gt=0, le=600)
     until: date | None = None
     base: Currency = "USD"
     required_currencies: Annotated[tuple[Currency, ...], NoDecode, BeforeValidator(_words)] = ()
     notify_urls: SecretStr = SecretStr("")
     celery_broker_url: SecretStr | None = None
-    tracking_uri: SecretStr | None = Field(None, validation_alias="MLFLOW_TRACKING_URI")
+    tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
 
     @property
     def mlflow_uri(self) -> str | None:
-        return self.tracking_uri.get_secret_value() if self.tracking_uri else None
+        """With a SQLite path made absolute, so that it names one store from any folder."""
+        uri = self.tracking_uri.get_secret_value() if self.tracking_uri else None
+        if uri and uri.startswith("sqlite:///"):
+            return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).absolute()}"
+        return uri
 
     @field_validator("home")
     @classmethod

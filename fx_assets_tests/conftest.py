@@ -23,7 +23,7 @@ def free_port():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """A new FX_HOME. Sources point at a loopback port that refuses, so no test calls a live host."""
+    """A new FX_HOME. Sources point at a closed loopback port, so no test calls a live host."""
     for name in list(os.environ):
         if name.startswith(("FX_", "DAGSTER_")) or name == "MLFLOW_TRACKING_URI":
             monkeypatch.delenv(name)

@@ -26,8 +26,8 @@ app.add_typer(model.app, name="model")
 
 
 def main() -> None:
-    # Imports and events make millions of objects that live on; collecting often only rescans them.
-    gc.set_threshold(500_000, 50, 100)
+    # Imports make objects that live on, so collecting during them, or at exit, is wasted time.
+    gc.set_threshold(1_000_000)
     try:
         app()
     except FxError as error:

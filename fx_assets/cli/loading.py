@@ -49,7 +49,9 @@ def dev(port: Port = 3000) -> None:
             "FX_HOME": str(settings.home),
             "FX_SOURCE": settings.source,
             "DAGSTER_HOME": str(instance.prepare(settings.home)),
-            "PYTHONWARNINGS": "ignore",
+            **({"MLFLOW_TRACKING_URI": settings.mlflow_uri} if settings.mlflow_uri else {}),
+            # `dagster dev` warns that `dg dev` supersedes it, which is nothing a user can act on.
+            "PYTHONWARNINGS": "ignore:Function `dev_command`",
         },
         lambda url: say(f"Dagster is serving on {url} (Ctrl-C stops it)"),
         cwd=instance.prepare(settings.home),

@@ -20,7 +20,7 @@ MOST_NOTICES = 20
 
 
 def note_failed_runs(fx: Home, instance: dg.DagsterInstance) -> None:
-    """Held days and source faults have written their own notices; any other failure gets one here."""
+    """Held days and source faults write their own notices; other failures get theirs here."""
     for run in runs.recent(instance, KEPT_FOR, dg.DagsterRunStatus.FAILURE):
         if _SEEN in run.tags:
             continue

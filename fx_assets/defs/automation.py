@@ -148,7 +148,7 @@ def _loads_due(fx: Home, instance: dg.DagsterInstance) -> list[catch_up.Load]:
 
 
 def _pause(context: dg.SensorEvaluationContext, request: str | None) -> dg.SkipReason | None:
-    """Asking for the same thing again means that it failed: wait longer each time, up to an hour."""
+    """The same request again means that it failed: wait longer each time, up to an hour."""
     now = calendar.now().timestamp()
     last, count, at = json.loads(context.cursor or "[null, 0, 0]")
     count = count if request and request == last else 0

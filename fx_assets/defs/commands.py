@@ -27,6 +27,7 @@ def sync(
     only_first_model: bool = False,
 ) -> list[FxError]:
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
+    runner.fx.warehouse.repair()
     problems = []
     try:
         problems += _load(runner, first, last, source)
@@ -45,7 +46,7 @@ def sync(
 def _load(
     runner: Runner, first: date | None, last: date | None, source: str | None
 ) -> list[FxError]:
-    """Load each due day that is missing, or from `first` fetch every day again. Returns problems."""
+    """Load each due day that is missing or, from `first` on, fetch every day again."""
     fx, name = runner.fx, source or runner.fx.settings.source
     span = start, end = _span(runner, first, last, source)
     if start > end:

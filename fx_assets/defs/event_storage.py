@@ -9,6 +9,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -23,12 +24,15 @@ from dagster._core.storage.event_log.sqlite.sqlite_event_log import (
 )
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
+# A daily run's file is mostly empty tables, a page each. Large pages speed up a backfill's.
+SMALL_PAGES, LARGE_PAGES = 1024, 16384
 _PER_PARTITION = {
     DagsterEventType.ASSET_MATERIALIZATION,
     DagsterEventType.ASSET_MATERIALIZATION_PLANNED,
 }
 _INSERT_EVENTS = """
-    INSERT INTO event_logs (run_id, event, dagster_event_type, timestamp, step_key, asset_key, partition)
+    INSERT INTO event_logs
+        (run_id, event, dagster_event_type, timestamp, step_key, asset_key, partition)
     VALUES (:run_id, :event, :dagster_event_type, :timestamp, :step_key, :asset_key, :partition)"""
 _INSERT_TAGS = """
     INSERT INTO asset_event_tags (event_id, asset_key, key, value, event_timestamp)
@@ -67,6 +71,7 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
 
     def _store_all_or_none(self, events: Sequence[EventLogEntry]) -> None:
         rows = list(self._rows(events))
+        self._create_shard(events[0].run_id, LARGE_PAGES if len(rows) > 100 else SMALL_PAGES)
         # Both transactions stay open until every statement has worked.
         with self.run_connection(events[0].run_id) as run, self.index_connection() as index:
             run.exec_driver_sql(_INSERT_EVENTS, rows)
@@ -91,9 +96,10 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
                 self._store_asset_event(index, event, event_id)
 
     def _rows(self, events: Sequence[EventLogEntry]) -> Iterator[dict[str, Any]]:
-        """Events that differ only in day and time are serialized once, which is most of the cost."""
+        """Serializing is most of the cost, so events that differ only in day and time share it."""
         for _, alike in groupby(events, _apart_from_day_and_time):
-            template, fields = {}, ()
+            template: dict[str, Any] = {}
+            fields: tuple[str, ...] = ()
             for event in alike:
                 partition = event.get_dagster_event().partition
                 own = (f'"partition": {json.dumps(partition)}', f'"timestamp": {event.timestamp!r}')
@@ -103,31 +109,30 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
                 else:
                     row = template = self._event_to_row(event)
                     fields = own if all(row["event"].count(field) == 1 for field in own) else ()
-                yield row | {
-                    "timestamp": self._event_insert_timestamp(event).isoformat(" ", "microseconds")
-                }
+                stored_at = datetime.fromtimestamp(event.timestamp, UTC).replace(tzinfo=None)
+                yield row | {"timestamp": stored_at.isoformat(" ", "microseconds")}
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[db.Connection]:
-        if not Path(self.path_for_shard(shard)).exists():
-            self._create_shard(Path(self.path_for_shard(shard)))
+        self._create_shard(shard, SMALL_PAGES)
         with engine(self.conn_string_for_shard(shard)).begin() as connection:
             yield connection
 
-    def _create_shard(self, path: Path) -> None:
+    def _create_shard(self, shard: str, page_size: int) -> None:
         """A run's file has the index's schema. Copying that is quicker than Alembic, and atomic."""
+        if (path := Path(self.path_for_shard(shard))).exists():
+            return
         with closing(sqlite3.connect(self.path_for_shard(INDEX_SHARD_NAME), timeout=60)) as index:
             schema = index.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
             revision = index.execute("SELECT * FROM alembic_version").fetchone()
         draft = path.with_name(f"{uuid4().hex}.draft")
         try:
-            with closing(sqlite3.connect(draft)) as shard:
-                # Small pages: most of a daily run's file is tables and indexes that stay empty.
-                shard.execute("PRAGMA page_size = 1024")
-                shard.executescript("BEGIN;" + ";".join(statement for (statement,) in schema))
-                shard.execute("INSERT INTO alembic_version VALUES (?)", revision)
-                shard.commit()
-                shard.execute("PRAGMA journal_mode = WAL")
+            with closing(sqlite3.connect(draft)) as file:
+                file.execute(f"PRAGMA page_size = {page_size}")
+                file.executescript("BEGIN;" + ";".join(statement for (statement,) in schema))
+                file.execute("INSERT INTO alembic_version VALUES (?)", revision)
+                file.commit()
+                file.execute("PRAGMA journal_mode = WAL")
             with suppress(FileExistsError):
                 os.link(draft, path)
         finally:

@@ -46,7 +46,8 @@ def _report(fx: Home, absent: list[date], error: SourceError | None) -> SourceEr
     if error:
         text = f"Could not fetch {days}. {error}"
     else:
-        text = f"The source has no fixing for {days}, which is late."
+        recent = calendar.next_open(overdue[-1]) > calendar.now().date() - calendar.ONE_DAY
+        text = f"The source has no fixing for {days}" + (": it is late." if recent else ".")
     late = calendar.last_due(calendar.now(), fx.settings.until, calendar.LATE_AT)
     if overdue and (error or overdue[0] <= late):
         kind = notices.Kind.FAILED if error else notices.Kind.LATE

@@ -5,11 +5,11 @@ from datetime import date, timedelta
 import dagster as dg
 
 from fx_assets.defs.failures import explained
-from fx_assets.defs.metadata import contents, picture
+from fx_assets.defs.metadata import CODE_VERSION, contents, picture
 from fx_assets.defs.rate_assets import fx_rates
 from fx_assets.defs.report import ProductionModel, Report
 from fx_assets.defs.resources import Fx
-from fx_assets.defs.training_assets import MODEL_ASSET, production_model
+from fx_assets.defs.training_assets import production_model
 from fx_assets.model import drift
 from fx_assets.model.policy import retraining_due
 from fx_assets.warehouse import forecasts, notices
@@ -31,7 +31,8 @@ _SCHEMA = dg.TableSchema([dg.TableColumn(name, "", text) for name, text in _COLU
 
 
 @dg.asset(
-    **MODEL_ASSET,
+    group_name="model",
+    code_version=CODE_VERSION,
     deps=[fx_rates, production_model],
     metadata={"dagster/column_schema": _SCHEMA},
     kinds={"scikitlearn", "duckdb"},
@@ -58,7 +59,9 @@ def fx_forecasts(context: dg.AssetExecutionContext, fx: Fx) -> None:
     context.add_asset_metadata(contents(newest.round(4), "newest_rows") | {"bands": bands})
 
 
-@dg.asset(**MODEL_ASSET, deps=[fx_forecasts], kinds={"python", "duckdb"})
+@dg.asset(
+    group_name="model", code_version=CODE_VERSION, deps=[fx_forecasts], kinds={"python", "duckdb"}
+)
 @explained()
 def drift_report(context: dg.AssetExecutionContext, fx: Fx) -> None:
     """Whether the champion's bands still fit the market. drift_sensor acts on this."""
@@ -96,7 +99,7 @@ def _tell(con: Connection, base: str, watched: drift.Drift, last_attempt: date |
     told = notices.last_key(con, notices.Kind.SHOCK, base)
     if shocks := [shock for shock in watched.shocks if f"{base} {shock.day}" > told]:
         named = "; ".join(
-            f"{s.currency} moved {s.move_pct:+.1f}% on {s.day} ({abs(s.move_pct) / s.sigma:.0f} sigma)"
+            f"{s.currency} {s.move_pct:+.1f}% on {s.day} ({abs(s.move_pct) / s.sigma:.0f} sigma)"
             for s in shocks[-SHOCKS_NAMED:]
         )
         earlier = len(shocks) - SHOCKS_NAMED

@@ -1,5 +1,6 @@
 """The Dagster instance of an FX_HOME: stock SQLite files under FX_HOME/dagster, opened faster."""
 
+import gc
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from fx_assets.defs.event_storage import BatchedEventLogStorage, engine
 from fx_assets.settings import load_settings
 
 EVENT_BATCH_SIZE = 2000
+BACKFILL_POLL_SECONDS = 2
 _CHECKED_ASSETS = (dg.AssetKey("raw_rates"), dg.AssetKey("fx_rates"))
 
 
@@ -76,7 +78,7 @@ class HomeStorage(DagsterSqliteStorage):
         self._schedule_storage = SqliteScheduleStorage(
             create_db_conn_string(str(folder / "schedules"), "schedules")
         )
-        super(DagsterSqliteStorage, self).__init__()
+        super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
 
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Any) -> Self:
@@ -105,10 +107,20 @@ class HomeInstance(dg.DagsterInstance):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        # A backfill's events are a million objects that live on, which each collection rescans.
+        gc.set_threshold(50_000, 20, 100)
         # Keeps a connection to Postgres, which would otherwise be opened for every event.
         self.event_log_storage.optimize_for_webserver(
             statement_timeout=0, pool_recycle=3600, max_overflow=-1
         )
+
+    def get_backfill_settings(self) -> Mapping[str, Any]:
+        # Called as the daemon starts. It looks for backfills every 30 seconds, which is longer
+        # than the whole history takes, and it has no setting for that.
+        from dagster._daemon import controller
+
+        controller.DEFAULT_DAEMON_INTERVAL_SECONDS = BACKFILL_POLL_SECONDS
+        return super().get_backfill_settings()
 
     def _get_event_batch_size(self) -> int:
         return EVENT_BATCH_SIZE

@@ -2,7 +2,7 @@
 
 import base64
 import warnings
-from typing import Any
+from typing import Any, TypedDict
 
 import dagster as dg
 import pandas as pd
@@ -12,12 +12,19 @@ from dagster_pandera import pandera_schema_to_dagster_type
 from fx_assets.defs.partitions import window
 from fx_assets.rates import calendar
 
+# Without one, Dagster takes every run for new code and marks all that is downstream unsynced.
+CODE_VERSION = "1"
 PREVIEW_ROWS, FAILING_ROWS = 10, 200
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
 
-def typed(schema: pa.DataFrameSchema) -> dict[str, Any]:
+class Typed(TypedDict):
+    dagster_type: dg.DagsterType
+    metadata: dict[str, Any]
+
+
+def typed(schema: pa.DataFrameSchema) -> Typed:
     """Arguments that give an asset this schema as its Dagster type and its list of columns."""
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         dagster_type = pandera_schema_to_dagster_type(schema)

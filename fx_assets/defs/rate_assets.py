@@ -1,17 +1,17 @@
 """raw_rates -> validated_rates -> fx_rates, and the two views on top."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from typing import Any
 
 import dagster as dg
 import pandas as pd
+import pandera.pandas as pa
 from pydantic import Field
 
 from fx_assets.defs import fetching
 from fx_assets.defs.failures import explained
-from fx_assets.defs.metadata import describe_days, typed
+from fx_assets.defs.metadata import CODE_VERSION, describe_days, typed
 from fx_assets.defs.partitions import DAILY, window
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.errors import FxError, HeldError, UsageError
@@ -22,14 +22,20 @@ from fx_assets.warehouse import loads, quarantine, views
 warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)
 
-_DAILY_ASSET: dict[str, Any] = {
-    "partitions_def": DAILY,
-    "backfill_policy": dg.BackfillPolicy.single_run(),
-    "io_manager_key": IO_MANAGER,
-    "group_name": "rates",
-    # Without one, Dagster takes every run for new code and marks all downstream days unsynced.
-    "code_version": "1",
-}
+
+def _daily_asset(
+    schema: pa.DataFrameSchema, kinds: set[str], deps: Sequence[dg.AssetsDefinition] = ()
+) -> Callable[[Callable[..., pd.DataFrame]], dg.AssetsDefinition]:
+    return dg.asset(
+        **typed(schema),
+        deps=deps,
+        kinds=kinds,
+        partitions_def=DAILY,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        io_manager_key=IO_MANAGER,
+        group_name="rates",
+        code_version=CODE_VERSION,
+    )
 
 
 class FetchConfig(dg.Config):
@@ -37,7 +43,7 @@ class FetchConfig(dg.Config):
     fetch: bool = Field(True, description="False reuses what an earlier run fetched.")
 
 
-@dg.asset(**_DAILY_ASSET, **typed(schemas.RAW_RATES), kinds={"python", "duckdb"})
+@_daily_asset(schemas.RAW_RATES, kinds={"python", "duckdb"})
 @explained()
 def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) -> pd.DataFrame:
     """What the source said about each day, bad values too. A closed day is empty."""
@@ -55,12 +61,10 @@ def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) ->
     return said
 
 
-@dg.asset(
-    **_DAILY_ASSET, **typed(schemas.VALIDATED_RATES), deps=[raw_rates], kinds={"pandera", "duckdb"}
-)
+@_daily_asset(schemas.VALIDATED_RATES, deps=[raw_rates], kinds={"pandera", "duckdb"})
 @explained()
 def validated_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
-    """The days that pass the quality rules. It applies them itself, so no route gets around them."""
+    """The days that pass the quality rules. It applies them itself, whatever is selected."""
     first, last = window(context.run)
     with fx.warehouse.transaction() as con:
         verdict = quarantine.screen(con, first, last)
@@ -71,7 +75,7 @@ def validated_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
     return verdict.passed
 
 
-@dg.asset(**_DAILY_ASSET, **typed(schemas.FX_RATES), kinds={"duckdb"})
+@_daily_asset(schemas.FX_RATES, kinds={"duckdb"})
 @explained()
 def fx_rates(context: dg.AssetExecutionContext, validated_rates: pd.DataFrame) -> pd.DataFrame:
     """The ECB's fixings against the dollar and the euro, published in FX_HOME/fx.duckdb."""

@@ -75,7 +75,7 @@ class Runner:
             raise error
 
     def _require_space(self, days: int) -> None:
-        """A disk that fills up in mid-run loses nothing, but leaves no room to say what happened."""
+        """A disk that fills up in mid-run loses nothing, but leaves no room to say so."""
         home = self.fx.settings.home
         needed, free = BYTES_PER_RUN + BYTES_PER_DAY * days, shutil.disk_usage(home).free
         if free < needed:
@@ -95,7 +95,7 @@ def running(settings: Settings, say: Say) -> Iterator[Runner]:
     fx = Home(settings)
     with _storage_faults(fx):
         # First, so that a warehouse of a newer format is refused before anything is written.
-        fx.warehouse.repair()
+        fx.newest_fixing()
         with open_instance(settings.home) as instance:
             liveness.fail_killed_runs(settings.home, instance)
             try:

@@ -6,7 +6,7 @@ import dagster as dg
 import pandas as pd
 
 from fx_assets.defs.failures import explained
-from fx_assets.defs.metadata import contents, picture, typed
+from fx_assets.defs.metadata import CODE_VERSION, contents, picture, typed
 from fx_assets.defs.rate_assets import fx_rates
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.rates import cross, schemas
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from fx_assets.registry import Attempt
 
 TRIGGER_TAG = "fx/trigger"
-MODEL_ASSET: dict[str, Any] = {"group_name": "model", "code_version": "1"}
 
 
 @dg.asset(
-    **MODEL_ASSET,
+    group_name="model",
+    code_version=CODE_VERSION,
     **typed(schemas.TRAINING_SET),
     deps=[fx_rates],
     io_manager_key=IO_MANAGER,
@@ -36,7 +36,7 @@ def training_set(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
     return rates
 
 
-@dg.asset(**MODEL_ASSET, kinds={"scikitlearn", "mlflow"})
+@dg.asset(group_name="model", code_version=CODE_VERSION, kinds={"scikitlearn", "mlflow"})
 @explained()
 def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
     """A new risk model, trained without the newest fixings and registered as `challenger`."""
@@ -45,7 +45,7 @@ def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
     context.add_asset_metadata(_about(attempt) | {"version": attempt.challenger_version})
 
 
-@dg.asset(**MODEL_ASSET, deps=[challenger_model], kinds={"mlflow"})
+@dg.asset(group_name="model", code_version=CODE_VERSION, deps=[challenger_model], kinds={"mlflow"})
 @explained()
 def production_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
     """The champion. The alias `production` moves only if the challenger wins on unseen days."""

@@ -3,7 +3,7 @@
 from dagster_celery.app import app
 
 # Imported before the worker forks, so that no step waits for it.
-import fx_assets.definitions  # noqa: F401
+import fx_assets.defs.assembly  # noqa: F401
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings
 

@@ -41,7 +41,7 @@ class Reference:
     """What the validated fixings so far lead us to expect of the next."""
 
     def __init__(self, currencies: Sequence[str]) -> None:
-        self.currencies = currencies
+        self.currencies = np.array(currencies, dtype=object)
         self._last = np.full(len(currencies), np.nan)
         self._lacked = np.zeros(len(currencies), dtype=int)
         self._move_sum = np.zeros(len(currencies))
@@ -83,8 +83,8 @@ class Reference:
             ]
         present, expected = fixing > 0, self._recent[-1] > 0
         if (present != expected).any():
-            gone = [self.currencies[slot] for slot in np.flatnonzero(expected & ~present)]
-            new = [self.currencies[slot] for slot in np.flatnonzero(present & ~expected)]
+            gone = list(self.currencies[expected & ~present])
+            new = list(self.currencies[present & ~expected])
             if len(gone) > GONE_SHARE * expected.sum():
                 detail = f"{len(gone)} of {expected.sum()} currencies are gone: {', '.join(gone)}"
                 holds.append(Finding("currencies_gone", "", detail))

@@ -1,6 +1,8 @@
 """The shape of each asset's frame, declared once. Dagster types and checks derive from these."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,7 @@ def _is_open(days: pd.Series) -> pd.Series:
 
 def _is_past(frame: pd.DataFrame) -> pd.Series:
     fetched = frame["fetched_at"].dt.tz_localize("UTC").dt.tz_convert(calendar.FRANKFURT)
-    return frame["as_of"] <= fetched.dt.tz_localize(None)
+    return frame["as_of"].le(fetched.dt.tz_localize(None))
 
 
 def _has_usd(frame: pd.DataFrame) -> pd.Series:
@@ -36,8 +38,7 @@ def _has_usd(frame: pd.DataFrame) -> pd.Series:
     return with_usd | frame["as_of"].duplicated()
 
 
-def _rule(name: str, demand: str, test: object) -> pa.Check:
-    assert callable(test)
+def _rule(name: str, demand: str, test: Callable[[Any], object]) -> pa.Check:
     return pa.Check(test, name=name, description=demand, ignore_na=False)
 
 

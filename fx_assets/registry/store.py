@@ -1,5 +1,6 @@
 """Where MLflow keeps things: the home's SQLite store, made safely and movable, or a server."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -72,7 +73,7 @@ class Store:
                 detail = str(error).partition("\n")[0].rstrip(".")
                 raise FxError(f"The MLflow store in {self._folder} failed: {detail}.") from error
             scheme, separator, rest = self.uri.rpartition("://")
-            where = scheme + separator + rest.rpartition("@")[2].partition("?")[0]
+            where = scheme + separator + re.split("[/?#]", rest.rpartition("@")[2])[0]
             code = getattr(error, "error_code", "INTERNAL_ERROR")
             what = "cannot be reached or used" if code == "INTERNAL_ERROR" else f"answered {code}"
             raise FxError(f"MLflow at {where} {what}: check MLFLOW_TRACKING_URI.") from None

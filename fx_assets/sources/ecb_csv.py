@@ -21,9 +21,12 @@ GAPS = ["", "N/A", "n/a", "N/a", "#N/A", "NA", "-"]
 NAMED_MONTHS = ("%d %B %Y", "%d %b %Y", "%d %b %y", "%B %d %Y", "%b %d %Y", "%Y %b %d")
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 
+# A line with a cell "Date", and a three-letter cell after a separator.
 _HEADER = re.compile(
-    r'^[ ",;\t|]*date[ "]*([,;\t|])(?=[^\n]*\b[a-z]{3}\b)[ "]*[a-z]{3}\b', re.I | re.M
+    r'^(?=(?:[^\n]*[,;\t|])?[ "]*date[ "]*(?:[,;\t|]|$))[^\n]*?([,;\t|])[ "]*[a-z]{3}\b',
+    re.IGNORECASE | re.MULTILINE,
 )
+_NO_DAY = re.compile(r"date|total|sum|average|mean", re.IGNORECASE)
 _TIME = re.compile(r"[ T]\d\d?:\d\d.*$")
 
 
@@ -77,11 +80,13 @@ def read(content: bytes) -> Table:
     except csv.Error as error:
         raise Unreadable(f"is not valid CSV: {error}") from None
     names = [name.strip().upper() for name in names]
-    start, end = names.index("DATE"), max(n for n, name in enumerate(names) if name) + 1
+    if "DATE" not in names:
+        raise Unreadable("mixes separators in its header row")
+    dates, end = names.index("DATE"), max(n for n, name in enumerate(names) if name) + 1
     rows = {
         line: row
         for line, row in enumerate(body, text.count("\n", 0, header.start()) + 2)
-        if _is_data(row[start:])
+        if _is_data(row, dates)
     }
     if not rows:
         raise Unreadable("has a header but no rates")
@@ -91,8 +96,18 @@ def read(content: bytes) -> Table:
                 f"has {len(row)} cells in line {line}, for {end} columns; "
                 "it may be cut off, or use its separator inside numbers"
             )
-    currencies, cells = names[start + 1 : end], [row[start + 1 : end] for row in rows.values()]
-    days = _days({line: row[start] for line, row in rows.items()})
+    # A column of remarks is left out. One of numbers under a bad code stays, for the gate to hold.
+    columns = [
+        n
+        for n, name in enumerate(names[:end])
+        if n != dates
+        and (len(name) == 3 or (name and any(_is_number(r[n]) for r in rows.values())))
+    ]
+    currencies, cells = (
+        [names[n] for n in columns],
+        [[r[n] for n in columns] for r in rows.values()],
+    )
+    days = _days({line: row[dates] for line, row in rows.items()})
     return Table(days, currencies, cells, _has_decimal_comma(currencies, cells))
 
 
@@ -115,16 +130,21 @@ def _unzip(content: bytes) -> bytes:
         raise Unreadable("is a zip that is damaged, cut off or locked") from None
 
 
-def _is_data(row: Sequence[str]) -> bool:
-    """Not an empty row, a repeated header, or a note under the table."""
-    if not row or row[0].strip().upper() == "DATE":
-        return False
-    return row[0].strip()[:1].isdigit() or any(re.match(r"\s*[-\d]", cell) for cell in row[1:])
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"\s*-?\d[\d.,\s]*", cell))
+
+
+def _is_data(row: Sequence[str], dates: int) -> bool:
+    """Not an empty row, a repeated header, a total, or a note."""
+    day = row[dates].strip() if dates < len(row) else ""
+    return day[:1].isdigit() or (not _NO_DAY.match(day) and any(map(_is_number, row)))
 
 
 def _has_decimal_comma(currencies: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     # A euro has never cost a thousand dollars, so a comma in that column can only be decimal.
-    column = currencies.index("USD") if "USD" in currencies else 0
+    if "USD" not in currencies:
+        raise Unreadable("has no USD column")
+    column = currencies.index("USD")
     return sum(("," in row[column]) - ("." in row[column]) for row in rows) > 0
 
 

@@ -11,6 +11,7 @@ from fx_assets.warehouse import notices
 from fx_assets.warehouse.published import Connection, column, value
 from fx_assets.warehouse.store import announce, frame, outdate_drift_report, stage
 
+_HAVE_DECIMALS = ("validated_rates", "fx_rates")
 _RANK = "CASE source " + " ".join(f"WHEN '{s}' THEN {n}" for s, n in SOURCE_RANK.items()) + " END"
 
 
@@ -33,7 +34,8 @@ WAITING = f"""
 
 
 def read(con: Connection, table: str, first: date, last: date) -> pd.DataFrame:
-    query = f"FROM {table} WHERE as_of BETWEEN ? AND ? ORDER BY as_of"
+    as_float = "REPLACE (rate_per_eur::DOUBLE AS rate_per_eur)" * (table in _HAVE_DECIMALS)
+    query = f"SELECT * {as_float} FROM {table} WHERE as_of BETWEEN ? AND ? ORDER BY as_of"
     return frame(con, query, first, last)
 
 

@@ -53,7 +53,7 @@ def _insert(con: Connection, key: str, kind: Kind, text: str) -> None:
 def add_recoveries(con: Connection) -> None:
     """Tell of each reported gap that has now been filled."""
     filled = """
-        SELECT as_of FROM (SELECT try_cast(key[5:] AS DATE) AS as_of FROM notices WHERE key LIKE 'gap %')
+        FROM (SELECT try_cast(key[5:] AS DATE) AS as_of FROM notices WHERE key LIKE 'gap %')
         SEMI JOIN fx_rates USING (as_of)"""
     for day in column(con, filled):
         add(con, Kind.RECOVERED, str(day), f"Recovered: the fixing of {day} has arrived.")

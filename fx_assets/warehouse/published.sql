@@ -18,7 +18,7 @@ CREATE VIEW fx_rates_monthly AS {monthly};
 
 -- The view's columns are renamed so that they cannot capture a caller's `day` or `currency`.
 CREATE MACRO fx_per_eur(code, on_day) AS (
-    SELECT any_value(_per_eur)
+    SELECT _per_eur
     FROM (
         SELECT daily.day AS _day, currency AS _code, rate_per_eur::DOUBLE AS _per_eur
         FROM fx_rates_daily daily

@@ -91,8 +91,10 @@ def outdate_drift_report(con: Connection) -> None:
 
 def frame(con: Connection, query: str, *parameters: object) -> pd.DataFrame:
     """A result with the column types that the schemas declare, even if it is empty."""
-    result = con.execute(query, parameters).df()
-    return result.astype(dict.fromkeys(result.select_dtypes("datetime"), "datetime64[ns]"))
+    # Through Arrow, which makes one Python string for each code rather than one for each row.
+    table = con.sql(query, params=parameters).to_arrow_table()
+    rows: pd.DataFrame = table.to_pandas(date_as_object=False, coerce_temporal_nanoseconds=True)
+    return rows
 
 
 def stage(con: Connection, table: str, rows: pd.DataFrame) -> None:

@@ -58,6 +58,8 @@ def read(tmp_path):
         "Euro reference rates,,,\n,,,\n" + CLEAN.replace("\n", "\n\n,,,,\n") + "Source: ECB\n",
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
         CLEAN + CLEAN,
+        CLEAN + "Total,2.1855,33986.11,,\n",
+        "IDR,USD,Date,Remarks\n17032.51,1.0939,2024-03-13,\n16953.6,1.0916,2024-03-12,checked\n",
         dated("13 March 2024", "12 March 2024"),
         dated("13-Mar-24", "12-Mar-24"),
         dated("13/03/2024", "12/03/2024"),
