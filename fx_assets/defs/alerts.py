@@ -9,7 +9,7 @@ from fx_assets import notify
 from fx_assets.defs import runs
 from fx_assets.defs.failures import why_failed
 from fx_assets.defs.resources import Home
-from fx_assets.errors import HeldError, SourceError
+from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.rates import calendar
 from fx_assets.warehouse import notices
 
@@ -26,10 +26,14 @@ def note_failed_runs(fx: Home, instance: dg.DagsterInstance) -> None:
             continue
         error = why_failed(instance, run.run_id)
         if not isinstance(error, HeldError | SourceError) and run.job_name != "accept_held_day":
-            text = f"Run {run.run_id[:8]} of {run.job_name} failed. {error}"
-            with fx.warehouse.transaction() as con:
-                notices.add(con, notices.Kind.FAILED, f"{calendar.now().date()} {error}", text)
+            note_failure(fx, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}")
         instance.add_run_tags(run.run_id, {_SEEN: "true"})
+
+
+def note_failure(fx: Home, error: FxError, text: str) -> None:
+    """The same failure is told once a day."""
+    with fx.warehouse.transaction() as con:
+        notices.add(con, notices.Kind.FAILED, f"{calendar.now().date()} {error}", text)
 
 
 def unsent(fx: Home) -> list[notices.Notice]:

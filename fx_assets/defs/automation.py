@@ -68,7 +68,9 @@ def daily_fixing(context: dg.ScheduleEvaluationContext, fx: Home) -> dg.RunReque
     return dg.RunRequest(partition_key=str(day))
 
 
-def catch_up_sensor(context: dg.SensorEvaluationContext, fx: Home) -> Any:
+def catch_up_sensor(
+    context: dg.SensorEvaluationContext, fx: Home
+) -> list[dg.RunRequest] | dg.SkipReason:
     """Loads missing days, asks again for late and held ones, and finishes failed backfills."""
     if runs.are_under_way(fx, context.instance):
         return _BUSY

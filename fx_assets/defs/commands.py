@@ -5,13 +5,12 @@ from datetime import date, timedelta
 
 import dagster as dg
 
-from fx_assets.defs import findings, partitions, planning, report
+from fx_assets.defs import alerts, findings, partitions, planning, report
 from fx_assets.defs.runner import Runner
 from fx_assets.defs.training_assets import TRIGGER_TAG, describe
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.rates import calendar, catch_up, quality
 from fx_assets.warehouse import quarantine
-from fx_assets.warehouse.store import outdate_drift_report
 
 # A run that takes long enough to be worth naming its steps.
 SLOW_RUN = timedelta(days=1000)
@@ -40,6 +39,9 @@ def sync(
         raise
     except FxError as error:
         problems.append(error)
+        # A file that cannot be read fails before any run that could tell of it.
+        if isinstance(error, SourceError):
+            alerts.note_failure(runner.fx, error, f"A load could not start. {error}")
     return problems
 
 
@@ -60,7 +62,7 @@ def _load(
         loads = planning.loads(runner.instance, days, span, name, ask)
     if not loads:
         runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
-    problems = _run_loads(runner, loads, span, source) if loads else []
+    problems = _run_loads(runner, loads, span, source)
     with fx.warehouse.transaction() as con:
         if len(held := quarantine.holds(con, start, end)):
             problems.append(HeldError(quality.describe_holds(held)))
@@ -140,10 +142,9 @@ def rollback(runner: Runner) -> str:
     latest = watch(runner)
     if not latest or not latest.situation.as_of:
         raise FxError("There is no production model to roll back.")
-    with runner.fx.warehouse.transaction() as con:
-        outdate_drift_report(con)
-    attempt = runner.fx.registry().rollback(latest.situation.as_of)
-    runner.must_run("forecast_and_watch")
+    with report.changing_champion(runner.fx):
+        attempt = runner.fx.registry().rollback(latest.situation.as_of)
+    watch(runner)
     return attempt.reason
 
 
@@ -156,6 +157,7 @@ def accept(runner: Runner, day: date, reason: str) -> list[FxError]:
     problems = _run_loads(runner, planning.loads(runner.instance, days, span, ""), span, None)
     if held := planning.read_ledger(runner.fx).held:
         runner.say(f"Still held: {calendar.describe(held)}.")
+    watch(runner)
     return problems
 
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 import pandas as pd
 
+from fx_assets.defs import report
 from fx_assets.defs.failures import explained
 from fx_assets.defs.metadata import CODE_VERSION, contents, picture, typed
 from fx_assets.defs.rate_assets import fx_rates
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.rates import cross, schemas
 from fx_assets.warehouse import forecasts, notices
-from fx_assets.warehouse.store import outdate_drift_report
 
 if TYPE_CHECKING:
     from fx_assets.registry import Attempt
@@ -49,14 +49,11 @@ def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
 @explained()
 def production_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
     """The champion. The alias `production` moves only if the challenger wins on unseen days."""
-    # Before and after: no crash may leave a report that speaks of the previous champion.
-    with fx.warehouse.transaction() as con:
-        outdate_drift_report(con)
     registry = fx.registry()
-    attempt = registry.settle(cross.wide(training_set))
+    with report.changing_champion(fx):
+        attempt = registry.settle(cross.wide(training_set))
     kind = notices.Kind.PROMOTED if attempt.promoted else notices.Kind.KEPT
     with fx.warehouse.transaction() as con:
-        outdate_drift_report(con)
         notices.add(con, kind, attempt.run_id, describe(attempt, registry.name))
     context.add_asset_metadata(
         {"decision": attempt.decision, "reason": attempt.reason}

@@ -117,13 +117,14 @@ def test_a_revision_from_the_ecb_is_warned_of_told_and_not_undone(server, load, 
     assert "2024-03-13 GBP from 0.85451 to 0.8546" in told["message"]
 
 
-def test_a_file_loads_the_days_that_it_has(fx, tmp_path, stored_days):
+def test_a_file_loads_the_days_that_it_has(server, fx, tmp_path, stored_days):
     path = tmp_path / "it's a file.csv"
     path.write_text(wide_csv({day: ecb_history()[day] for day in ("2024-03-12", DAY)}))
     fx("sync --no-model --source", path)
     assert stored_days() == ["2024-03-12", DAY]
     path.write_text("Date,USD\n03/04/2024,1.08\n")
     assert "day or the month first" in fx("sync --no-model --source", path, code=3).err
+    assert "day or the month first" in server.messages[-1]["message"]
 
 
 def test_accepting_a_real_jump_releases_the_held_days_after_it(server, load, fx, sql, stored_days):

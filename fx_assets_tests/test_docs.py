@@ -1,0 +1,74 @@
+"""Each recipe in the manual is run as written, and must print what the manual shows."""
+
+import re
+import shutil
+import subprocess
+import sys
+from datetime import date
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pytest
+
+from fx_assets.settings import Settings
+from fx_assets.sources.ecb import Bundled
+from fx_assets_tests.conftest import load_directly
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"```(sql|python|sh)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
+
+
+def blocks(page):
+    return BLOCK.findall((ROOT / page).read_text())
+
+
+def output_of(language, code):
+    if language == "python":
+        return subprocess.check_output([sys.executable, "-c", code], text=True)
+    with duckdb.connect("mine.duckdb") as con:
+        rows = con.execute(code).fetchall()
+    return "".join(", ".join(map(str, row)).replace("None", "NULL") + "\n" for row in rows)
+
+
+@pytest.fixture(autouse=True)
+def checkout(home, history_folder, tmp_path, monkeypatch):
+    shutil.copytree(history_folder, tmp_path / "fx_data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FX_HOME")
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "shown"),
+    [
+        pytest.param(*block, id=f"{page}-{n}")
+        for page in ("README.md", "docs/tables.md", "docs/deployment.md")
+        for n, block in enumerate(blocks(page))
+        if block[2]
+    ],
+)
+def test_a_recipe_prints_what_is_shown(language, code, shown):
+    assert output_of(language, code) == shown
+
+
+def test_the_recipe_for_books_in_another_currency(fx):
+    (command,) = (code for language, code, _ in blocks("docs/tables.md") if language == "sh")
+    fx(command.removeprefix("fx-assets"))
+    euro = pd.read_csv("march.csv", index_col="currency").loc["EUR"]
+    assert (1 / euro["closing_rate"], euro["complete"]) == (pytest.approx(0.8551), True)
+
+
+def test_the_recipe_for_revisions():
+    day = date(2024, 3, 28)
+    said = next(Bundled().fetch(day, day)).replace({"1.0811": "1.0812"}).assign(source="ecb")
+    load_directly(Path("fx_data"), said, day, day)
+    shown = output_of(*blocks("docs/tables.md")[-1][:2])
+    assert shown == "2024-03-28, USD, 1.081100, 1.081200, ecb\n"
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs" / "commands.md").read_text()
+    names = [
+        f.validation_alias or f"FX_{name.upper()}" for name, f in Settings.model_fields.items()
+    ]
+    assert [name for name in names if f"| `{name}` |" not in page] == []
