@@ -1,6 +1,6 @@
 """Finding our runs on an instance, which may be shared with a team's own."""
 
-from datetime import timedelta
+from datetime import UTC, timedelta
 
 import dagster as dg
 
@@ -31,7 +31,8 @@ _Status = dg.DagsterRunStatus
 def recent(
     instance: dg.DagsterInstance, within: timedelta, *statuses: _Status
 ) -> list[dg.DagsterRun]:
-    wanted = dg.RunsFilter(statuses=statuses, updated_after=calendar.now() - within)
+    # In UTC, because Dagster's SQLite storage compares the digits and ignores the zone.
+    wanted = dg.RunsFilter(statuses=statuses, updated_after=calendar.now().astimezone(UTC) - within)
     return [
         run
         for run in instance.get_runs(wanted)

@@ -127,9 +127,9 @@ def test_a_currency_that_has_left_is_given_up(server, clock, fx):
 
 
 def test_a_killed_run_is_failed_and_told_but_a_live_one_is_waited_for(
-    server, clock, instance, home, tick, statuses
+    server, instance, home, tick, statuses, monkeypatch
 ):
-    clock("1999-01-05 18:00")
+    monkeypatch.setenv("FX_UNTIL", "1999-01-05")
     job = build_definitions().resolve_job_def("load_rates")
     run = instance.create_run_for_job(job, tags={"dagster/partition": FIRST})
     with liveness.working_on(home, run.run_id):
