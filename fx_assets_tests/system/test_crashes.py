@@ -15,6 +15,7 @@ import pytest
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.partitions import green_days
 from fx_assets.rates import calendar
+from fx_assets_tests.system.parity import assert_parity_with_stock
 from fx_assets_tests.system.processes import BIN, run
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,7 @@ def rates_between(first, last):
     return f"FROM fx_rates WHERE as_of BETWEEN '{first}' AND '{last}' ORDER BY ALL"
 
 
-def test_eight_parallel_runs_while_a_reader_holds_the_file(home, sql, history_folder):
+def test_eight_parallel_runs_while_a_reader_holds_the_file(home, sql, history_folder, tmp_path):
     def sync(month):
         run(f"sync --offline --no-model --from 2024-{month:02}-01 --to 2024-{month + 1:02}-10")
 
@@ -41,6 +42,7 @@ def test_eight_parallel_runs_while_a_reader_holds_the_file(home, sql, history_fo
     with open_instance(home) as instance:
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS"] * 12
         assert green_days(instance) == set(calendar.days(date(2024, 1, 1), date(2024, 9, 10)))
+    assert_parity_with_stock(home, tmp_path)
 
 
 def kill_at_random(line, rng, seconds, **env):

@@ -8,6 +8,7 @@ from datetime import date
 import pytest
 
 from fx_assets.rates import calendar
+from fx_assets_tests.system.parity import assert_parity_with_stock
 from fx_assets_tests.system.processes import BIN, ROOT, run, serving, session_of, wait_for
 
 pytestmark = pytest.mark.slow
@@ -43,7 +44,7 @@ def test_the_drift_of_march_2020_launches_one_retraining(
 
 
 def test_plain_dagster_dev_shares_the_history_and_finishes_a_backfill_with_a_bad_day(
-    server, tmp_path, monkeypatch, stored_days
+    server, home, tmp_path, monkeypatch, stored_days
 ):
     monkeypatch.setenv("FX_UNTIL", "1999-01-08")
     run("sync")
@@ -59,6 +60,7 @@ def test_plain_dagster_dev_shares_the_history_and_finishes_a_backfill_with_a_bad
         assert len(ui.runs("load_rates")) == 4
     assert stored_days("fx_quarantine") == ["1999-02-10"]
     assert len(stored_days()) == 42
+    assert_parity_with_stock(home, tmp_path)
     assert [message["title"] for message in server.messages] == [
         "fx-assets: day held, rates loaded"
     ]
