@@ -137,7 +137,11 @@ def ui(port: Port = 5000) -> None:
     server.serve(
         ["mlflow", "server", "--workers", "1"],
         port,
-        {"MLFLOW_BACKEND_STORE_URI": registry.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        {
+            "MLFLOW_BACKEND_STORE_URI": registry.uri,
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "PYTHONWARNINGS": "ignore:starlette",
+        },
         lambda url: say(f"MLflow is serving on {url} (Ctrl-C stops it)"),
         cwd=settings.home / "mlflow",
     )
