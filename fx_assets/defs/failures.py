@@ -7,6 +7,7 @@ import dagster as dg
 
 from fx_assets.errors import FxError, HeldError, SourceError, UsageError
 
+STOPPED = FxError("The run was stopped before it was complete.")
 _KINDS = {kind.__name__: kind for kind in (FxError, HeldError, SourceError, UsageError)}
 
 
@@ -32,10 +33,12 @@ def why_failed(instance: dg.DagsterInstance, run_id: str) -> FxError:
                 held = check.asset_key == dg.AssetKey("raw_rates")
                 return (HeldError if held else FxError)(check.description)
         elif event.event_type == kinds.RUN_FAILURE:
-            return FxError(event.message)
+            return STOPPED if "interrupted" in str(event.message) else FxError(event.message)
         elif (failure := event.step_failure_data.user_failure_data) and "kind" in failure.metadata:
             return _KINDS[str(failure.metadata["kind"].value)](failure.description)
         elif error := event.step_failure_data.error:
+            if error.cls_name == "DagsterExecutionInterruptedError":
+                return STOPPED
             cause = (error.cause or error).message.strip().partition("\n")[0]
             return FxError(f"Step {event.step_key} failed: {cause}")
-    return FxError("The run was stopped.")
+    return STOPPED

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from fx_assets.defs import alerts, liveness
 from fx_assets.defs.assembly import build_definitions
-from fx_assets.defs.failures import why_failed
+from fx_assets.defs.failures import STOPPED, why_failed
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.resources import Home
 from fx_assets.errors import FxError, StorageError
@@ -65,9 +65,10 @@ class Runner:
                 run_id=run_id,
                 tags=tags,
             )
-        if result.dagster_run.status == dg.DagsterRunStatus.CANCELED:
-            raise KeyboardInterrupt
         error = None if result.success else why_failed(self.instance, run_id)
+        # Dagster swallows Ctrl-C, and the command would go on to its next run.
+        if error is STOPPED:
+            raise KeyboardInterrupt
         return Outcome(error, list(result.get_asset_check_evaluations()))
 
     def must_run(self, job: str, **arguments: Any) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -101,6 +102,21 @@ def test_a_home_that_was_killed_while_being_made_still_works(home, stored_days):
             first.kill()
         run("sync --offline --no-model --to 1999-01-05")
         assert stored_days() == ["1999-01-04", "1999-01-05"]
+
+
+def test_ctrl_c_ends_a_sync_there_and_then(home):
+    with subprocess.Popen(
+        [BIN / "fx-assets", "sync", "--to", "2005-01-01"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        next(line for line in process.stderr if "raw_rates" in line)
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert (process.returncode, "Traceback" in said) == (130, False)
+    with open_instance(home) as instance:
+        assert [run.is_finished for run in instance.get_runs()] == [True]
 
 
 @pytest.fixture
