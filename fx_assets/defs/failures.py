@@ -8,7 +8,8 @@ import dagster as dg
 from fx_assets.errors import FxError, HeldError, SourceError, UsageError
 
 STOPPED = FxError("The run was stopped before it was complete.")
-_KINDS = {kind.__name__: kind for kind in (FxError, HeldError, SourceError, UsageError)}
+# The errors that callers tell apart. Any other comes back as a plain FxError.
+_KINDS = {kind.__name__: kind for kind in (HeldError, SourceError, UsageError)}
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def why_failed(instance: dg.DagsterInstance, run_id: str) -> FxError:
         elif event.event_type == kinds.RUN_FAILURE:
             return STOPPED if "interrupted" in str(event.message) else FxError(event.message)
         elif (failure := event.step_failure_data.user_failure_data) and "kind" in failure.metadata:
-            return _KINDS[str(failure.metadata["kind"].value)](failure.description)
+            return _KINDS.get(str(failure.metadata["kind"].value), FxError)(failure.description)
         elif error := event.step_failure_data.error:
             if error.cls_name == "DagsterExecutionInterruptedError":
                 return STOPPED

@@ -6,6 +6,7 @@ import pytest
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.partitions import green_days
 from fx_assets.rates import calendar
+from fx_assets.warehouse import loads
 from fx_assets_tests.stand_in import answer, ecb_history, wide_csv
 
 ALL_ROWS = "FROM fx_rates ORDER BY ALL"
@@ -172,6 +173,20 @@ def test_a_broken_notifier_fails_nothing_and_the_news_is_sent_later(server, load
     server.receiver_status = 200
     load(DAY, DAY)
     assert [message["message"] for message in server.messages] == [f"Loaded 1 fixing: {DAY}."]
+
+
+def test_a_warehouse_fault_inside_a_run_is_told_and_blocks_no_later_command(
+    server, load, monkeypatch, stored_days
+):
+    def fail(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loads, "store_fx_rates", fail)
+        assert "No space left on device" in load(DAY, DAY, code=1).err
+    assert [message["title"] for message in server.messages] == ["fx-assets: run failed"]
+    load(DAY, DAY)
+    assert stored_days() == [DAY]
 
 
 def test_a_day_that_is_not_due_is_not_asked_for(server, load, clock, stored_days):
