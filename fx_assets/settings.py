@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from fx_assets.errors import UsageError, plain
-from fx_assets.rates.calendar import FIRST_DAY, parse_day
+from fx_assets.rates import calendar
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
 
@@ -77,6 +77,10 @@ class Settings(BaseSettings):
     celery_broker_url: SecretStr | None = None
     tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
 
+    def due(self) -> date:
+        """The last day that should be loaded by now."""
+        return calendar.last_due(calendar.now(), self.until)
+
     @property
     def mlflow_uri(self) -> str | None:
         """With a SQLite path made absolute, so that it names one store from any folder."""
@@ -96,9 +100,9 @@ class Settings(BaseSettings):
     @field_validator("until", mode="before")
     @classmethod
     def _day_with_rates(cls, value: str | date | None) -> date | None:
-        day = parse_day(value) if isinstance(value, str) else value
-        if day and day < FIRST_DAY:
-            raise ValueError(f"the first fixing is {FIRST_DAY}")
+        day = calendar.parse_day(value) if isinstance(value, str) else value
+        if day and day < calendar.FIRST_DAY:
+            raise ValueError(f"the first fixing is {calendar.FIRST_DAY}")
         return day
 
 

@@ -42,19 +42,20 @@ def dev(port: Port = 3000) -> None:
         for problem in commands.sync(runner, only_first_model=True):
             say(str(problem))
         _say_newest(runner)
+    dagster_home = instance.prepare(settings.home)
     server.serve(
         ["dagster", "dev", "--module-name", "fx_assets.definitions", "--log-level", "warning"],
         port,
         {
             "FX_HOME": str(settings.home),
             "FX_SOURCE": settings.source,
-            "DAGSTER_HOME": str(instance.prepare(settings.home)),
+            "DAGSTER_HOME": str(dagster_home),
             **({"MLFLOW_TRACKING_URI": settings.mlflow_uri} if settings.mlflow_uri else {}),
             # `dagster dev` warns that `dg dev` supersedes it, which is nothing a user can act on.
             "PYTHONWARNINGS": "ignore:Function `dev_command`",
         },
         lambda url: say(f"Dagster is serving on {url} (Ctrl-C stops it)"),
-        cwd=instance.prepare(settings.home),
+        cwd=dagster_home,
     )
 
 
@@ -83,7 +84,10 @@ def sync(
 
 def _say_newest(runner: "Runner") -> None:
     if newest := runner.fx.newest_fixing():
-        say(calendar.staleness(newest, runner.fx.due()) or f"The newest fixing is {newest}.")
+        say(
+            calendar.staleness(newest, runner.fx.settings.due())
+            or f"The newest fixing is {newest}."
+        )
 
 
 def check(
@@ -103,7 +107,7 @@ def check(
                     result.check_name,
                     "PASS"
                     if result.passed
-                    else {"WARN": "WARN"}.get(result.severity.value, "FAIL"),
+                    else ("WARN" if result.severity.value == "WARN" else "FAIL"),
                     result.description or "",
                 )
                 for result in commands.check(runner, first, last)

@@ -14,7 +14,7 @@ from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
-from fx_assets.settings import Settings, load_settings
+from fx_assets.settings import load_settings
 from fx_assets.warehouse import export as exports
 from fx_assets.warehouse import lookups
 from fx_assets.warehouse.published import reading
@@ -27,15 +27,11 @@ class Table(StrEnum):
     forecasts = "forecasts"
 
 
-def _due(settings: Settings) -> date:
-    return calendar.last_due(calendar.now(), settings.until)
-
-
 def status(as_json: Json = False) -> None:
     """Show the newest fixing, missing and held days, the production model and drift."""
     settings = load_settings()
     with reading(settings.home) as con:
-        state = lookups.status(con, settings.base, _due(settings))
+        state = lookups.status(con, settings.base, settings.due())
     if as_json:
         return print_json(state)
     model, drift = state["production_model"], state["drift"]
@@ -68,7 +64,7 @@ def convert(
     with reading(settings.home) as con:
         day = on or lookups.newest_fixing(con)
         result = lookups.convert(con, amount, origin, target, day)
-    if not on and (warning := calendar.staleness(day, _due(settings))):
+    if not on and (warning := calendar.staleness(day, settings.due())):
         say(warning)
     if as_json:
         return print_json(asdict(result))
@@ -83,7 +79,7 @@ def forecast(as_json: Json = False) -> None:
     settings = load_settings()
     with reading(settings.home) as con:
         rows = lookups.next_forecast(con, settings.base)
-    if warning := calendar.staleness(rows[0]["as_of"], _due(settings)):
+    if warning := calendar.staleness(rows[0]["as_of"], settings.due()):
         say(f"This forecast is out of date. {warning}")
     if as_json:
         return print_json(rows)

@@ -75,7 +75,7 @@ def _load(
 def _span(
     runner: Runner, first: date | None, last: date | None, source: str | None
 ) -> calendar.Span:
-    fx, due = runner.fx, runner.fx.due()
+    fx, due = runner.fx, runner.fx.settings.due()
     name = source or fx.settings.source
     start, end = planning.reach(fx, name, due)
     # A file that is named for one command stands for the days that it has.
@@ -153,7 +153,7 @@ def accept(runner: Runner, day: date, reason: str) -> list[FxError]:
     runner.must_run("accept_held_day", config=config)
     days = planning.read_ledger(runner.fx)
     end = calendar.next_open(max([day, *days.waiting])) - calendar.ONE_DAY
-    span = day, min(end, max([day, runner.fx.due()]))
+    span = day, min(end, max([day, runner.fx.settings.due()]))
     problems = _run_loads(runner, planning.loads(runner.instance, days, span, ""), span, None)
     if held := planning.read_ledger(runner.fx).held:
         runner.say(f"Still held: {calendar.describe(held)}.")

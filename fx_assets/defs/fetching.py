@@ -30,7 +30,7 @@ def fetch(fx: Home, source: Source, first: date, last: date) -> None:
         error = caught
     absent = [day for day in open_days if day not in arrived]
     with fx.warehouse.transaction() as con:
-        ledger.count_try(con, calendar.days(first, min(last, fx.due())))
+        ledger.count_try(con, calendar.days(first, min(last, fx.settings.due())))
         if not error:
             closed = {*calendar.days(first, last)} - {*open_days} - arrived
             loads.forget_closed_days(con, closed)
@@ -39,7 +39,7 @@ def fetch(fx: Home, source: Source, first: date, last: date) -> None:
 
 
 def _report(fx: Home, absent: list[date], error: SourceError | None) -> SourceError:
-    overdue = [day for day in absent if day <= fx.due()]
+    overdue = [day for day in absent if day <= fx.settings.due()]
     if absent and not overdue:
         return SourceError(f"The fixing of {calendar.describe(absent)} is not due yet.")
     days = calendar.describe(overdue) or "closed days"

@@ -93,5 +93,7 @@ def required_currencies(con: Connection, fx: Home) -> dg.AssetCheckResult:
 
 def fresh(con: Connection, fx: Home) -> dg.AssetCheckResult:
     newest = loads.newest_fixing(con)
-    problem = calendar.staleness(newest, fx.due()) if newest else "No fixing is stored yet."
+    problem = (
+        calendar.staleness(newest, fx.settings.due()) if newest else "No fixing is stored yet."
+    )
     return _result("fx_rates", "fresh", problem, f"Fresh: the newest fixing is {newest}.")

@@ -12,7 +12,6 @@ import pandas as pd
 from fx_assets.defs import liveness
 from fx_assets.defs.failures import explained
 from fx_assets.defs.partitions import window
-from fx_assets.rates import calendar
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
 from fx_assets.warehouse import forecasts, loads
@@ -44,9 +43,6 @@ class Home:
     def newest_fixing(self) -> date | None:
         with self.warehouse.transaction() as con:
             return loads.newest_fixing(con)
-
-    def due(self) -> date:
-        return calendar.last_due(calendar.now(), self.settings.until)
 
 
 Fx = dg.ResourceParam[Home]
