@@ -18,7 +18,7 @@ from fx_assets.settings import Settings, load_settings
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from fx_assets.defs.runner import Runner
+    from fx_assets.defs.runs.runner import Runner
 
 
 def running(settings: Settings, *, needs_rates: bool = False) -> "AbstractContextManager[Runner]":
@@ -27,7 +27,7 @@ def running(settings: Settings, *, needs_rates: bool = False) -> "AbstractContex
         raise FxError(
             f"There are no rates in {settings.home}: run `fx-assets sync`, or set FX_HOME."
         )
-    from fx_assets.defs import runner
+    from fx_assets.defs.runs import runner
 
     return runner.running(settings, say)
 

@@ -6,9 +6,9 @@ import dagster as dg
 from filelock import FileLock
 
 from fx_assets import notify
-from fx_assets.defs import runs
-from fx_assets.defs.failures import why_failed
 from fx_assets.defs.resources import Home
+from fx_assets.defs.runs import ours as runs
+from fx_assets.defs.runs.failures import why_failed
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.rates import calendar
 from fx_assets.warehouse import notices

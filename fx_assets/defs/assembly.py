@@ -2,7 +2,10 @@
 
 import dagster as dg
 
-from fx_assets.defs import automation, checks, forecast_assets, jobs, rate_assets, training_assets
+from fx_assets.defs.model import forecasts as forecast_assets
+from fx_assets.defs.model import training as training_assets
+from fx_assets.defs.rates import assets as rate_assets
+from fx_assets.defs.rates import automation, checks, jobs
 from fx_assets.defs.resources import Home, resources
 from fx_assets.settings import Settings, load_settings
 

@@ -5,9 +5,11 @@ from datetime import date, timedelta
 
 import dagster as dg
 
-from fx_assets.defs import alerts, findings, partitions, planning, report
-from fx_assets.defs.runner import Runner
-from fx_assets.defs.training_assets import TRIGGER_TAG, describe
+from fx_assets.defs import alerts, planning
+from fx_assets.defs.model import report
+from fx_assets.defs.model.training import TRIGGER_TAG, describe
+from fx_assets.defs.rates import findings, partitions
+from fx_assets.defs.runs.runner import Runner
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.rates import calendar, catch_up, quality
 from fx_assets.warehouse import quarantine

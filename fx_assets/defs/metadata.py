@@ -9,7 +9,7 @@ import pandas as pd
 import pandera.pandas as pa
 from dagster_pandera import pandera_schema_to_dagster_type
 
-from fx_assets.defs.partitions import window
+from fx_assets.defs.rates.partitions import window
 from fx_assets.rates import calendar
 
 # Without one, Dagster takes every run for new code and marks all that is downstream unsynced.

@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import partitions
+from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Home
 from fx_assets.rates import calendar, catch_up
 from fx_assets.sources.ecb import Bundled

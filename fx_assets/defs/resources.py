@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 import pandas as pd
 
-from fx_assets.defs import liveness
-from fx_assets.defs.failures import explained
-from fx_assets.defs.partitions import window
+from fx_assets.defs.rates.partitions import window
+from fx_assets.defs.runs import liveness
+from fx_assets.defs.runs.failures import explained
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
 from fx_assets.warehouse import forecasts, loads

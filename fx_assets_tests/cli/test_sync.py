@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.partitions import green_days
+from fx_assets.defs.rates.partitions import green_days
 from fx_assets.rates import calendar
 from fx_assets.warehouse import loads
 from fx_assets_tests.stand_in import answer, ecb_history, wide_csv

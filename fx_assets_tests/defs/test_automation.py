@@ -4,7 +4,8 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
-from fx_assets.defs import liveness, partitions
+from fx_assets.defs.rates import partitions
+from fx_assets.defs.runs import liveness
 from fx_assets.rates import calendar
 from fx_assets_tests.stand_in import answer
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import dagster as dg
 import yaml
 
-import fx_assets.defs
+import fx_assets.defs.instance
 from fx_assets.definitions import build_definitions
 
 ROOT = Path(__file__).parents[2]
@@ -66,7 +66,7 @@ def test_a_team_merges_our_definitions_and_runs_them_on_its_own_instance(
 def test_the_checkout_and_a_home_have_the_same_dagster_settings():
     checkout, home = (
         yaml.safe_load((folder / "dagster.yaml").read_text())
-        for folder in (ROOT, Path(fx_assets.defs.__file__).parent)
+        for folder in (ROOT, Path(fx_assets.defs.instance.__file__).parent)
     )
     assert checkout.pop("instance_class") != home.pop("instance_class")
     assert checkout == home

@@ -4,12 +4,12 @@ from datetime import date, timedelta
 
 import dagster as dg
 
-from fx_assets.defs.failures import explained
 from fx_assets.defs.metadata import CODE_VERSION, contents, picture
-from fx_assets.defs.rate_assets import fx_rates
-from fx_assets.defs.report import ProductionModel, Report
+from fx_assets.defs.model.report import ProductionModel, Report
+from fx_assets.defs.model.training import production_model
+from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import Fx
-from fx_assets.defs.training_assets import production_model
+from fx_assets.defs.runs.failures import explained
 from fx_assets.model import drift
 from fx_assets.model.policy import retraining_due
 from fx_assets.warehouse import forecasts, notices

@@ -4,9 +4,9 @@ from datetime import UTC, timedelta
 
 import dagster as dg
 
-from fx_assets.defs import liveness
-from fx_assets.defs.jobs import JOBS
+from fx_assets.defs.rates.jobs import JOBS
 from fx_assets.defs.resources import Home
+from fx_assets.defs.runs import liveness
 from fx_assets.rates import calendar
 
 _JOBS = {job.name for job in JOBS}

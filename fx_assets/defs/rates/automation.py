@@ -7,9 +7,12 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import alerts, health, jobs, partitions, planning, report, runs
+from fx_assets.defs import alerts, planning
+from fx_assets.defs.model import report
+from fx_assets.defs.model.training import TRIGGER_TAG
+from fx_assets.defs.rates import health, jobs, partitions
 from fx_assets.defs.resources import Home
-from fx_assets.defs.training_assets import TRIGGER_TAG
+from fx_assets.defs.runs import ours as runs
 from fx_assets.errors import SourceError
 from fx_assets.rates import calendar, catch_up
 from fx_assets.warehouse import forecasts

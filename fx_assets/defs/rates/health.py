@@ -8,7 +8,7 @@ from datetime import date
 
 import dagster as dg
 
-from fx_assets.defs import checks, findings
+from fx_assets.defs.rates import checks, findings
 from fx_assets.defs.resources import Home
 from fx_assets.rates import calendar
 from fx_assets.warehouse import loads, quarantine

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from fx_assets.defs import findings
-from fx_assets.defs.failures import explained
-from fx_assets.defs.partitions import window
+from fx_assets.defs.rates import findings
+from fx_assets.defs.rates.partitions import window
 from fx_assets.defs.resources import Fx
+from fx_assets.defs.runs.failures import explained
 from fx_assets.rates import schemas
 from fx_assets.warehouse import forecasts, quarantine
 

@@ -3,8 +3,8 @@
 import dagster as dg
 from pydantic import Field
 
-from fx_assets.defs.failures import explained
 from fx_assets.defs.resources import Fx
+from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
 from fx_assets.warehouse import quarantine

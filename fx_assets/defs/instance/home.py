@@ -21,7 +21,7 @@ from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
-from fx_assets.defs.event_storage import BatchedEventLogStorage, engine
+from fx_assets.defs.instance.event_storage import BatchedEventLogStorage, engine
 from fx_assets.settings import load_settings
 
 EVENT_BATCH_SIZE = 2000
@@ -94,7 +94,9 @@ class HomeInstance(dg.DagsterInstance):
 
     @staticmethod
     def config_defaults(base_dir: str) -> Mapping[str, ConfigurableClassData | None]:
-        storage = ConfigurableClassData(__name__, "HomeStorage", yaml.dump({"base_dir": base_dir}))
+        storage = ConfigurableClassData(
+            __package__, "HomeStorage", yaml.dump({"base_dir": base_dir})
+        )
         # Everything is in the event log, and capturing stdout would cost each run two processes.
         no_logs = ConfigurableClassData(
             "dagster._core.storage.noop_compute_log_manager", "NoOpComputeLogManager", "{}"

@@ -12,11 +12,12 @@ from uuid import uuid4
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from fx_assets.defs import alerts, liveness
+from fx_assets.defs import alerts
 from fx_assets.defs.assembly import build_definitions
-from fx_assets.defs.failures import STOPPED, why_failed
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.resources import Home
+from fx_assets.defs.runs import liveness
+from fx_assets.defs.runs.failures import STOPPED, why_failed
 from fx_assets.errors import FxError, StorageError
 from fx_assets.rates import calendar
 from fx_assets.settings import Settings

@@ -10,10 +10,10 @@ import pandera.pandas as pa
 from pydantic import Field
 
 from fx_assets.defs import fetching
-from fx_assets.defs.failures import explained
 from fx_assets.defs.metadata import CODE_VERSION, describe_days, typed
-from fx_assets.defs.partitions import DAILY, window
+from fx_assets.defs.rates.partitions import DAILY, window
 from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import FxError, HeldError, UsageError
 from fx_assets.rates import calendar, cross, quality, schemas
 from fx_assets.settings import source_name

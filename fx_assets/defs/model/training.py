@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 import pandas as pd
 
-from fx_assets.defs import report
-from fx_assets.defs.failures import explained
 from fx_assets.defs.metadata import CODE_VERSION, contents, picture, typed
-from fx_assets.defs.rate_assets import fx_rates
+from fx_assets.defs.model import report
+from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.runs.failures import explained
 from fx_assets.rates import cross, schemas
 from fx_assets.warehouse import forecasts, notices
 

@@ -1,0 +1,1 @@
+"""The model's assets, checks, jobs and automation."""

@@ -1,0 +1,1 @@
+"""The rates' assets, checks, jobs and automation."""

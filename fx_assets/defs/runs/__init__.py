@@ -1,0 +1,1 @@
+"""Starting Dagster runs, finding ours, and reading why one failed."""
