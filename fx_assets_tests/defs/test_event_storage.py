@@ -80,3 +80,11 @@ def test_a_home_opens_with_the_stock_classes(recorded, home, instance):
             len(instance.all_logs(run.run_id)) for run in instance.get_runs()
         ]
         assert len(partitions.green_days(stock)) == 63
+
+
+def test_loads_go_on_after_sqlite_has_analyzed_the_index(server, load, home, stored_days):
+    load("2024-03-12", "2024-03-12")
+    with closing(sqlite3.connect(home / "dagster" / "history" / "runs" / "index.db")) as index:
+        index.execute("ANALYZE")
+    load("2024-03-13", "2024-03-13")
+    assert stored_days() == ["2024-03-12", "2024-03-13"]

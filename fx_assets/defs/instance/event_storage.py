@@ -123,7 +123,10 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
         if (path := Path(self.path_for_shard(shard))).exists():
             return
         with closing(sqlite3.connect(self.path_for_shard(INDEX_SHARD_NAME), timeout=60)) as index:
-            schema = index.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+            # SQLite's own tables, such as the statistics that ANALYZE leaves, cannot be created.
+            schema = index.execute(
+                "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+            ).fetchall()
             revision = index.execute("SELECT * FROM alembic_version").fetchone()
         draft = path.with_name(f"{uuid4().hex}.draft")
         try:
