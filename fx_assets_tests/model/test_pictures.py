@@ -13,9 +13,9 @@ from fx_assets.model.replay import replay
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def pixels_in(png, colour):
+def pixels_in(png, colour, below=0):
     assert len(png) < 50_000
-    pixels = np.asarray(Image.open(BytesIO(png)).convert("RGB"), dtype=int)
+    pixels = np.asarray(Image.open(BytesIO(png)).convert("RGB"), dtype=int)[below:]
     return (np.abs(pixels - ImageColor.getrgb(colour)).max(axis=2) < 12).sum()
 
 
@@ -30,7 +30,10 @@ def test_bands_and_signals_of_a_long_reign_and_of_its_first_day(usd, model_2004,
 def test_nothing_to_draw(usd, model_2004):
     rates, since = usd[:0], date(2004, 1, 2)
     forecasts = model_2004.forecast(rates, since)
-    assert pixels_in(pictures.bands(rates, forecasts, "USD"), pictures.BLUE) == 0
+    empty = pictures.bands(rates, forecasts, "USD")
+    assert pixels_in(empty, pictures.INNER_BAND) == 0
+    # The title is in ink, so the grey is that of "No forecasts yet" below it.
+    assert pixels_in(empty, pictures.GREY, below=50) > 50
     assert pixels_in(pictures.signals(watch(rates, forecasts, since)), pictures.BLUE) == 0
     assert pixels_in(pictures.holdout(judge(rates, model_2004, None)), pictures.BLUE) == 0
 
