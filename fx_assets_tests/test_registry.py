@@ -13,8 +13,9 @@ import pytest
 import requests
 
 from fx_assets.errors import FxError
-from fx_assets.model import promotion
+from fx_assets.model import pictures, promotion
 from fx_assets.registry import Registry
+from fx_assets.workflows.training import settle, submit
 from fx_assets_tests.model.markets import ecb
 
 FIRST, LATER = date(2004, 1, 2), date(2004, 3, 1)
@@ -34,9 +35,11 @@ def attempt(registry, until, stretch=1.0):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(promotion, "train_challenger", stretched)
-        patch.setattr("fx_assets.registry.client.Registry._draw", lambda *_: {"holdout.png": b""})
-        registry.submit(rates(until), "manual")
-        return registry.settle(rates(until))
+        # Drawing takes longer than all the rest, and test_pictures.py covers it.
+        for picture in ("bands", "signals", "holdout"):
+            patch.setattr(pictures, picture, lambda *_: b"")
+        submit(registry, rates(until), "manual")
+        return settle(registry, rates(until))
 
 
 def decisions(registry):
@@ -63,6 +66,7 @@ def python(script, *arguments, **options):
 import os, signal, sys
 from pathlib import Path
 from fx_assets.registry import Registry
+from fx_assets.workflows.training import settle, submit
 from {__name__} import FIRST, LATER, rates
 registry = Registry(Path(sys.argv[1]), "USD", None)
 """
@@ -73,8 +77,8 @@ registry = Registry(Path(sys.argv[1]), "USD", None)
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a home") / "mlflow"
     registry = Registry(folder, "USD", None)
-    registry.submit(rates(FIRST), "first")
-    assert registry.settle(rates(FIRST)).promoted
+    submit(registry, rates(FIRST), "first")
+    assert settle(registry, rates(FIRST)).promoted
     return folder
 
 
@@ -103,13 +107,19 @@ def weak_folder(weak_original, tmp_path):
     return shutil.copytree(weak_original, tmp_path / "weak")
 
 
+def test_the_workflow_imports_no_slow_library_until_it_runs():
+    script = "import sys, fx_assets.workflows.training; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"mlflow", "sklearn", "matplotlib"} & set(imported)
+
+
 def test_reading_creates_nothing(tmp_path):
     registry = Registry(tmp_path / "mlflow", "USD", None)
     assert (registry.champion(), registry.history(), registry.last_attempt()) == (None, [], None)
     with pytest.raises(FxError, match="no production model"):
         registry.rollback(FIRST)
     with pytest.raises(FxError, match="no challenger"):
-        registry.settle(rates(FIRST))
+        settle(registry, rates(FIRST))
     assert list(tmp_path.iterdir()) == []
 
 
@@ -134,7 +144,7 @@ def test_a_first_attempt_is_on_record(registry, folder):
 
 
 def test_settling_again_changes_nothing(registry):
-    again = registry.settle(rates(LATER))
+    again = settle(registry, rates(LATER))
     assert [again] == registry.history()
     assert again.holdout_png.startswith(b"\x89PNG")
 
@@ -150,7 +160,7 @@ def test_a_loser_changes_nothing_but_the_history(registry):
 
 
 def test_an_unjudged_challenger_does_not_count_and_is_superseded(registry):
-    registry.submit(rates(LATER), "drift")
+    submit(registry, rates(LATER), "drift")
     assert (decisions(registry), registry.last_attempt()) == (["promoted", "pending"], FIRST)
     attempt(registry, LATER, stretch=3)
     assert decisions(registry) == ["promoted", "abandoned", "kept"]
@@ -161,12 +171,12 @@ def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
     registry = Registry(weak_folder, "USD", None)
     assert attempt(registry, LATER, stretch=2).production_version == 3
     assert attempt(registry, LATER).production_version == 4
-    registry.submit(rates(LATER), "age")
+    submit(registry, rates(LATER), "age")
     day = date(2004, 4, 1)
     assert [registry.rollback(day).production_version for _ in range(2)] == [3, 2]
     assert decisions(registry)[-3:] == ["abandoned", "rolled back", "rolled back"]
     assert registry.last_attempt() == day
-    registry.settle(rates(day))
+    settle(registry, rates(day))
     with pytest.raises(FxError, match="Version 2 replaced no earlier model"):
         registry.rollback(day)
     assert_consistent(registry)
@@ -247,7 +257,7 @@ def test_a_crash_before_any_write_leaves_one_history(weak_folder, tmp_path, roll
         assert registry.last_attempt() == (LATER if moved else FIRST)
         assert client(registry).get_run(last.run_id).info.status != "RUNNING"
         if last.decision == "pending":
-            assert registry.settle(rates(LATER)).promoted
+            assert settle(registry, rates(LATER)).promoted
             assert_consistent(registry)
         if last.as_of == LATER:
             outcomes.add(last.decision)
@@ -255,13 +265,18 @@ def test_a_crash_before_any_write_leaves_one_history(weak_folder, tmp_path, roll
 
 
 def test_a_crash_just_after_the_alias_moved_is_a_promotion(weak_folder, monkeypatch):
-    registry = Registry(weak_folder, "USD", None)
+    from mlflow import MlflowClient
 
-    def crash(*_):
-        raise Crash
+    registry = Registry(weak_folder, "USD", None)
+    move_alias = MlflowClient.set_registered_model_alias
+
+    def move_and_crash(self, name, alias, version):
+        move_alias(self, name, alias, version)
+        if alias == "production":
+            raise Crash
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(Registry, "_close", crash)
+        patch.setattr(MlflowClient, "set_registered_model_alias", move_and_crash)
         attempt(registry, LATER)
     assert (decisions(registry)[-1], registry.last_attempt()) == ("promoted", LATER)
     assert_consistent(registry)
@@ -274,14 +289,14 @@ def test_two_runs_at_once_after_a_kill_while_the_store_was_made(tmp_path):
         """
 from alembic import op
 op.create_index = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
-registry.submit(rates(FIRST), "first")
+submit(registry, rates(FIRST), "first")
 """,
         folder,
     )
     assert killed.wait() == -signal.SIGKILL
     script = """
-registry.submit(rates(FIRST), "first")
-assert registry.settle(rates(FIRST)).decision in ("promoted", "kept")
+submit(registry, rates(FIRST), "first")
+assert settle(registry, rates(FIRST)).decision in ("promoted", "kept")
 """
     runs = [python(script, folder, cwd=tmp_path, stderr=subprocess.PIPE) for _ in range(2)]
     assert [(run.communicate()[1], run.returncode) for run in runs] == [(b"", 0)] * 2
@@ -330,8 +345,8 @@ def server(tmp_path):
 def test_against_a_tracking_server(server, tmp_path):
     registry = Registry(tmp_path / "mlflow", "USD", server)
     assert registry.champion() is None
-    registry.submit(rates(FIRST), "first")
-    assert registry.settle(rates(FIRST)).promoted
+    submit(registry, rates(FIRST), "first")
+    assert settle(registry, rates(FIRST)).promoted
     assert attempt(registry, LATER, stretch=3).decision == "kept"
     assert_consistent(registry)
     assert len(list((tmp_path / "served").rglob("model.skops"))) == 2

@@ -28,7 +28,7 @@ class Attempt:
     challenger_version: int | None
     # The champion that it met, whatever came of it.
     champion_version: int | None
-    # Only `Registry.settle` fills this in.
+    # Only `Registry.last_verdict` fills this in.
     holdout_png: bytes | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -5,10 +5,9 @@ waits for its verdict, so the next holder knows that a RUNNING one has lost its 
 alias is the commit: a run announces it before (`moves_to`) and records its `decision` after.
 """
 
-import hashlib
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -22,18 +21,11 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from fx_assets.errors import FxError
-from fx_assets.registry.attempts import (
-    ABANDONED,
-    DECIDED,
-    KEPT,
-    PROMOTED,
-    ROLLED_BACK,
-    Attempt,
-    read_attempt,
-)
+from fx_assets.registry import attempts
+from fx_assets.registry.attempts import KEPT, PROMOTED, ROLLED_BACK, Attempt, read_attempt
 from fx_assets.registry.store import Store
 
-# scikit-learn, skops and Matplotlib are imported where used: reading the history needs none.
+# scikit-learn and skops are imported where used: reading the history needs neither.
 if TYPE_CHECKING:
     from fx_assets.model.estimator import RiskModel
     from fx_assets.model.promotion import Verdict
@@ -51,12 +43,6 @@ class Champion:
     since: date
 
 
-def data_hash(rates: pd.DataFrame) -> str:
-    ordered = rates.sort_index(axis="columns")
-    rows = pd.util.hash_pandas_object(ordered).to_numpy().tobytes()
-    return hashlib.sha256(",".join(ordered.columns).encode() + rows).hexdigest()
-
-
 class Registry:
     """One base currency's registered model. Methods that only read create nothing."""
 
@@ -72,7 +58,7 @@ class Registry:
             if version is None:
                 return None
             since = date.fromisoformat(version.tags["since"])
-            return Champion(int(version.version), self._load(version), since)
+            return Champion(int(version.version), self.model(str(version.run_id)), since)
 
     def history(self) -> list[Attempt]:
         """Every attempt and rollback, oldest first."""
@@ -85,36 +71,29 @@ class Registry:
 
     def last_attempt(self) -> date | None:
         """The data day of the last verdict or rollback."""
-        decided = [attempt for attempt in self.history() if attempt.decision in DECIDED]
+        decided = [a for a in self.history() if a.decision in attempts.DECIDED]
         return decided[-1].as_of if decided else None
 
-    def submit(self, rates: pd.DataFrame, trigger: str) -> Attempt:
-        """Train and register a challenger. It supersedes one that is still waiting."""
-        from fx_assets.model.estimator import PARAMETERS
-        from fx_assets.model.promotion import train_challenger
+    def model(self, run_id: str) -> "RiskModel":
+        from fx_assets.registry import model_file
+
+        with self._fetched(run_id, f"model/data/{model_file.FILE_NAME}") as path:
+            return model_file.read(path)[0]
+
+    def add_challenger(
+        self, model: "RiskModel", rates: pd.DataFrame, trigger: str, parameters: dict[str, object]
+    ) -> Attempt:
         from fx_assets.registry import packaging
 
-        model = train_challenger(rates)
         as_of = rates.index[-1].date()
-        parameters = PARAMETERS | {
-            "base": self.base,
-            "trigger": trigger,
-            "data_from": rates.index[0].date(),
-            "data_to": as_of,
-            "data_hash": data_hash(rates),
-            "fixings": len(rates),
-            "trained_from": model.trained_from,
-            "trained_to": model.trained_to,
-        }
         with TemporaryDirectory() as scratch:
             folder = packaging.save(model, self.base, rates, Path(scratch))
-            with self._writing():
+            with self._writing(create=True):
                 self._abandon_waiting("A newer challenger took its place before it was judged.")
                 run = self._open_run(as_of, trigger)
                 run_id = run.info.run_id
-                self._client.log_batch(
-                    run_id, params=[Param(key, str(value)) for key, value in parameters.items()]
-                )
+                params = [Param(key, str(value)) for key, value in parameters.items()]
+                self._client.log_batch(run_id, params=params)
                 self._client.log_artifacts(run_id, str(folder), "model")
                 if self._aliases() is None:
                     self._client.create_registered_model(self.name)
@@ -126,31 +105,43 @@ class Registry:
                 self._client.update_run(run_id, "SCHEDULED")
                 return read_attempt(self._client.get_run(run_id))
 
-    def settle(self, rates: pd.DataFrame) -> Attempt:
-        """Judge the waiting challenger. With none waiting, return the last verdict again."""
-        nothing = FxError("There is no challenger to judge: train one first.")
-        if self._store.absent:
-            raise nothing
+    @contextmanager
+    def waiting_attempt(self) -> Iterator[Attempt | None]:
+        """The attempt that waits for its verdict. Nobody else can write until the block ends."""
         with self._writing():
-            runs = self._runs()
-            waiting = [run for run in runs if run.info.status == "SCHEDULED"]
-            if waiting:
-                return self._judge(read_attempt(waiting[-1]), rates)
-            judged = [a for a in map(read_attempt, runs) if a.decision in (PROMOTED, KEPT)]
-            if not judged:
-                raise nothing
-            with self._fetched(judged[-1].run_id, "holdout.png") as path:
-                return replace(judged[-1], holdout_png=path.read_bytes())
+            yield next((a for a in self.history() if a.decision == attempts.PENDING), None)
+
+    def record_verdict(
+        self, attempt: Attempt, verdict: "Verdict", as_of: date, pictures: dict[str, bytes]
+    ) -> Attempt:
+        """Close the waiting attempt, and move `production` to its challenger if that has won."""
+        run_id, version = attempt.run_id, str(attempt.challenger_version)
+        met = champion.version if (champion := self._production()) else ""
+        now = int(time.time() * 1000)
+        self._client.log_batch(run_id, [Metric(k, v, now, 0) for k, v in verdict.scores.items()])
+        self._tag(run_id, {"reason": verdict.reason, "champion_version": met, "as_of": as_of})
+        with TemporaryDirectory() as scratch:
+            for name, png in pictures.items():
+                Path(scratch, name).write_bytes(png)
+            self._client.log_artifacts(run_id, scratch)
+        if verdict.promoted:
+            if champion:
+                self._client.set_model_version_tag(self.name, version, "replaced", met)
+            self._move_production(run_id, version, as_of)
+        self._close(run_id, PROMOTED if verdict.promoted else KEPT)
+        return self.last_verdict()
+
+    def last_verdict(self) -> Attempt:
+        if not (judged := [a for a in self.history() if a.decision in (PROMOTED, KEPT)]):
+            raise FxError("There is no challenger to judge: train one first.")
+        with self._fetched(judged[-1].run_id, "holdout.png") as path:
+            return replace(judged[-1], holdout_png=path.read_bytes())
 
     def rollback(self, as_of: date) -> Attempt:
         """Bring back the version that the champion replaced."""
-        nothing = FxError("There is no production model to roll back.")
-        if self._store.absent:
-            raise nothing
         with self._writing():
-            champion = self._production()
-            if champion is None:
-                raise nothing
+            if (champion := self._production()) is None:
+                raise FxError("There is no production model to roll back.")
             earlier = champion.tags.get("replaced")
             if earlier is None:
                 raise FxError(
@@ -166,60 +157,15 @@ class Registry:
             self._move_production(run_id, earlier, as_of)
             return self._close(run_id, ROLLED_BACK)
 
-    def _judge(self, attempt: Attempt, rates: pd.DataFrame) -> Attempt:
-        from fx_assets.model.promotion import judge
-
-        run_id, version = attempt.run_id, str(attempt.challenger_version)
-        challenger = self._load(self._client.get_model_version(self.name, version))
-        champion = self.champion()
-        verdict = judge(rates, challenger, champion.model if champion else None)
-        as_of = rates.index[-1].date() if len(rates) else attempt.as_of
-        now = int(time.time() * 1000)
-        self._client.log_batch(
-            run_id, metrics=[Metric(key, value, now, 0) for key, value in verdict.scores.items()]
-        )
-        met = champion.version if champion else ""
-        self._tag(run_id, {"reason": verdict.reason, "champion_version": met, "as_of": as_of})
-        drawn = self._draw(rates, verdict, challenger, champion)
-        with TemporaryDirectory() as scratch:
-            for name, png in drawn.items():
-                Path(scratch, name).write_bytes(png)
-            self._client.log_artifacts(run_id, scratch)
-        if verdict.promoted:
-            if champion:
-                self._client.set_model_version_tag(self.name, version, "replaced", champion.version)
-            self._move_production(run_id, version, as_of)
-        closed = self._close(run_id, PROMOTED if verdict.promoted else KEPT)
-        return replace(closed, holdout_png=drawn["holdout.png"])
-
-    def _draw(
-        self,
-        rates: pd.DataFrame,
-        verdict: "Verdict",
-        challenger: "RiskModel",
-        champion: Champion | None,
-    ) -> dict[str, bytes]:
-        """The challenger's bands on the holdout, and the drift of the model it is to replace."""
-        from fx_assets.model import pictures
-        from fx_assets.model.drift import watch
-
-        since = champion.since if champion else challenger.trained_to
-        unseen = challenger.forecast(rates, challenger.trained_to)
-        watched = champion.model.forecast(rates, since) if champion else unseen
-        return {
-            "bands.png": pictures.bands(rates, unseen, self.base),
-            "signals.png": pictures.signals(watch(rates, watched, since)),
-            "holdout.png": pictures.holdout(verdict),
-        }
-
     @property
     def _client(self) -> MlflowClient:
         return self._store.client
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self, *, create: bool = False) -> Iterator[None]:
         """Hold the lock, having first finished whatever a dead process left."""
-        with self._store.plain_errors(), self._store.locked():
+        lock = nullcontext() if self._store.absent and not create else self._store.locked()
+        with self._store.plain_errors(), lock:
             for run in self._runs():
                 if run.info.status in UNFINISHED:
                     self._recover(run)
@@ -241,7 +187,7 @@ class Registry:
 
     def _abandon(self, run: Run, reason: str) -> None:
         self._tag(run.info.run_id, {"reason": reason})
-        self._close(run.info.run_id, ABANDONED)
+        self._close(run.info.run_id, attempts.ABANDONED)
 
     def _open_run(self, as_of: date, trigger: str) -> Run:
         experiment = self._client.get_experiment_by_name(self.name)
@@ -262,7 +208,9 @@ class Registry:
 
     def _close(self, run_id: str, decision: str) -> Attempt:
         self._tag(run_id, {"decision": decision})
-        self._client.set_terminated(run_id, "KILLED" if decision == ABANDONED else "FINISHED")
+        self._client.set_terminated(
+            run_id, "KILLED" if decision == attempts.ABANDONED else "FINISHED"
+        )
         return read_attempt(self._client.get_run(run_id))
 
     def _tag(self, run_id: str, tags: Mapping[str, object]) -> None:
@@ -293,12 +241,6 @@ class Registry:
     def _production(self) -> ModelVersion | None:
         version = None if self._store.absent else (self._aliases() or {}).get(PRODUCTION)
         return self._client.get_model_version(self.name, version) if version else None
-
-    def _load(self, version: ModelVersion) -> "RiskModel":
-        from fx_assets.registry import model_file
-
-        with self._fetched(str(version.run_id), f"model/data/{model_file.FILE_NAME}") as path:
-            return model_file.read(path)[0]
 
     @contextmanager
     def _fetched(self, run_id: str, artifact: str) -> Iterator[Path]:

@@ -12,6 +12,7 @@ from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.rates import cross, schemas
 from fx_assets.warehouse import forecasts, notices
+from fx_assets.workflows import training
 
 if TYPE_CHECKING:
     from fx_assets.registry import Attempt
@@ -41,7 +42,7 @@ def training_set(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
 def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
     """A new risk model, trained without the newest fixings and registered as `challenger`."""
     trigger = context.run.tags.get(TRIGGER_TAG, "manual")
-    attempt = fx.registry().submit(cross.wide(training_set), trigger)
+    attempt = training.submit(fx.registry(), cross.wide(training_set), trigger)
     context.add_asset_metadata(_about(attempt) | {"version": attempt.challenger_version})
 
 
@@ -51,7 +52,7 @@ def production_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
     """The champion. The alias `production` moves only if the challenger wins on unseen days."""
     registry = fx.registry()
     with report.changing_champion(fx):
-        attempt = registry.settle(cross.wide(training_set))
+        attempt = training.settle(registry, cross.wide(training_set))
     kind = notices.Kind.PROMOTED if attempt.promoted else notices.Kind.KEPT
     with fx.warehouse.transaction() as con:
         notices.add(con, kind, attempt.run_id, describe(attempt, registry.name))
