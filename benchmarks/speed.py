@@ -23,11 +23,11 @@ from playwright.sync_api import sync_playwright
 from benchmarks import conversion
 from benchmarks.measuring import BIN, PEERS, measure, megabytes, ours, peer, report, timed
 from fx_assets.definitions import build_definitions
-from fx_assets.defs import commands
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.runs import runner
 from fx_assets.rates import calendar
 from fx_assets.settings import Settings
+from fx_assets.workflows import commands
 from fx_assets_tests.stand_in import HISTORY, StandIn, answer, ecb_history, wide_csv
 from fx_assets_tests.system.processes import serving, wait_for
 from fx_assets_tests.system.test_browser import GRAPH, LOOPBACK_ONLY

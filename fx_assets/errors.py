@@ -17,6 +17,10 @@ class StorageError(FxError):
     """The home cannot be read or written."""
 
 
+class NeedsRepair(StorageError):
+    """The warehouse is lost or damaged. `Warehouse.repair` restores it from fx.duckdb."""
+
+
 class UsageError(FxError):
     """A wrong argument or setting."""
 

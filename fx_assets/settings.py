@@ -77,10 +77,6 @@ class Settings(BaseSettings):
     celery_broker_url: SecretStr | None = None
     tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
 
-    def due(self) -> date:
-        """The last day that should be loaded by now."""
-        return calendar.last_due(calendar.now(), self.until)
-
     @property
     def mlflow_uri(self) -> str | None:
         """With a SQLite path made absolute, so that it names one store from any folder."""

@@ -9,10 +9,10 @@ import duckdb
 import pytest
 
 from fx_assets.cli.app import main
-from fx_assets.rates import calendar, cross
-from fx_assets.sources.ecb import Bundled
-from fx_assets.warehouse import loads, quarantine
-from fx_assets.warehouse.store import Warehouse
+from fx_assets.rates import calendar
+from fx_assets.settings import Settings
+from fx_assets.workflows import loading
+from fx_assets.workflows.home import Home
 from fx_assets_tests.stand_in import StandIn
 
 
@@ -111,17 +111,16 @@ def stored_days(sql):
     ]
 
 
-def load_directly(folder, said, first, last):
-    """What a run of the three assets does to the warehouse, without the cost of Dagster."""
-    with Warehouse(folder).transaction() as con:
-        loads.store_raw(con, said, first)
-        loads.store_validated(con, quarantine.screen(con, first, last).passed)
-        validated = loads.read(con, "validated_rates", first, last)
-        loads.store_fx_rates(con, cross.against_usd(validated))
+def load_directly(folder, first, last, source="bundled"):
+    """The two calls that the assets make, without the cost of Dagster. Returns the warnings."""
+    home, warnings = Home(Settings(home=folder)), []
+    loading.fetch(home, (first, last), source, warnings.append)
+    loading.load(home)
+    return warnings
 
 
 def load_history(folder, last=date(2026, 11, 23), first=calendar.FIRST_DAY):
-    load_directly(folder, next(Bundled().fetch(first, last)), first, last)
+    load_directly(folder, first, last)
 
 
 @pytest.fixture(scope="session")

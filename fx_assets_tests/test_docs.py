@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 from fx_assets.settings import Settings
-from fx_assets.sources.ecb import Bundled
 from fx_assets_tests.conftest import load_directly
 
 ROOT = Path(__file__).parents[1]
@@ -58,10 +57,9 @@ def test_the_recipe_for_books_in_another_currency(fx):
     assert (1 / euro["closing_rate"], euro["complete"]) == (pytest.approx(0.8551), True)
 
 
-def test_the_recipe_for_revisions():
-    day = date(2024, 3, 28)
-    said = next(Bundled().fetch(day, day)).replace({"1.0811": "1.0812"}).assign(source="ecb")
-    load_directly(Path("fx_data"), said, day, day)
+def test_the_recipe_for_revisions(server):
+    server.edit(str(day := date(2024, 3, 28)), USD="1.0812")
+    load_directly(Path("fx_data"), day, day, "ecb")
     shown = output_of(*blocks("docs/tables.md")[-1][:2])
     assert shown == "2024-03-28, USD, 1.081100, 1.081200, ecb\n"
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fx_assets.cli import loading, model, reading
+from fx_assets.cli import loading, model, reading, status
 from fx_assets.cli.output import say
 from fx_assets.errors import FxError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (loading.dev, loading.sync, loading.check, reading.status, loading.accept):
+for command in (loading.dev, loading.sync, loading.check, status.status, loading.accept):
     app.command()(command)
 # So that a negative amount is not taken for an option.
 app.command(context_settings={"ignore_unknown_options": True})(reading.convert)

@@ -12,8 +12,8 @@ from fx_assets.cli import arguments, junit, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
 from fx_assets.errors import FxError, UsageError
-from fx_assets.rates import calendar
 from fx_assets.settings import Settings, load_settings
+from fx_assets.warehouse.published import FILE_NAME
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -21,12 +21,16 @@ if TYPE_CHECKING:
     from fx_assets.defs.runs.runner import Runner
 
 
-def running(settings: Settings, *, needs_rates: bool = False) -> "AbstractContextManager[Runner]":
-    notify.validate(settings.notify_urls.get_secret_value())
-    if needs_rates and not (settings.home / "warehouse").exists():
+def require_rates(settings: Settings) -> Settings:
+    if not any((settings.home / name).exists() for name in ("warehouse", FILE_NAME)):
         raise FxError(
             f"There are no rates in {settings.home}: run `fx-assets sync`, or set FX_HOME."
         )
+    return settings
+
+
+def running(settings: Settings) -> "AbstractContextManager[Runner]":
+    notify.validate(settings.notify_urls.get_secret_value())
     from fx_assets.defs.runs import runner
 
     return runner.running(settings, say)
@@ -36,7 +40,8 @@ def dev(port: Port = 3000) -> None:
     """Load what is missing, train a first model, then serve Dagster's UI with automation on."""
     settings = load_settings()
     server.require_free(port)
-    from fx_assets.defs import commands, instance
+    from fx_assets.defs import instance
+    from fx_assets.workflows import commands
 
     with running(settings) as runner:
         for problem in commands.sync(runner, only_first_model=True):
@@ -74,7 +79,7 @@ def sync(
     if offline and source not in (None, "bundled"):
         raise UsageError("--offline means --source bundled, so it takes no other source.")
     with running(load_settings()) as runner:
-        from fx_assets.defs import commands
+        from fx_assets.workflows import commands
 
         source = "bundled" if offline else source
         problems = commands.sync(runner, first, last, source, model=not no_model)
@@ -83,11 +88,9 @@ def sync(
 
 
 def _say_newest(runner: "Runner") -> None:
-    if newest := runner.fx.newest_fixing():
-        say(
-            calendar.staleness(newest, runner.fx.settings.due())
-            or f"The newest fixing is {newest}."
-        )
+    health = runner.home.health()
+    if health.newest:
+        say(health.staleness or f"The newest fixing is {health.newest}.")
 
 
 def check(
@@ -98,9 +101,10 @@ def check(
     """Run the asset checks alone on stored data. Exits 1 if one fails."""
     arguments.check_range(first, last)
     try:
-        with running(load_settings(), needs_rates=True) as runner:
-            from fx_assets.defs import commands
+        settings = require_rates(load_settings())
+        from fx_assets.defs.runs.runner import checking
 
+        with checking(settings, say) as runner:
             cases = [
                 junit.Case(
                     result.asset_key.to_user_string(),
@@ -110,7 +114,7 @@ def check(
                     else ("WARN" if result.severity.value == "WARN" else "FAIL"),
                     result.description or "",
                 )
-                for result in commands.check(runner, first, last)
+                for result in runner.check(first, last)
             ]
     except UsageError:
         raise
@@ -129,8 +133,8 @@ def accept(
     reason: Annotated[str, typer.Option(help="Why its values are right.")],
 ) -> None:
     """Release a day that a plausibility rule holds, and load it."""
-    with running(load_settings(), needs_rates=True) as runner:
-        from fx_assets.defs import commands
+    with running(require_rates(load_settings())) as runner:
+        from fx_assets.workflows import commands
 
         problems = commands.accept(runner, day, reason)
     end_with(problems)

@@ -8,7 +8,7 @@ import typer
 
 from fx_assets.cli import arguments, server
 from fx_assets.cli.arguments import Base, Json, Port
-from fx_assets.cli.loading import running
+from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError
 from fx_assets.settings import Settings, load_settings
@@ -29,18 +29,18 @@ Last = Annotated[date, typer.Option("--to", parser=arguments.day, metavar="DAY")
 @app.command()
 def train() -> None:
     """Make one attempt now, through the promotion gate."""
-    with running(load_settings(), needs_rates=True) as runner:
-        from fx_assets.defs import commands
+    with running(require_rates(load_settings())) as runner:
+        from fx_assets.workflows import commands
 
-        commands.watch(runner)
+        commands.forecast(runner)
         print(commands.retrain(runner, "manual"))
 
 
 @app.command()
 def rollback() -> None:
     """Move the alias `production` back one promotion."""
-    with running(load_settings(), needs_rates=True) as runner:
-        from fx_assets.defs import commands
+    with running(require_rates(load_settings())) as runner:
+        from fx_assets.workflows import commands
 
         print(commands.rollback(runner))
 
@@ -148,9 +148,9 @@ def ui(port: Port = 5000) -> None:
 
 
 def _registry(settings: Settings) -> "Registry":
-    from fx_assets.registry import Registry
+    from fx_assets.workflows.home import Home
 
-    return Registry(settings.home / "mlflow", settings.base, settings.mlflow_uri)
+    return Home(settings).registry()
 
 
 def _rates(settings: Settings, base: str) -> "pd.DataFrame":

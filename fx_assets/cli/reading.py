@@ -1,4 +1,4 @@
-"""The commands that only read fx.duckdb: status, convert, forecast and export."""
+"""The commands that only read fx.duckdb: convert, forecast and export."""
 
 import math
 from dataclasses import asdict
@@ -12,10 +12,10 @@ import typer
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.errors import UsageError
-from fx_assets.rates import calendar
+from fx_assets.errors import FxError, UsageError
 from fx_assets.settings import load_settings
 from fx_assets.warehouse import export as exports
+from fx_assets.warehouse import health as healths
 from fx_assets.warehouse import lookups
 from fx_assets.warehouse.published import reading
 
@@ -25,26 +25,6 @@ class Table(StrEnum):
     daily = "daily"
     monthly = "monthly"
     forecasts = "forecasts"
-
-
-def status(as_json: Json = False) -> None:
-    """Show the newest fixing, missing and held days, the production model and drift."""
-    settings = load_settings()
-    with reading(settings.home) as con:
-        state = lookups.status(con, settings.base, settings.due())
-    if as_json:
-        return print_json(state)
-    model, drift = state["production_model"], state["drift"]
-    print(f"Newest fixing:     {state['newest_fixing'] or 'none'} ({state['freshness']})")
-    print(f"Missing days:      {calendar.describe(state['missing_days']) or 'none'}")
-    print(f"Held days:         {calendar.describe(state['held_days']) or 'none'}")
-    champion = "{name} version {version}, since {since}".format(**model) if model else "none"
-    print(f"Production model:  {champion}")
-    checked = (
-        f"{drift['summary']} (as of {drift['situation']['as_of']})" if drift else "not checked"
-    )
-    print(f"Drift:             {checked}")
-    return None
 
 
 def convert(
@@ -62,10 +42,12 @@ def convert(
         raise UsageError("The amount must be a finite number.")
     settings = load_settings()
     with reading(settings.home) as con:
-        day = on or lookups.newest_fixing(con)
-        result = lookups.convert(con, amount, origin, target, day)
-    if not on and (warning := calendar.staleness(day, settings.due())):
-        say(warning)
+        health = healths.read(con, settings)
+        if not (day := on or health.newest):
+            raise FxError("No fixing is stored yet: run `fx-assets sync`.")
+        result = lookups.convert(con, health, amount, origin, target, day)
+    if not on and health.staleness:
+        say(health.staleness)
     if as_json:
         return print_json(asdict(result))
     fixing = f", fixing of {result.as_of}" if result.as_of else ""
@@ -78,9 +60,9 @@ def forecast(as_json: Json = False) -> None:
     """Show how far each currency may move at the next fixing."""
     settings = load_settings()
     with reading(settings.home) as con:
-        rows = lookups.next_forecast(con, settings.base)
-    if warning := calendar.staleness(rows[0]["as_of"], settings.due()):
-        say(f"This forecast is out of date. {warning}")
+        rows, health = lookups.next_forecast(con, settings.base), healths.read(con, settings)
+    if health.staleness or rows[0]["as_of"] != health.newest:
+        say(f"This forecast is out of date. {health.staleness or 'Run `fx-assets sync`.'}")
     if as_json:
         return print_json(rows)
     print(

@@ -1,66 +1,47 @@
-"""Turning what has happened into one message."""
+"""Telling someone about failed runs, and the sensor that sends the news."""
 
 from datetime import timedelta
 
 import dagster as dg
-from filelock import FileLock
 
-from fx_assets import notify
-from fx_assets.defs.resources import Home
-from fx_assets.defs.runs import ours as runs
+from fx_assets.defs import sensors
+from fx_assets.defs.rates.automation import loads_due
+from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import why_failed
-from fx_assets.errors import FxError, HeldError, SourceError
+from fx_assets.errors import HeldError, NeedsRepair, SourceError
 from fx_assets.rates import calendar
-from fx_assets.warehouse import notices
+from fx_assets.workflows import alerts, storage
+from fx_assets.workflows.home import Home
 
 _SEEN = "fx/reported"
-# News that no URL would take for this long is given up, so that a mended URL gets no flood.
-KEPT_FOR = timedelta(days=2)
-MOST_NOTICES = 20
+# News waits for follow-up runs, so that a backfill sends one message, but no longer than this.
+LONGEST_SILENCE = timedelta(minutes=10)
 
 
-def note_failed_runs(fx: Home, instance: dg.DagsterInstance) -> None:
-    """Held days and source faults write their own notices; other failures get theirs here."""
-    for run in runs.recent(instance, KEPT_FOR, dg.DagsterRunStatus.FAILURE):
-        if _SEEN in run.tags:
+def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
+    """Held days and source faults show in the home's health. Other failures are noted here."""
+    for run in ours.recent(instance, alerts.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
+        if _SEEN in run.tags or not ours.is_worth_an_alert(run):
             continue
-        error = why_failed(instance, run.run_id)
-        if not isinstance(error, HeldError | SourceError) and run.job_name != "accept_held_day":
-            note_failure(fx, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}")
+        error = why_failed(instance, run.run_id, ours.is_our_step)
+        if isinstance(error, NeedsRepair):
+            storage.repair(home)
+        elif error and not isinstance(error, HeldError | SourceError):
+            alerts.note_failure(
+                home, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}"
+            )
         instance.add_run_tags(run.run_id, {_SEEN: "true"})
 
 
-def note_failure(fx: Home, error: FxError, text: str) -> None:
-    """The same failure is told once a day."""
-    with fx.warehouse.transaction() as con:
-        notices.add(con, notices.Kind.FAILED, f"{calendar.now().date()} {error}", text)
-
-
-def unsent(fx: Home) -> list[notices.Notice]:
-    with fx.warehouse.transaction() as con:
-        return notices.unsent(con)
-
-
-def deliver(fx: Home) -> bool:
-    """Send all unsent notices as one message. False if no URL took it; they are then kept."""
-    # A lock of its own, so that a slow receiver never holds up a load.
-    with FileLock(fx.settings.home / "warehouse" / "outbox.lock"):
-        news = unsent(fx)
-        current = [notice for notice in news if notice.raised_at > calendar.utc() - KEPT_FOR]
-        if current and not send(fx, current):
-            return False
-        if news:
-            with fx.warehouse.transaction() as con:
-                notices.mark_sent(con, news)
-    return True
-
-
-def send(fx: Home, news: list[notices.Notice]) -> bool:
-    if not (urls := fx.settings.notify_urls.get_secret_value()):
-        return True
-    kinds = dict.fromkeys(notice.kind for notice in news)
-    texts = [notice.text for notice in news[:MOST_NOTICES]]
-    if len(news) > MOST_NOTICES:
-        texts.append(f"And {len(news) - MOST_NOTICES} more: see `fx-assets status`.")
-    urgent = not notices.URGENT.isdisjoint(kinds)
-    return notify.send(urls, f"fx-assets: {', '.join(kinds)}", "\n\n".join(texts), urgent=urgent)
+def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReason:
+    """Sends the news to FX_NOTIFY_URLS, once the runs that belong together are over."""
+    busy = ours.are_under_way(home, context.instance)
+    note_failed_runs(home, context.instance)
+    if not (news := alerts.news(home)):
+        return dg.SkipReason("There is no news.")
+    recent = timedelta() <= calendar.utc() - min(n.raised_at for n in news) < LONGEST_SILENCE
+    if recent and (busy or loads_due(home, home.health(), context.instance)):
+        return sensors.BUSY
+    return sensors.back_off(context, [notice.key for notice in news]) or dg.SkipReason(
+        "Sent." if alerts.deliver(home) else "No URL in FX_NOTIFY_URLS took the message."
+    )

@@ -2,12 +2,16 @@
 
 import dagster as dg
 
-from fx_assets.defs.model import forecasts as forecast_assets
-from fx_assets.defs.model import training as training_assets
-from fx_assets.defs.rates import assets as rate_assets
-from fx_assets.defs.rates import automation, checks, jobs
-from fx_assets.defs.resources import Home, resources
+from fx_assets.defs import alerts
+from fx_assets.defs.model import automation as model_automation
+from fx_assets.defs.model import forecasts, training
+from fx_assets.defs.model.jobs import forecast_and_watch, retrain
+from fx_assets.defs.rates import assets, automation, checks
+from fx_assets.defs.rates.jobs import accept_held_day, check_rates, load_rates
+from fx_assets.defs.resources import resources
+from fx_assets.defs.sensors import sensor
 from fx_assets.settings import Settings, load_settings
+from fx_assets.workflows.home import Home
 
 
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:
@@ -15,21 +19,27 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
     home = Home(settings or load_settings())
     return dg.Definitions(
         assets=[
-            rate_assets.raw_rates,
-            rate_assets.validated_rates,
-            rate_assets.fx_rates,
-            rate_assets.fx_rates_daily,
-            rate_assets.fx_rates_monthly,
-            training_assets.training_set,
-            training_assets.challenger_model,
-            training_assets.production_model,
-            forecast_assets.fx_forecasts,
-            forecast_assets.drift_report,
+            assets.raw_rates,
+            assets.validated_rates,
+            assets.fx_rates,
+            assets.fx_rates_daily,
+            assets.fx_rates_monthly,
+            training.training_set,
+            training.challenger_model,
+            training.production_model,
+            forecasts.fx_forecasts,
+            forecasts.drift_report,
         ],
-        asset_checks=[checks.quality_rules, checks.stored_rates, checks.training_rows],
-        jobs=jobs.JOBS,
+        asset_checks=[checks.quality_rules, checks.stored_rates, training.training_rows],
+        jobs=[load_rates, check_rates, accept_held_day, forecast_and_watch, retrain],
         schedules=[automation.schedule(home)],
-        sensors=automation.sensors(home),
+        sensors=[
+            sensor(automation.catch_up_sensor, home, load_rates),
+            sensor(model_automation.forecast_sensor, home, forecast_and_watch),
+            sensor(model_automation.drift_sensor, home, retrain),
+            sensor(alerts.alert_sensor, home, waits_for_runs=False),
+            sensor(automation.health_sensor, home),
+        ],
         resources=resources(home),
         executor=_executor(home.settings) if executor else None,
     )

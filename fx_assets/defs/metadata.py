@@ -9,12 +9,12 @@ import pandas as pd
 import pandera.pandas as pa
 from dagster_pandera import pandera_schema_to_dagster_type
 
-from fx_assets.defs.rates.partitions import window
+from fx_assets.defs.rates.partitions import span_of
 from fx_assets.rates import calendar
 
 # Without one, Dagster takes every run for new code and marks all that is downstream unsynced.
 CODE_VERSION = "1"
-PREVIEW_ROWS, FAILING_ROWS = 10, 200
+PREVIEW_ROWS = 10
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
@@ -32,10 +32,8 @@ def typed(schema: pa.DataFrameSchema) -> Typed:
     return {"dagster_type": dagster_type, "metadata": {"dagster/column_schema": columns}}
 
 
-def table(rows: pd.DataFrame, most: int) -> dg.MetadataValue[Any]:
-    cells = pd.DataFrame({name: rows[name].head(most).astype(str) for name in rows}).to_dict(
-        "records"
-    )
+def table(rows: pd.DataFrame) -> dg.MetadataValue[Any]:
+    cells = pd.DataFrame({name: rows[name].astype(str) for name in rows}).to_dict("records")
     return dg.MetadataValue.table(
         [dg.TableRecord({str(name): cell[:200] for name, cell in row.items()}) for row in cells],
         dg.TableSchema([dg.TableColumn(name) for name in rows.columns]),
@@ -53,13 +51,13 @@ def contents(rows: pd.DataFrame, count: str = "dagster/row_count") -> dict[str, 
     return {
         count: len(rows),
         "dagster/column_schema": dg.TableSchema(columns),
-        "preview": table(rows.tail(PREVIEW_ROWS), PREVIEW_ROWS),
+        "preview": table(rows.tail(PREVIEW_ROWS)),
     }
 
 
-def describe_days(context: dg.AssetExecutionContext, rows: pd.DataFrame) -> None:
+def describe_days(context: dg.AssetExecutionContext, rows: pd.DataFrame) -> pd.DataFrame:
     """Give each day its own row count and preview; in a long backfill, only the last fixing."""
-    first, last = window(context.run)
+    first, last = span_of(context)
     days = calendar.days(first, last)
     if len(days) > 1:
         context.add_asset_metadata({"rows_in_run": len(rows)})
@@ -69,3 +67,4 @@ def describe_days(context: dg.AssetExecutionContext, rows: pd.DataFrame) -> None
         of_day = rows[rows["as_of"] == pd.Timestamp(day)]
         shown = contents(of_day, "dagster/partition_row_count")
         context.add_asset_metadata(shown, partition_key=str(day) if first < last else None)
+    return rows

@@ -1,7 +1,7 @@
-"""The TARGET calendar: which days have a fixing, and when each is due."""
+"""The TARGET calendar, the clock, and working with sets of days."""
 
-from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
@@ -11,10 +11,6 @@ from fx_assets.errors import plain
 
 FIRST_DAY = date(1999, 1, 4)
 FRANKFURT = ZoneInfo("Europe/Berlin")
-# The ECB publishes around 16:00; the quarter of an hour lets mirrors pick the fixing up.
-DUE_AT = time(16, 15)
-# Until then a missing fixing is only asked for again; from then on it is worth an alert.
-LATE_AT = time(17, 0)
 ONE_DAY = timedelta(days=1)
 
 Span = tuple[date, date]
@@ -33,7 +29,7 @@ def parse_day(text: str) -> date:
 
 
 def is_open(day: date) -> bool:
-    """Whether the ECB fixes rates on this day."""
+    """Whether TARGET, the euro's payment system, is open on this day."""
     return day >= FIRST_DAY and day.weekday() < 5 and day not in _holidays(day.year)
 
 
@@ -73,50 +69,19 @@ def utc() -> datetime:
     return now().astimezone(UTC).replace(tzinfo=None)
 
 
-def last_due(moment: datetime, until: date | None = None, at: time = DUE_AT) -> date:
-    """The last calendar day that should be loaded by now. A closed day is due at once."""
-    local = moment.astimezone(FRANKFURT)
-    today = local.date()
-    day = today if local.time() >= at or not is_open(today) else today - ONE_DAY
-    return min(day, until) if until else day
-
-
-def overdue(newest: date, due: date) -> list[date]:
-    """The fixings that should have followed the newest one by now."""
-    return open_days(newest + ONE_DAY, due)
-
-
-def freshness(newest: date, due: date) -> str:
-    """`late` is one fixing behind, and `stale` is more."""
-    return ("fresh", "late", "stale")[min(len(overdue(newest, due)), 2)]
-
-
-def staleness(newest: date, due: date) -> str | None:
-    """A sentence about rates that are not fresh."""
-    if behind := overdue(newest, due):
-        state = freshness(newest, due)
-        return f"The rates are {state}: the newest fixing is {newest}, and {behind[-1]} is due."
-    return None
-
-
-def spans(some_days: Iterable[date]) -> list[Span]:
-    """The days as runs of consecutive calendar days."""
-    runs: list[Span] = []
+def spans(some_days: Iterable[date], breaks: Callable[[date], bool] = is_open) -> list[Span]:
+    """The days as stretches. Two neighbours are in one stretch unless a day between breaks it."""
+    found: list[Span] = []
     for day in sorted(set(some_days)):
-        if runs and day == runs[-1][1] + ONE_DAY:
-            runs[-1] = (runs[-1][0], day)
+        if found and not any(map(breaks, days(found[-1][1] + ONE_DAY, day - ONE_DAY))):
+            found[-1] = (found[-1][0], day)
         else:
-            runs.append((day, day))
-    return runs
+            found.append((day, day))
+    return found
 
 
 def describe(some_days: Iterable[date], most: int = 6) -> str:
-    """Days for a sentence: '2024-03-01, 2024-03-27 to 2024-04-02'. Closed days join a stretch."""
-    runs: list[Span] = []
-    for first, last in spans(some_days):
-        if runs and first <= next_open(runs[-1][1]):
-            first = runs.pop()[0]
-        runs.append((first, last))
-    words = [str(a) if a == b else f"{a} to {b}" for a, b in runs]
+    """Days for a sentence: '2024-03-01, 2024-03-27 to 2024-04-03'."""
+    words = [str(a) if a == b else f"{a} to {b}" for a, b in spans(some_days)]
     more = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + more

@@ -1,104 +1,80 @@
-"""Which days to load next, and when a source may be asked again."""
+"""Which days to load next, and when a source may be asked for a day again."""
 
-from collections.abc import Collection, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Set
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from fx_assets.rates import calendar
+from fx_assets.rates.health import Health
+from fx_assets.rates.providers import Source
 
-# A currency that is still absent after this many fetches of a day has left.
-TRIES_FOR_A_CURRENCY = 4
-
-
-class Asked(NamedTuple):
-    tries: int
-    at: datetime
-
-
-@dataclass(frozen=True)
-class Ledger:
-    """What the warehouse knows about each day."""
-
-    stored: Set[date]
-    held: Set[date]
-    # Fetched and not held, but not yet in fx_rates.
-    waiting: Set[date]
-    # Recent, stored, and without a currency that the fixings before it have.
-    short: Set[date]
-    asked: Mapping[date, Asked]
-
-    def missing(self, first: date, last: date) -> list[date]:
-        """Open days that are neither stored nor held."""
-        return [
-            day
-            for day in calendar.open_days(first, last)
-            if day not in self.stored and day not in self.held
-        ]
+# Twelve tries, at most an hour apart, see a late fixing through the evening.
+EVENING_TRIES = 12
 
 
 class Load(NamedTuple):
-    """One run over consecutive days. Without `fetch` it reuses the raw rates that are stored."""
+    """One run over consecutive days. Without `fetch` it reuses the answers that are stored."""
 
     first: date
     last: date
     fetch: bool
 
 
-def worth_asking(ledger: Ledger, first: date, last: date) -> set[date]:
-    """The days that only a new answer from the source can mend."""
-    short = {
-        day
-        for day in ledger.short
-        if day not in ledger.asked or ledger.asked[day].tries < TRIES_FOR_A_CURRENCY
+def unsettled(
+    health: Health, span: calendar.Span, source_of: Callable[[date], Source]
+) -> set[date]:
+    """The days that are missing, held or incomplete, and that this source could put right."""
+    first, last = span
+    doubtful = {
+        finding.as_of
+        for finding in health.findings
+        if first <= finding.as_of <= last
+        and source_of(finding.as_of).rank >= health.provider.sources[finding.source].rank
     }
-    wanted = {*ledger.missing(first, last), *ledger.held, *short} - ledger.waiting
-    return {day for day in wanted if first <= day <= last}
+    return {*health.missing(first, last), *doubtful} - (health.waiting - health.held)
 
 
-def rested(ledger: Ledger, days: Collection[date], moment: datetime) -> set[date]:
-    """Those of the days that automation may ask for again by now."""
-    return {
-        day
-        for day in days
-        if day not in ledger.asked or moment >= ledger.asked[day].at + _pause(ledger, day)
-    }
+def next_try(health: Health, day: date) -> datetime:
+    """When automation may ask for the day again."""
+    if not (retry := health.retries.get(day)):
+        return health.now
+    doubled = 2 ** min(retry.tries - 1, 10)
+    if day in health.held or day in health.stored:
+        return retry.at + timedelta(hours=min(doubled, 24))
+    minutes = min(5 * doubled, 60) if retry.tries < EVENING_TRIES else 240
+    return retry.at + timedelta(minutes=minutes)
 
 
-def _pause(ledger: Ledger, day: date) -> timedelta:
-    tries = ledger.asked[day].tries
-    doubled = 2 ** min(tries - 1, 10)
-    if day in ledger.held or day in ledger.stored:
-        return timedelta(hours=min(doubled, 24))
-    # Twelve tries see a late fixing through the evening, at most an hour apart.
-    return timedelta(minutes=min(5 * doubled, 60)) if tries < 12 else timedelta(hours=4)
-
-
-def plan(
-    ledger: Ledger, green: Set[date], first: date, last: date, ask: Set[date] = frozenset()
-) -> list[Load]:
+def plan(health: Health, green: Set[date], span: calendar.Span, ask: Set[date]) -> list[Load]:
     """The runs that fetch the days in `ask`, and finish every other day that can be finished.
 
     `green` has the days whose partition shows as materialized.
     """
-    blocked = {*ledger.missing(first, last)} - ledger.waiting | ledger.held
-    days = {
-        day
-        for day in calendar.days(first, last)
-        if day in ask or day in ledger.waiting or not (day in green or day in blocked)
-    }
-    # Days that are still resting come along, or one outage would split into a run for each day.
-    for start, end in calendar.spans(days | (blocked - ledger.held)):
-        if any(start <= day <= end for day in ask):
-            days.update(day for day in calendar.days(start, end) if first <= day <= last)
-    return [
-        Load(start, end, fetch=any(start <= day <= end for day in ask))
-        for start, end in calendar.spans(days)
-        if calendar.open_days(start, end) or _follows_a_fixing(ledger, start)
+    missing = set(health.missing(*span)) - health.waiting
+    unfinished = {day for day in calendar.days(*span) if day in health.waiting or day not in green}
+    unfinished -= missing | health.held
+
+    def breaks_a_run(day: date) -> bool:
+        return health.provider.is_open(day) or day in health.held
+
+    # A fetch also covers the missing and closed days around it, so that an outage is one run.
+    nearby = missing | {day for day in unfinished if not breaks_a_run(day)}
+    loads = [
+        Load(first, last, fetch=True)
+        for first, last in calendar.spans(ask | nearby, breaks_a_run)
+        if not ask.isdisjoint(calendar.days(first, last))
     ]
+    unfinished -= {day for load in loads for day in calendar.days(load.first, load.last)}
+    loads += [
+        Load(first, last, fetch=False)
+        for first, last in calendar.spans(unfinished, breaks_a_run)
+        if health.provider.open_days(first, last) or _follows_a_fixing(health, first)
+    ]
+    return sorted(loads)
 
 
-def _follows_a_fixing(ledger: Ledger, closed_day: date) -> bool:
+def _follows_a_fixing(health: Health, day: date) -> bool:
     """Closed days wait for the fixing before them, or an outage would cost a run each weekend."""
-    (previous,) = calendar.open_days_before(closed_day, 1)
-    return previous in ledger.stored or previous in ledger.held
+    while day > health.provider.first_day and not health.provider.is_open(day):
+        day -= calendar.ONE_DAY
+    return day in health.stored or day in health.held

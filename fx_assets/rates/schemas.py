@@ -9,14 +9,10 @@ import pandas as pd
 import pandera.pandas as pa
 from pandera.errors import SchemaErrors
 
-from fx_assets.rates import calendar
+from fx_assets.rates.providers import ECB
 
-# DECIMAL(18, 6) holds every rate that the ECB has published.
-DECIMALS = 6
-SMALLEST, LARGEST = 10.0**-DECIMALS, 1e12
-
-# Where sources differ the higher rank wins: only the ECB's own files show its corrections.
-SOURCE_RANK = {"bundled": 0, "frankfurter": 1, "ecb": 2, "file": 2}
+# These are the limits of DECIMAL(18, 6), which holds every rate that the ECB has published.
+SMALLEST, LARGEST = 10.0**-ECB.decimals, 1e12
 
 
 def _is_code(codes: pd.Series) -> pd.Series:
@@ -24,11 +20,11 @@ def _is_code(codes: pd.Series) -> pd.Series:
 
 
 def _is_open(days: pd.Series) -> pd.Series:
-    return days.isin([day for day in days.drop_duplicates() if calendar.is_open(day.date())])
+    return days.isin([day for day in days.drop_duplicates() if ECB.is_open(day.date())])
 
 
 def _is_past(frame: pd.DataFrame) -> pd.Series:
-    fetched = frame["fetched_at"].dt.tz_localize("UTC").dt.tz_convert(calendar.FRANKFURT)
+    fetched = frame["fetched_at"].dt.tz_localize("UTC").dt.tz_convert(ECB.zone)
     return frame["as_of"].le(fetched.dt.tz_localize(None))
 
 
@@ -126,7 +122,6 @@ FX_RATES = pa.DataFrameSchema(
         "usd_per_unit": _positive("US dollars per unit, unrounded"),
         "rate_per_eur": _RATE_PER_EUR,
         "source": _SOURCE,
-        "fetched_at": _FETCHED_AT,
     },
     checks=[_ONE_RATE, _HAS_USD],
     name="FxRates",

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import pandas as pd
 
+from fx_assets.rates import providers
 from fx_assets.rates.calendar import ONE_DAY, Span
 from fx_assets.settings import Settings
 from fx_assets.sources.ecb import Bundled, EcbFile, EcbSite
@@ -15,7 +16,7 @@ from fx_assets.sources.frankfurter import Frankfurter
 from fx_assets.sources.http import Client
 
 
-class Source(Protocol):
+class Reader(Protocol):
     def coverage(self) -> Span | None:
         """The first and last day of a file; None for a source that gains a day every day."""
 
@@ -28,7 +29,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class BundledThenLive:
-    live: Source
+    live: Reader
 
     def coverage(self) -> None:
         return None
@@ -40,13 +41,20 @@ class BundledThenLive:
         yield from self.live.fetch(max(first, end + ONE_DAY), last, tries)
 
 
-def choose(name: str, settings: Settings) -> Source:
+def choose(name: str, settings: Settings) -> Reader:
     client = Client(settings.retry_seconds, settings.timeout_seconds)
     frankfurter = Frankfurter(settings.frankfurter_url.get_secret_value(), client)
-    named: dict[str, Source] = {
+    named: dict[str, Reader] = {
         "auto": BundledThenLive(frankfurter),
         "bundled": Bundled(),
         "frankfurter": frankfurter,
         "ecb": EcbSite(settings.ecb_url.get_secret_value(), client),
     }
     return named.get(name) or EcbFile(Path(name))
+
+
+def best_source(name: str, day: date) -> providers.Source:
+    """The source that a setting asks first for this day."""
+    if name == "auto":
+        return providers.BUNDLED if day <= Bundled().coverage()[1] else providers.FRANKFURTER
+    return providers.ECB.sources.get(name, providers.FILE)

@@ -71,7 +71,20 @@ class Bundled(EcbFile):
     path: Path = BUNDLED_HISTORY
     name: str = "bundled"
 
+    def fetch(self, first: date, last: date, tries: int = 0) -> Iterator[pd.DataFrame]:
+        # Each line starts with its day, so a daily load need not parse the whole history.
+        header, *lines = _lines(self.path)
+        start, end = str(first).encode(), str(last).encode()
+        if wanted := [line for line in lines if start <= line[:10] <= end]:
+            table = ecb_csv.read(b"\n".join([header, *wanted]))
+            yield table.between(first, last).assign(source=self.name)
+
     def coverage(self) -> Span:
-        # The newest day is the first row, so a daily load need not parse the whole history.
-        with ZipFile(self.path) as archive, archive.open(archive.namelist()[0]) as lines:
-            return FIRST_DAY, ecb_csv.read(lines.readline() + lines.readline()).days[0]
+        return FIRST_DAY, date.fromisoformat(_lines(self.path)[1][:10].decode())
+
+
+@lru_cache(maxsize=1)
+def _lines(path: Path) -> list[bytes]:
+    """The header, then the days from the newest to the oldest."""
+    with ZipFile(path) as archive:
+        return archive.read(archive.namelist()[0]).splitlines()

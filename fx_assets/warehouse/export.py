@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from fx_assets.errors import FxError, UsageError
-from fx_assets.warehouse import views
-from fx_assets.warehouse.published import Connection, literal, value
+from fx_assets.warehouse import migrations, views
+from fx_assets.warehouse.sql import Connection, literal, value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def write_forecasts(forecasts: "pd.DataFrame", path: Path) -> int:
     """Forecasts that were never stored, with the columns of fx_forecasts."""
     with duckdb.connect() as con:
         con.register("made", forecasts)
-        con.execute(Path(__file__).with_name("private.sql").read_text())
+        migrations.create(con)
         con.execute("INSERT INTO fx_forecasts BY NAME FROM made")
         return write(con, "FROM fx_forecasts", path)
 

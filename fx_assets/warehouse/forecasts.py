@@ -7,8 +7,7 @@ import pandas as pd
 from fx_assets.errors import UsageError
 from fx_assets.rates import cross
 from fx_assets.warehouse import views
-from fx_assets.warehouse.published import Connection, value
-from fx_assets.warehouse.store import announce, frame, stage
+from fx_assets.warehouse.sql import Connection, frame, mark_for_publication, stage, value
 
 
 def rates_per(con: Connection, base: str) -> pd.DataFrame:
@@ -56,7 +55,7 @@ def add(con: Connection, forecasts: pd.DataFrame) -> int:
         FROM incoming ANTI JOIN fx_forecasts USING (base, as_of, currency)""",
     )
     if added:
-        announce(con)
+        mark_for_publication(con)
     return added
 
 
@@ -70,12 +69,6 @@ def model_inputs(con: Connection) -> int:
 
 
 def store_report(con: Connection, base: str, inputs: int, report: str) -> None:
-    con.execute("INSERT OR REPLACE INTO drift_report VALUES (?, ?, ?)", [base, inputs, report])
-    announce(con)
-
-
-def current_report(con: Connection, base: str) -> str | None:
-    """The report as JSON, unless the rates or the champion have changed since it was made."""
-    query = "SELECT report FROM drift_report JOIN meta USING (model_inputs) WHERE base = ?"
-    report: str | None = value(con, query, base)
-    return report
+    con.execute("DELETE FROM drift_report WHERE base = ?", [base])
+    con.execute("INSERT INTO drift_report VALUES (?, ?, ?)", [base, inputs, report])
+    mark_for_publication(con)

@@ -1,13 +1,13 @@
 """Answers from fx.duckdb for the commands that only read. No pandas, so that they start fast."""
 
-import json
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
-from fx_assets.warehouse.published import Connection, column, value
+from fx_assets.rates.health import Health
+from fx_assets.warehouse.sql import Connection, column, value
 
 
 @dataclass(frozen=True)
@@ -18,22 +18,17 @@ class Conversion:
     as_of: date | None
 
 
-def newest_fixing(con: Connection) -> date:
-    newest: date | None = value(con, "SELECT max(as_of) FROM fx_rates")
-    if newest is None:
-        raise FxError("No fixing is stored yet: run `fx-assets sync`.")
-    return newest
-
-
-def convert(con: Connection, amount: float, origin: str, target: str, day: date) -> Conversion:
+def convert(
+    con: Connection, health: Health, amount: float, origin: str, target: str, day: date
+) -> Conversion:
     rate = value(con, "SELECT fx_convert(1, ?, ?, ?)", origin, target, day)
     if rate is None:
-        raise FxError(_why_not(con, (origin, target), day))
+        raise FxError(_why_not(con, health, (origin, target), day))
     as_of = value(con, "SELECT as_of FROM fx_rates_daily WHERE day = ? LIMIT 1", day)
     return Conversion(amount * rate, rate, as_of)
 
 
-def _why_not(con: Connection, codes: tuple[str, str], day: date) -> str:
+def _why_not(con: Connection, health: Health, codes: tuple[str, str], day: date) -> str:
     if day < calendar.FIRST_DAY:
         return f"There is no rate for {day}: the ECB's first fixing is {calendar.FIRST_DAY}."
     fixing = day if calendar.is_open(day) else calendar.open_days_before(day, 1)[0]
@@ -41,12 +36,12 @@ def _why_not(con: Connection, codes: tuple[str, str], day: date) -> str:
         code: column(con, "SELECT as_of FROM fx_rates WHERE currency = ? ORDER BY 1", code)
         for code in (*codes, "EUR")
     }
-    if fixing not in quoted["EUR"] and fixing in held_days(con):
+    if fixing not in quoted["EUR"] and fixing in health.held:
         return f"There is no rate for {day}: the fixing of {fixing} is held; see fx_quarantine."
     for code in codes:
         if not quoted[code]:
             return f"{code} is an unknown code: no stored fixing has a rate for it."
-    if fixing > calendar.last_due(calendar.now()):
+    if fixing > health.provider.last_due(health.now):
         return f"There is no rate for {day}: the fixing of {fixing} is not yet published."
     if fixing > quoted["EUR"][-1]:
         return (
@@ -58,33 +53,14 @@ def _why_not(con: Connection, codes: tuple[str, str], day: date) -> str:
             f"There is no rate for {day}: the fixing of {fixing} is missing; run `fx-assets sync`."
         )
     code = next(code for code in codes if fixing not in quoted[code])
+    if any(gap.currency == code for gap in health.gaps(fixing, fixing)):
+        return f"{code} has no rate for {day}: the fixing of {fixing} is incomplete."
     first, last = quoted[code][0], quoted[code][-1]
     if fixing > last:
         return f"{code} is discontinued: its last fixing is {last}."
     if fixing < first:
         return f"{code} has no rate for {day}: its first fixing is {first}."
     return f"{code} has no rate for {day}: the ECB did not quote it on {fixing}."
-
-
-def held_days(con: Connection) -> list[date]:
-    return column(con, "SELECT DISTINCT as_of FROM fx_quarantine ORDER BY as_of")
-
-
-def status(con: Connection, base: str, due: date) -> dict[str, Any]:
-    stored, held = column(con, "SELECT DISTINCT as_of FROM fx_rates"), held_days(con)
-    known = {*stored, *held}
-    newest = max(stored, default=None)
-    span = calendar.open_days(min(known, default=due), max([due, *known]))
-    report = value(con, "SELECT report FROM fx_drift_report WHERE base = ?", base)
-    drift = json.loads(report) if report else None
-    return {
-        "newest_fixing": newest,
-        "freshness": calendar.freshness(newest, due) if newest else "stale",
-        "missing_days": [day for day in span if day not in known],
-        "held_days": held,
-        "production_model": drift and drift.pop("production_model"),
-        "drift": drift,
-    }
 
 
 def next_forecast(con: Connection, base: str) -> list[dict[str, Any]]:

@@ -1,11 +1,13 @@
-"""The outbox. An incident is written down with the change that caused it, once for each key."""
+"""The outbox, and the incidents that have been told and are not over yet."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from enum import StrEnum
+from uuid import uuid4
 
 from fx_assets.rates import calendar
-from fx_assets.warehouse.published import Connection, column, value
+from fx_assets.warehouse.sql import Connection, column, value
 
 
 class Kind(StrEnum):
@@ -13,8 +15,10 @@ class Kind(StrEnum):
 
     FAILED = "run failed"
     HELD = "day held"
+    INCOMPLETE = "day incomplete"
     LATE = "fixing late"
     REQUIRED = "required currency missing"
+    REPAIRED = "storage repaired"
     EDITED = "fx.duckdb edited"
     REVISED = "rate revised"
     SHOCK = "shock"
@@ -25,7 +29,7 @@ class Kind(StrEnum):
     LOADED = "rates loaded"
 
 
-URGENT = {Kind.FAILED, Kind.HELD, Kind.LATE, Kind.REQUIRED}
+URGENT = {Kind.FAILED, Kind.HELD, Kind.INCOMPLETE, Kind.LATE, Kind.REQUIRED, Kind.REPAIRED}
 
 
 @dataclass(frozen=True)
@@ -36,31 +40,17 @@ class Notice:
     raised_at: datetime
 
 
-def add(con: Connection, kind: Kind, key: str, text: str) -> None:
-    _insert(con, f"{kind.name} {key}", kind, text)
-
-
-def add_gap(con: Connection, kind: Kind, first_missing: date, text: str) -> None:
-    """A gap is one incident, however long it gets and whether the source is late or dead."""
-    _insert(con, f"gap {first_missing}", kind, text)
-
-
-def _insert(con: Connection, key: str, kind: Kind, text: str) -> None:
-    row = [key, kind.name, text, calendar.utc()]
-    con.execute("INSERT OR IGNORE INTO notices VALUES (?, ?, ?, ?, false)", row)
-
-
-def add_recoveries(con: Connection) -> None:
-    """Tell of each reported gap that has now been filled."""
-    filled = """
-        FROM (SELECT try_cast(key[5:] AS DATE) AS as_of FROM notices WHERE key LIKE 'gap %')
-        SEMI JOIN fx_rates USING (as_of)"""
-    for day in column(con, filled):
-        add(con, Kind.RECOVERED, str(day), f"Recovered: the fixing of {day} has arrived.")
+def add(con: Connection, kind: Kind, text: str, once: str | None = None) -> None:
+    """Notices of one kind that have the same `once` are told only the first time."""
+    con.execute(
+        """INSERT INTO notices SELECT $1, $2, $3, $4, false
+        WHERE $1 NOT IN (SELECT key FROM notices)""",
+        [f"{kind.name} {once or uuid4()}", kind.name, text, calendar.utc()],
+    )
 
 
 def last_key(con: Connection, kind: Kind, prefix: str) -> str:
-    """The greatest key of this kind that starts with the prefix; empty if there is none."""
+    """The greatest `once` of this kind that starts with the prefix. It may be empty."""
     query = "SELECT max(key) FROM notices WHERE starts_with(key, ?)"
     return str(value(con, query, f"{kind.name} {prefix}") or "").removeprefix(f"{kind.name} ")
 
@@ -73,3 +63,12 @@ def unsent(con: Connection) -> list[Notice]:
 
 def mark_sent(con: Connection, notices: list[Notice]) -> None:
     con.execute("UPDATE notices SET sent = true WHERE key IN ?", [[n.key for n in notices]])
+
+
+def incidents(con: Connection) -> set[str]:
+    return set(column(con, "FROM incidents"))
+
+
+def store_incidents(con: Connection, subjects: Collection[str]) -> None:
+    con.execute("DELETE FROM incidents")
+    con.execute("INSERT INTO incidents SELECT unnest(?::VARCHAR[])", [list(subjects)])

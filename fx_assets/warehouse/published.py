@@ -3,37 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
 from fx_assets.errors import FxError
-
-Connection = duckdb.DuckDBPyConnection
+from fx_assets.warehouse import copies, migrations
+from fx_assets.warehouse.sql import Connection, literal, value
 
 FILE_NAME = "fx.duckdb"
-FORMAT_VERSION = 1
-
-
-def literal(text: object) -> str:
-    """For the few statements that take no parameters."""
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def column(con: Connection, query: str, *parameters: object) -> list[Any]:
-    return [row[0] for row in con.execute(query, parameters).fetchall()]
-
-
-def value(con: Connection, query: str, *parameters: object) -> Any:
-    return next(iter(column(con, query, *parameters)), None)
-
-
-def refuse_newer(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise FxError(
-            f"{path} has format {version}, and this fx-assets knows only {FORMAT_VERSION}: "
-            "upgrade fx-assets."
-        )
 
 
 @contextmanager
@@ -41,12 +18,24 @@ def reading(home: Path) -> Iterator[Connection]:
     path = home / FILE_NAME
     if not path.exists():
         raise FxError(f"There are no rates in {home}: run `fx-assets sync`, or set FX_HOME.")
-    # Attached, because DuckDB would hand a direct connection any older copy this process has open.
     with duckdb.connect() as con:
         try:
-            con.execute(f"ATTACH {literal(path)} AS fx (READ_ONLY); USE fx")
-            refuse_newer(value(con, "SELECT format_version FROM fx_meta"), path)
-        except duckdb.Error as error:
-            raise FxError(f"Cannot read {path}; `fx-assets sync` restores it. {error}") from None
-        con.execute("SET enable_progress_bar = false")
-        yield con
+            _attach(con, path)
+            yield con
+        except (duckdb.IOException, duckdb.FatalException, duckdb.InternalError) as error:
+            cause = str(error).partition("\n")[0]
+            raise FxError(f"Cannot read {path}; `fx-assets sync` restores it. {cause}") from None
+
+
+def _attach(con: Connection, path: Path) -> None:
+    # A direct connection would be handed any older copy that this process still has open.
+    con.execute(f"SET enable_progress_bar = false; ATTACH {literal(path)} AS fx (READ_ONLY)")
+    version = value(con, "SELECT format_version FROM fx.fx_meta")
+    migrations.refuse_newer(version, path)
+    if version < migrations.FORMAT_VERSION:
+        # Until the next load migrates the home, readers get an upgraded copy in memory.
+        con.execute("ATTACH ':memory:' AS warehouse")
+        copies.restore_warehouse(con, "fx", version)
+        con.execute("DETACH fx; ATTACH ':memory:' AS fx")
+        copies.build_published(con)
+    con.execute("USE fx; SET search_path = 'fx.main,fx.internal'")

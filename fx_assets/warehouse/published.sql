@@ -1,17 +1,13 @@
--- fx.duckdb, built afresh from the private warehouse.
+-- What fx.duckdb has beyond the warehouse's tables. DuckDB 1.1 must be able to run all of it.
 
 CREATE TABLE fx_meta AS SELECT format_version FROM warehouse.meta;
-CREATE TABLE fx_rates AS
-    SELECT * EXCLUDE fetched_at FROM warehouse.fx_rates ORDER BY as_of, currency;
-CREATE TABLE fx_quarantine AS FROM warehouse.fx_quarantine;
-CREATE TABLE fx_acceptances AS FROM warehouse.fx_acceptances;
-CREATE TABLE fx_revisions AS FROM warehouse.fx_revisions;
-CREATE TABLE fx_forecasts AS FROM warehouse.fx_forecasts;
-CREATE TABLE fx_drift_report AS SELECT base, report FROM warehouse.drift_report;
+CREATE VIEW fx_answers AS
+    SELECT as_of, source, state, digest, first_seen, last_seen, quotes FROM internal.answers;
 
 -- The carry-forward rule: a day takes the fixing of the last open day, and no older one.
 CREATE TABLE fx_calendar AS
-    SELECT day, max(day) FILTER (is_open) OVER (ORDER BY day) AS as_of FROM calendar_days;
+    SELECT day, max(day) FILTER (day IN {open_days}) OVER (ORDER BY day) AS as_of
+    FROM (SELECT unnest(generate_series(DATE '{first}', DATE '{last}', INTERVAL 1 DAY))::DATE AS day);
 
 CREATE VIEW fx_rates_daily AS {daily};
 CREATE VIEW fx_rates_monthly AS {monthly};

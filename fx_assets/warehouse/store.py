@@ -1,104 +1,132 @@
-"""The private warehouse: one lock, one transaction at a time, published after each change."""
+"""The private warehouse: many readers or one writer, and publication as a step of its own."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import duckdb
-import pandas as pd
-from filelock import FileLock, Timeout
 
-from fx_assets.errors import StorageError
-from fx_assets.warehouse import publisher
-from fx_assets.warehouse.published import FORMAT_VERSION, Connection, literal, refuse_newer, value
+from fx_assets.errors import NeedsRepair, StorageError
+from fx_assets.warehouse import copies, files, migrations, publisher, recovery
+from fx_assets.warehouse.published import FILE_NAME
+from fx_assets.warehouse.sql import Connection, literal, mark_for_publication
 
-# The longest real transaction, the whole history, takes seconds.
-LOCK_SECONDS = 600
+_FILE_FAULTS = (duckdb.OperationalError, duckdb.FatalException, duckdb.InternalError)
 
 
 class Warehouse:
     def __init__(self, home: Path) -> None:
-        self.home = home
-        self._folder = home / "warehouse"
-        self.path = self._folder / "warehouse.duckdb"
+        self.published = home / FILE_NAME
+        self.path = home / "warehouse" / "warehouse.duckdb"
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """All or nothing. The lock is the kernel's, so it ends with the process that holds it."""
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / "warehouse.lock", LOCK_SECONDS), self._attached() as con:
-                refuse_newer(value(con, "SELECT format_version FROM meta"), self.path)
-                con.execute("SET enable_progress_bar = false; BEGIN")
+    def reading(self) -> Iterator[Connection]:
+        """Readers share the lock and change nothing. An older format is upgraded in memory."""
+        if not self.path.exists():
+            if self.published.exists():
+                raise NeedsRepair(f"{self.path} is lost: `fx-assets sync` restores it.")
+            with duckdb.connect() as con:
+                migrations.create(con)
                 yield con
-                con.commit()
-                if publisher.is_behind(con, self.home):
-                    publisher.publish(con, self.home, self._folder)
-        except Timeout:
-            raise StorageError(f"Another process has held {self.path} for too long.") from None
-        except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
-            cause = str(error).partition("\n")[0]
-            raise StorageError(f"Cannot use the warehouse in {self.home}: {cause}") from None
+            return
+        with self._locked(shared=True), self._attached("(READ_ONLY)") as con:
+            if (version := migrations.format_of(con)) == migrations.FORMAT_VERSION:
+                yield con
+                return
+            with duckdb.connect() as copy:
+                copy.execute(f"ATTACH {literal(self.path)} AS old (READ_ONLY)")
+                copy.execute("ATTACH ':memory:' AS warehouse")
+                copies.restore_warehouse(copy, "old", version)
+                yield copy
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction. Readers of fx.duckdb see nothing of it until `publish`."""
+        with self._locked(shared=False), self._writable() as con:
+            con.begin()
+            yield con
+            con.commit()
+
+    def publish(self) -> None:
+        """Build fx.duckdb again, if it lacks a change that was marked for publication."""
+        with self._locked(shared=False), self._writable() as con:
+            if not publisher.is_current(con, self.published):
+                publisher.publish(con, self.published, self.path.with_stem("draft"))
+
+    def is_sound(self) -> bool:
+        """Whether both files open, and fx.duckdb is what the warehouse would publish."""
+        try:
+            with self.reading() as con:
+                return publisher.is_current(con, self.published) and not self.is_tampered(con)
+        except NeedsRepair:
+            return False
+
+    def is_tampered(self, con: Connection) -> bool:
+        return publisher.is_tampered(con, self.published)
 
     def repair(self) -> None:
-        """Publish again if fx.duckdb has been written to."""
-        with self.transaction() as con:
-            if publisher.is_tampered(con, self.home):
-                announce(con)
+        """Migrate, and restore whichever of the two files is lost, damaged, edited or behind."""
+        with self._locked(shared=False):
+            if self.path.exists() and files.is_damaged(self.path):
+                recovery.rebuild(self.path, self.published, "damaged")
+        with self.writing() as con:
+            if self.is_tampered(con):
+                mark_for_publication(con)
 
     @contextmanager
-    def _attached(self) -> Iterator[Connection]:
-        """The file is open only under the lock, since even a reader would shut out a writer."""
-        if not self.path.exists():
-            self._create()
-        engine = _engine(self.path)
+    def _locked(self, *, shared: bool) -> Iterator[None]:
         try:
-            engine.execute(f"ATTACH {literal(self.path)} AS warehouse")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with files.locked(self.path.with_suffix(".lock"), shared=shared):
+                yield
+        except (OSError, *_FILE_FAULTS) as error:
+            cause = str(error).partition("\n")[0]
+            if (
+                not isinstance(error, OSError)
+                and self.path.exists()
+                and files.is_damaged(self.path)
+            ):
+                raise NeedsRepair(
+                    f"{self.path} is damaged: `fx-assets sync` restores it."
+                ) from None
+            raise StorageError(
+                f"Cannot use the warehouse in {self.published.parent}: {cause}"
+            ) from None
+
+    @contextmanager
+    def _writable(self) -> Iterator[Connection]:
+        """No write may go to a warehouse that has less than fx.duckdb, or an older format."""
+        if not self.path.exists():
+            recovery.rebuild(self.path, self.published, "lost")
+        with self._attached("(READ_ONLY)") as con:
+            outdated = recovery.is_outdated(con, self.published)
+        if outdated:
+            recovery.rebuild(self.path, self.published, "outdated")
+        with self._attached() as con:
+            migrations.migrate(con)
+            yield con
+
+    @contextmanager
+    def _attached(self, options: str = "") -> Iterator[Connection]:
+        """The file is open only under the lock, since even a reader would shut out a writer."""
+        engine = _engine(os.getpid(), threading.get_ident())
+        try:
+            engine.execute(f"ATTACH {literal(self.path)} AS warehouse {options}")
             with engine.cursor() as con:
-                yield con.execute("USE warehouse")
+                con.execute("USE warehouse; SET enable_progress_bar = false")
+                migrations.refuse_newer(migrations.format_of(con), self.path)
+                yield con
             engine.execute("DETACH warehouse")
         except BaseException:
             _engine.cache_clear()
             engine.close()
             raise
 
-    def _create(self) -> None:
-        """Made under another name, as a file that was cut short would never open again."""
-        for leftover in self._folder.glob("new.duckdb*"):
-            leftover.unlink()
-        with duckdb.connect(new := self._folder / "new.duckdb") as con:
-            con.execute(f"BEGIN; {Path(__file__).with_name('private.sql').read_text()}")
-            con.execute("INSERT INTO meta (format_version) VALUES (?)", [FORMAT_VERSION])
-            con.execute("COMMIT; CHECKPOINT")
-        new.rename(self.path)
 
-
-@lru_cache(maxsize=1)
-def _engine(_warehouse: Path) -> Connection:
+@lru_cache(maxsize=8)
+def _engine(_process: int, _thread: int) -> Connection:
     """Starting DuckDB takes ten times as long as attaching a file, and a run does that often."""
     return duckdb.connect()
-
-
-def announce(con: Connection) -> None:
-    """Have this transaction's changes published."""
-    con.execute("UPDATE meta SET edition = edition + 1")
-
-
-def outdate_drift_report(con: Connection) -> None:
-    con.execute("UPDATE meta SET model_inputs = model_inputs + 1")
-
-
-def frame(con: Connection, query: str, *parameters: object) -> pd.DataFrame:
-    """A result with the column types that the schemas declare, even if it is empty."""
-    # Through Arrow, which makes one Python string for each code rather than one for each row.
-    table = con.sql(query, params=parameters).to_arrow_table()
-    rows: pd.DataFrame = table.to_pandas(date_as_object=False, coerce_temporal_nanoseconds=True)
-    return rows
-
-
-def stage(con: Connection, table: str, rows: pd.DataFrame) -> None:
-    """Make the rows available as `incoming`, with the table's columns and types."""
-    con.register("staged", rows)
-    con.execute(f"CREATE OR REPLACE TEMP TABLE incoming AS FROM {table} LIMIT 0")
-    con.execute("INSERT INTO incoming BY NAME FROM staged")

@@ -53,6 +53,7 @@ def test_a_held_friday_has_no_rate_over_the_weekend_and_shows_in_status(server, 
         "freshness": "late",
         "missing_days": ["2024-03-20"],
         "held_days": ["2024-03-15"],
+        "incomplete_days": [],
         "production_model": None,
         "drift": None,
     }

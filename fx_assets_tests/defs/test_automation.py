@@ -53,7 +53,7 @@ def test_after_a_failed_backfill_every_good_day_is_loaded_and_one_message_sent(
     server.edit("1999-01-08", JPY="-1")
     assert not materialize(FIRST, "1999-01-20").success
     tick("alert_sensor")
-    assert settle(tick) == 3
+    assert settle(tick) == 2
     assert statuses(FIRST, "1999-01-20") == "GGGGF" + "G" * 11 + "F"
     assert titles(server) == ["day held, rates loaded"]
     assert "1999-01-20" not in server.messages[0]["message"]
@@ -111,7 +111,7 @@ def test_a_dead_source_costs_one_run_a_try_and_one_message(server, clock, load, 
 def test_a_recent_day_that_lacks_a_currency_is_asked_for_again(server, clock, fx, sql):
     clock("1999-01-06 18:00")
     server.edit("1999-01-06", JPY=None)
-    assert "JPY: is no longer quoted" in fx("sync --no-model").err
+    assert "JPY: is missing from frankfurter" in fx("sync --no-model").err
     fx("sync --no-model")
     server.mend()
     fx("sync --no-model")
@@ -119,20 +119,12 @@ def test_a_recent_day_that_lacks_a_currency_is_asked_for_again(server, clock, fx
     assert "Nothing to load" in fx("sync --no-model").err
 
 
-def test_a_currency_that_has_left_is_given_up(server, clock, fx):
-    clock("1999-01-05 18:00")
-    server.edit("1999-01-05", JPY=None)
-    for _ in range(6):
-        fx("sync --no-model")
-    assert len(server.requests) == 4
-
-
 def test_a_killed_run_is_failed_and_told_but_a_live_one_is_waited_for(
     server, instance, home, tick, statuses, monkeypatch
 ):
     monkeypatch.setenv("FX_UNTIL", "1999-01-05")
     job = build_definitions().resolve_job_def("load_rates")
-    run = instance.create_run_for_job(job, tags={"dagster/partition": FIRST})
+    run = instance.create_run_for_job(job, tags=job.run_tags | {"dagster/partition": FIRST})
     with liveness.working_on(home, run.run_id):
         assert settle(tick) == 0
         (lock,) = (home / "running").glob("*.lock")

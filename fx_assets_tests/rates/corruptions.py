@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fx_assets.rates.moves import Reference
+from fx_assets.rates.providers import ECB
 from fx_assets_tests.stand_in import ecb_history
 
 
@@ -46,12 +47,12 @@ def held_shares(trials=2000, seed=7):
     rates = pd.DataFrame.from_dict(ecb_history(), orient="index").sort_index().astype(float)
     fixings, rng = rates.to_numpy(), np.random.default_rng(seed)
     chosen = set(rng.choice(np.arange(5, len(fixings)), trials, replace=False))
-    reference, held = Reference(list(rates.columns)), dict.fromkeys(KINDS, 0)
+    reference, held = Reference(list(rates.columns), ECB.limits), dict.fromkeys(KINDS, 0)
     for n, fixing in enumerate(fixings):
         for kind, damage in KINDS.items() if n in chosen else ():
             slots = rng.choice(np.flatnonzero(fixing > 0), 2, replace=False)
             damage(damaged := fixing.copy(), slots, fixings[n - rng.integers(1, 6)])
-            held[kind] += bool(reference.judge(damaged)[0])
+            held[kind] += any(breach.check == "plausible" for breach in reference.judge(damaged))
         reference.learn(fixing)
     return {kind: count / trials for kind, count in held.items()}
 

@@ -3,6 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from fx_assets.rates import calendar
+from fx_assets.rates.providers import ECB
+from fx_assets_tests.rates.healths import health
 from fx_assets_tests.stand_in import ecb_history
 
 
@@ -24,8 +26,8 @@ def test_open_days_are_exactly_the_days_with_a_fixing():
     ],
 )
 def test_freshness_follows_the_calendar_and_frankfurt_time(moment, newest, expected):
-    due = calendar.last_due(datetime.fromisoformat(moment).replace(tzinfo=UTC))
-    assert calendar.freshness(date.fromisoformat(newest), due) == expected
+    due = ECB.last_due(datetime.fromisoformat(moment).replace(tzinfo=UTC))
+    assert health([date.fromisoformat(newest)], due=due).freshness == expected
 
 
 def test_days_are_described_as_stretches():

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date, timedelta
 
@@ -8,8 +9,11 @@ import duckdb
 import pytest
 
 from fx_assets.errors import FxError
-from fx_assets.warehouse import loads, publisher
+from fx_assets.settings import Settings
+from fx_assets.warehouse import migrations
+from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets.warehouse.store import Warehouse
+from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_history
 
 FIRST = date(2024, 3, 4)
@@ -48,8 +52,7 @@ def session(path, read_only):
 
 
 def their_notes(home):
-    (aside,) = home.glob("fx-edited-*.duckdb")
-    with duckdb.connect(aside) as con:
+    with duckdb.connect(max(home.glob("fx-edited-*.duckdb"))) as con:
         return con.execute("FROM notes").fetchall()
 
 
@@ -89,34 +92,43 @@ def test_a_table_made_inside_the_published_file_is_not_lost(home, sql, ending):
     assert their_notes(home) == [("mine",)]
 
 
-def test_a_change_that_was_committed_but_not_published_is_published_next_time(
-    home, sql, monkeypatch
-):
-    load(home, 1)
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(publisher, "_sha256", lambda _: 1 / 0)
-        load(home, 2)
-    assert sql(COUNT) == [(1,)]
-    Warehouse(home).repair()
-    assert sql(COUNT) == [(2,)]
-    (home / "fx.duckdb").unlink()
-    Warehouse(home).repair()
-    assert sql(COUNT) == [(2,)]
+def test_a_change_that_was_committed_but_not_published_is_published_next_time(home, sql, fx):
+    load(home, 2)
+    with Warehouse(home).writing() as con:
+        con.execute("INSERT INTO fx_acceptances (reason) VALUES ('committed')")
+        mark_for_publication(con)
+    assert sql("FROM fx_acceptances") == []
+    for _ in range(2):
+        Warehouse(home).publish()
+        assert sql("SELECT reason FROM fx_acceptances") == [("committed",)]
+        (home / "fx.duckdb").unlink()
 
 
 def test_a_failed_transaction_leaves_nothing(home):
     load(home, 1)
-    with pytest.raises(ZeroDivisionError), Warehouse(home).transaction() as con:
+    with pytest.raises(ZeroDivisionError), Warehouse(home).writing() as con:
         con.execute("DELETE FROM fx_rates").fetchall()[0][0] / 0
-    with Warehouse(home).transaction() as con:
-        assert loads.newest_fixing(con) == FIRST
+    with Warehouse(home).reading() as con:
+        assert con.execute(COUNT).fetchall() == [(1,)]
 
 
-def test_a_newer_format_is_refused(home, fx):
+def test_readers_of_the_warehouse_do_not_wait_for_each_other(home):
     load(home, 1)
-    with Warehouse(home).transaction() as con:
-        con.execute("UPDATE meta SET format_version = 2, edition = edition + 1")
-    with pytest.raises(FxError, match=r"format 2.*upgrade"):
+    with ThreadPoolExecutor() as pool, Warehouse(home).reading():
+        health = pool.submit(Home(Settings(home=home)).health)
+        assert health.result(timeout=20).newest == FIRST
+
+
+def test_a_newer_format_is_refused_and_left_alone(home, fx):
+    load(home, 1)
+    newer = migrations.FORMAT_VERSION + 1
+    for path, table in ("warehouse/warehouse.duckdb", "meta"), ("fx.duckdb", "fx_meta"):
+        (home / path).chmod(0o644)
+        with duckdb.connect(home / path) as con:
+            con.execute(f"UPDATE {table} SET format_version = {newer}")
+    before = {path: path.read_bytes() for path in home.rglob("*.duckdb")}
+    with pytest.raises(FxError, match=f"format {newer}.*upgrade"):
         load(home, 2)
-    assert "upgrade" in fx("status", code=1).err
-    assert "upgrade" in fx("sync --offline", code=1).err
+    for command in ("status", "check", "sync --offline"):
+        assert "upgrade" in "".join(vars(fx(command, code=1)).get(name) for name in ("out", "err"))
+    assert {path: path.read_bytes() for path in home.rglob("*.duckdb")} == before

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 import dagster as dg
 
 from fx_assets.defs.metadata import CODE_VERSION, contents, picture
-from fx_assets.defs.model.report import ProductionModel, Report
 from fx_assets.defs.model.training import production_model
 from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import Fx
@@ -13,7 +12,8 @@ from fx_assets.defs.runs.failures import explained
 from fx_assets.model import drift
 from fx_assets.model.policy import retraining_due
 from fx_assets.warehouse import forecasts, notices
-from fx_assets.warehouse.published import Connection
+from fx_assets.warehouse.sql import Connection
+from fx_assets.workflows.forecasting import ProductionModel, Report
 
 PICTURED = timedelta(days=366)
 SHOCKS_NAMED = 5
@@ -46,14 +46,15 @@ def fx_forecasts(context: dg.AssetExecutionContext, fx: Fx) -> None:
     if champion is None:
         context.add_asset_metadata({"note": "There is no production model yet."})
         return
-    with fx.warehouse.transaction() as con:
+    with fx.warehouse.reading() as con:
         rates = forecasts.model_rates(con, fx.settings.base)
         since = forecasts.first_without_forecast(con, base, champion.since)
     new = champion.model.forecast(rates, since) if since else None
-    with fx.warehouse.transaction() as con:
+    with fx.warehouse.writing() as con:
         if new is not None:
             forecasts.add(con, new.assign(base=base, model_version=champion.version))
         recent = forecasts.made(con, base, rates.index[-1].date() - PICTURED)
+    fx.warehouse.publish()
     newest = recent[recent["as_of"] == recent["as_of"].max()]
     bands = picture("Recent rates inside their bands", pictures.bands(rates, recent, base))
     context.add_asset_metadata(contents(newest.round(4), "newest_rows") | {"bands": bands})
@@ -67,12 +68,12 @@ def drift_report(context: dg.AssetExecutionContext, fx: Fx) -> None:
     """Whether the champion's bands still fit the market. drift_sensor acts on this."""
     from fx_assets.model import pictures
 
-    with fx.warehouse.transaction() as con:
+    with fx.warehouse.reading() as con:
         inputs, rates = forecasts.model_inputs(con), forecasts.model_rates(con, fx.settings.base)
     registry = fx.registry()
     champion, watched, production = registry.champion(), None, None
     if champion:
-        with fx.warehouse.transaction() as con:
+        with fx.warehouse.reading() as con:
             made = forecasts.made(con, fx.settings.base, champion.since)
         watched = drift.watch(rates, made, champion.since)
         production = ProductionModel(
@@ -84,10 +85,11 @@ def drift_report(context: dg.AssetExecutionContext, fx: Fx) -> None:
     report = Report(
         production_model=production, situation=situation, levels=levels, summary=summary
     )
-    with fx.warehouse.transaction() as con:
+    with fx.warehouse.writing() as con:
         forecasts.store_report(con, fx.settings.base, inputs, report.model_dump_json())
         if watched:
             _tell(con, fx.settings.base, watched, situation.last_attempt)
+    fx.warehouse.publish()
     context.add_asset_metadata({"summary": summary, "as_of": str(situation.as_of), **levels})
 
 
@@ -95,7 +97,7 @@ def _tell(con: Connection, base: str, watched: drift.Drift, last_attempt: date |
     """Alarms are one incident until an attempt answers them; shocks are told once each."""
     if alarms := [a for a in watched.alarms if not last_attempt or a.day > last_attempt]:
         text = f"Drift in {base}: {alarms[-1].signal}, on {alarms[-1].day}."
-        notices.add(con, notices.Kind.DRIFT, f"{base} {alarms[0].day}", text)
+        notices.add(con, notices.Kind.DRIFT, text, once=f"{base} {alarms[0].day}")
     told = notices.last_key(con, notices.Kind.SHOCK, base)
     if shocks := [shock for shock in watched.shocks if f"{base} {shock.day}" > told]:
         named = "; ".join(
@@ -106,4 +108,4 @@ def _tell(con: Connection, base: str, watched: drift.Drift, last_attempt: date |
         text = f"Shock against {base}: {named}" + (
             f"; and {earlier} earlier." if earlier > 0 else "."
         )
-        notices.add(con, notices.Kind.SHOCK, f"{base} {shocks[-1].day}", text)
+        notices.add(con, notices.Kind.SHOCK, text, once=f"{base} {shocks[-1].day}")

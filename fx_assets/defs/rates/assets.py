@@ -2,22 +2,21 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
 
 import dagster as dg
 import pandas as pd
 import pandera.pandas as pa
 from pydantic import Field
 
-from fx_assets.defs import fetching
 from fx_assets.defs.metadata import CODE_VERSION, describe_days, typed
-from fx_assets.defs.rates.partitions import DAILY, window
+from fx_assets.defs.rates.partitions import DAILY, span_of
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import FxError, HeldError, UsageError
-from fx_assets.rates import calendar, cross, quality, schemas
+from fx_assets.errors import UsageError
+from fx_assets.rates import schemas
 from fx_assets.settings import source_name
-from fx_assets.warehouse import loads, quarantine, views
+from fx_assets.warehouse import views
+from fx_assets.workflows import loading
 
 warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)
@@ -42,57 +41,41 @@ class FetchConfig(dg.Config):
     source: str | None = Field(None, description="Overrides FX_SOURCE for this run.")
     fetch: bool = Field(True, description="False reuses what an earlier run fetched.")
 
+    def source_or(self, default: str) -> str:
+        try:
+            return source_name(self.source) if self.source else default
+        except ValueError as error:
+            raise UsageError(f"source: {error}.") from None
+
 
 @_daily_asset(schemas.RAW_RATES, kinds={"python", "duckdb"})
 @explained()
 def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) -> pd.DataFrame:
-    """What the source said about each day, bad values too. A closed day is empty."""
-    first, last = window(context.run)
+    """What a source last said about each day, bad values too. Every answer is kept and judged."""
     if config.fetch:
-        try:
-            source = fx.source(config.source and source_name(config.source))
-        except ValueError as error:
-            raise UsageError(f"source: {error}.") from None
-        fetching.fetch(fx, source, first, last)
-    with fx.warehouse.transaction() as con:
-        said = loads.read(con, "raw_rates", first, last)
-    _require_open_days(said, first, last, "raw_rates")
-    describe_days(context, said)
-    return said
+        loading.fetch(
+            fx, span_of(context), config.source_or(fx.settings.source), context.log.warning
+        )
+    return describe_days(context, loading.read(fx, "raw_rates", span_of(context)))
 
 
 @_daily_asset(schemas.VALIDATED_RATES, deps=[raw_rates], kinds={"pandera", "duckdb"})
 @explained()
 def validated_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
-    """The days that pass the quality rules. It applies them itself, whatever is selected."""
-    first, last = window(context.run)
-    with fx.warehouse.transaction() as con:
-        verdict = quarantine.screen(con, first, last)
-    if len(verdict.holds):
-        raise HeldError(quality.describe_holds(verdict.holds))
-    _require_open_days(verdict.passed, first, last, "raw_rates")
-    describe_days(context, verdict.passed)
-    return verdict.passed
+    """Each day's answer in force: the one from the best source that has passed the rules."""
+    return describe_days(context, loading.read(fx, "validated_rates", span_of(context)))
 
 
-@_daily_asset(schemas.FX_RATES, kinds={"duckdb"})
+@_daily_asset(schemas.FX_RATES, deps=[validated_rates], kinds={"duckdb"})
 @explained()
-def fx_rates(context: dg.AssetExecutionContext, validated_rates: pd.DataFrame) -> pd.DataFrame:
+def fx_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
     """The ECB's fixings against the dollar and the euro, published in FX_HOME/fx.duckdb."""
-    _require_open_days(validated_rates, *window(context.run), "validated_rates")
-    rates = cross.against_usd(validated_rates)
-    describe_days(context, rates)
-    return rates
-
-
-def _require_open_days(rows: pd.DataFrame, first: date, last: date, table: str) -> None:
-    """An open day without rates must fail, or it would look like a closed one."""
-    present = set(rows["as_of"].drop_duplicates().dt.date)
-    if absent := [day for day in calendar.open_days(first, last) if day not in present]:
-        raise FxError(
-            f"{table} has no rates for {calendar.describe(absent)}: those days are held or have "
-            "not been fetched. Materialize them from raw_rates on."
-        )
+    loading.load(fx)
+    rows = describe_days(context, loading.read(fx, "fx_rates", span_of(context)))
+    # The views change with their table, which takes two events a run however long it is.
+    for view in (fx_rates_daily, fx_rates_monthly):
+        context.log_event(dg.AssetMaterialization(view.key))
+    return rows
 
 
 def _view(

@@ -1,72 +1,126 @@
-"""The asset checks. Each reads stored data, so they also run alone, as in CI."""
+"""The rates' asset checks. They report on stored data and change nothing, so they run alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date
 
 import dagster as dg
+import pandas as pd
 
-from fx_assets.defs.rates import findings
-from fx_assets.defs.rates.partitions import window
+from fx_assets.defs.check_results import conformity, result
+from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.rates import schemas
-from fx_assets.warehouse import forecasts, quarantine
+from fx_assets.rates import calendar, findings, schemas
+from fx_assets.rates.findings import Finding
+from fx_assets.rates.health import Health
+from fx_assets.warehouse import health as healths
+from fx_assets.warehouse import rates
+from fx_assets.warehouse.sql import Connection
+from fx_assets.workflows.home import Home
 
-_Results = Iterator[dg.AssetCheckResult]
+ALL_DAYS = date.min, date.max
 
 
-def _spec(asset: str, name: str, description: str, blocking: bool = False) -> dg.AssetCheckSpec:
-    return dg.AssetCheckSpec(name, asset=asset, description=description, blocking=blocking)
+def _spec(
+    asset: str, name: str, text: str, *, blocking: bool = False, warns: bool = False
+) -> dg.AssetCheckSpec:
+    severity = {"severity": "WARN"} if warns else None
+    return dg.AssetCheckSpec(
+        name, asset=asset, description=text, blocking=blocking, metadata=severity
+    )
 
 
-@dg.multi_asset_check(
-    specs=[
-        _spec("raw_rates", "schema", "Holds a day that is never acceptable.", blocking=True),
-        _spec("raw_rates", "plausible", "Holds a doubtful day until accepted.", blocking=True),
-        _spec("raw_rates", "unusual", "Warns of big moves, revisions, new and gone currencies."),
-    ],
-    can_subset=True,
+SCHEMA = _spec("raw_rates", "schema", "Holds a day that is never acceptable.", blocking=True)
+PLAUSIBLE = _spec("raw_rates", "plausible", "Holds a doubtful day until accepted.", blocking=True)
+UNUSUAL = _spec(
+    "raw_rates", "unusual", "Warns of big moves, revisions, new and gone currencies.", warns=True
 )
-def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> _Results:
-    """Judges the run's raw days, and records those that are held in fx_quarantine."""
-    with explained(), fx.warehouse.transaction() as con:
-        found = quarantine.screen(con, *window(context.run)).findings
-    for key in sorted(context.selected_asset_check_keys, key=lambda key: key.name != "schema"):
-        result = findings.quality_check(key.name, found)
-        # Dagster's own failure names only the check, which is little help in a terminal.
-        if not result.passed and result.severity == dg.AssetCheckSeverity.ERROR:
-            context.log.error(result.description)
-        yield result
-
-
-@dg.multi_asset_check(
-    specs=[
-        _spec("fx_rates", "schema", "The stored rows have the declared shape.", blocking=True),
-        _spec("fx_rates", "complete", "No day inside the stored range is held or missing."),
-        _spec("fx_rates", "required_currencies", "The newest fixing has FX_REQUIRED_CURRENCIES."),
-        _spec("fx_rates", "fresh", "The last fixing that is due by the TARGET calendar is here."),
-    ],
-    can_subset=True,
+STORED_SCHEMA = _spec(
+    "fx_rates", "schema", "The stored rows have the declared shape.", blocking=True
 )
-def stored_rates(context: dg.AssetCheckExecutionContext, fx: Fx) -> _Results:
+COMPLETE = _spec(
+    "fx_rates", "complete", "No day in the stored range is held, missing or incomplete."
+)
+REQUIRED = _spec("fx_rates", "required_currencies", "The newest fixing has FX_REQUIRED_CURRENCIES.")
+FRESH = _spec("fx_rates", "fresh", "The last fixing that is due is here.", warns=True)
+_RAW, _STORED = [SCHEMA, PLAUSIBLE, UNUSUAL], [STORED_SCHEMA, COMPLETE, REQUIRED, FRESH]
+KEYS = [spec.key for spec in (*_RAW, *_STORED)]
+
+
+@dg.multi_asset_check(specs=_RAW, can_subset=True)
+def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
+    """Reports what the gate found in the run's days."""
+    span = partitions.window(context.run)
+    with explained(), fx.warehouse.reading() as con:
+        health = healths.read(con, fx.settings)
+        results = {**_holds(health, span or ALL_DAYS), UNUSUAL.key: _unusual(con, health, span)}
+    for key, found in results.items():
+        if key in context.selected_asset_check_keys:
+            # Dagster's own failure names only the check, which is little help in a terminal.
+            if not found.passed and key != UNUSUAL.key:
+                context.log.error(found.description)
+            yield found
+
+
+@dg.multi_asset_check(specs=_STORED, can_subset=True)
+def stored_rates(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
     """Looks at fx_rates as it is stored."""
-    span = window(context.run)
+    span = partitions.window(context.run) or ALL_DAYS
     # A load covers a few days, but what the UI shows for the asset must hold for all of them.
-    asked = span if context.run.job_name == "check_rates" else ()
-    with explained(), fx.warehouse.transaction() as con:
-        results = [
-            findings.stored_schema(con, *span),
-            findings.complete(con, fx, *asked),
-            findings.required_currencies(con, fx),
-            findings.fresh(con, fx),
-        ]
-    yield from (r for r in results if findings.key(r) in context.selected_asset_check_keys)
+    asked = span if partitions.CHECKED_TAG in context.run.tags else ALL_DAYS
+    with explained(), fx.warehouse.reading() as con:
+        results = {STORED_SCHEMA.key: _stored_schema(con, span)}
+        results |= _state(healths.read(con, fx.settings), asked, fx.warehouse.is_tampered(con))
+    yield from (found for key, found in results.items() if key in context.selected_asset_check_keys)
 
 
-@dg.multi_asset_check(
-    specs=[_spec("training_set", "schema", "No model trains on a bad row.", blocking=True)]
-)
-def training_rows(fx: Fx) -> _Results:
-    """Looks at the training set as it is stored."""
-    with explained(), fx.warehouse.transaction() as con:
-        rows = forecasts.training_set(con, fx.settings.base)
-    yield findings.conforms("training_set", schemas.TRAINING_SET, rows)
+def standing_results(home: Home, *, with_slow: bool) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
+    """What the checks say of the whole home. Two of them change only when a load runs."""
+    with home.warehouse.reading() as con:
+        health = healths.read(con, home.settings)
+        results = _holds(health, ALL_DAYS) | _state(
+            health, ALL_DAYS, home.warehouse.is_tampered(con)
+        )
+        if with_slow:
+            results[UNUSUAL.key] = _unusual(con, health, None)
+            results[STORED_SCHEMA.key] = _stored_schema(con, ALL_DAYS)
+    return results
+
+
+def _rows(found: Sequence[Finding]) -> pd.DataFrame:
+    return pd.DataFrame(found, columns=Finding._fields).drop(columns="check")
+
+
+def _holds(health: Health, span: calendar.Span) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
+    results = {}
+    for spec in (SCHEMA, PLAUSIBLE):
+        found = [finding for finding in health.holds(*span) if finding.check == spec.name]
+        problem = findings.describe("Held", found) if found else None
+        results[spec.key] = result(spec, problem, "No rule is broken.", _rows(found))
+    return results
+
+
+def _unusual(con: Connection, health: Health, span: calendar.Span | None) -> dg.AssetCheckResult:
+    """Without a range, this is about the newest fixing, since old warnings are of no use."""
+    found = healths.warnings(con, *(span or (health.newest or date.max, date.max)))
+    return result(UNUSUAL, findings.summarize(found), "No rule is broken.", _rows(found))
+
+
+def _stored_schema(con: Connection, span: calendar.Span) -> dg.AssetCheckResult:
+    return conformity(STORED_SCHEMA, schemas.FX_RATES, rates.read(con, "fx_rates", *span))
+
+
+def _state(
+    health: Health, span: calendar.Span, tampered: bool
+) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
+    problems = health.holes(*span)
+    if tampered:
+        problems.append("fx.duckdb has been written to or damaged: `fx-assets sync` restores it.")
+    rows = _rows([*health.holds(*span), *health.gaps(*span)])
+    return {
+        COMPLETE.key: result(
+            COMPLETE, "\n".join(problems), "No day is held, missing or incomplete.", rows
+        ),
+        REQUIRED.key: result(REQUIRED, health.shortfall, "No required currency is absent."),
+        FRESH.key: result(FRESH, health.staleness, f"Fresh: the newest fixing is {health.newest}."),
+    }

@@ -1,57 +1,57 @@
-"""The jobs that the schedule, the sensors and the commands run."""
+"""The jobs that load, check and release days."""
+
+from datetime import date
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from fx_assets.defs.resources import Fx
+from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
-from fx_assets.warehouse import quarantine
-
-_select = dg.AssetSelection.assets
-_RATES = _select("raw_rates", "validated_rates", "fx_rates")
-_FORECASTS = _select("fx_forecasts", "drift_report")
-_TRAINING = _select("training_set", "challenger_model", "production_model")
+from fx_assets.rates.catch_up import Load
+from fx_assets.workflows import gating
 
 load_rates = dg.define_asset_job(
-    "load_rates", _RATES, description="Fetches days, puts them through the gates and loads them."
-)
-forecast_and_watch = dg.define_asset_job(
-    "forecast_and_watch", _FORECASTS, description="Forecasts each new fixing and checks for drift."
-)
-retrain = dg.define_asset_job(
-    "retrain",
-    _TRAINING | _FORECASTS,
-    description="Trains a challenger, and promotes it if it beats the champion.",
+    "load_rates",
+    dg.AssetSelection.assets("raw_rates", "validated_rates", "fx_rates"),
+    description="Fetches days, puts them through the gates and loads them.",
+    tags=ours.TAGS,
 )
 check_rates = dg.define_asset_job(
     "check_rates",
     dg.AssetSelection.checks_for_assets("raw_rates", "fx_rates", "training_set")
     - dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey("fx_rates"), "fresh")),
-    description="Runs the asset checks alone, on stored data.",
+    description="Runs the asset checks alone, on stored data. It changes nothing.",
+    tags=ours.ATTENDED_TAGS,
 )
 
 
-class AcceptConfig(dg.Config):
-    day: str = Field(description="The held day, as YYYY-MM-DD.")
-    reason: str = Field(description="Why its values are right. Kept in fx_acceptances.")
+def load_config(load: Load, source: str | None = None) -> dict[str, Any]:
+    return {"ops": {"raw_rates": {"config": {"fetch": load.fetch, "source": source}}}}
+
+
+class DayAndReason(dg.Config):
+    day: str = Field(description="The day, as YYYY-MM-DD.")
+    reason: str = Field(description="Why. This is kept with the record.")
+
+    def parsed_day(self) -> date:
+        try:
+            return calendar.parse_day(self.day)
+        except ValueError as error:
+            raise UsageError(f"day: {error}.") from None
 
 
 @dg.op
 @explained()
-def accept(config: AcceptConfig, fx: Fx) -> None:
-    try:
-        day = calendar.parse_day(config.day)
-    except ValueError as error:
-        raise UsageError(f"day: {error}.") from None
-    with fx.warehouse.transaction() as con:
-        quarantine.accept(con, day, config.reason)
+def accept(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None:
+    if conflict := gating.accept(fx, config.parsed_day(), config.reason):
+        context.log.warning(conflict)
 
 
-@dg.job(description="Releases a day that a plausibility rule holds. catch_up_sensor then loads it.")
+@dg.job(tags=ours.ATTENDED_TAGS)
 def accept_held_day() -> None:
+    """Releases a day that a plausibility rule holds. catch_up_sensor then loads it."""
     accept()
-
-
-JOBS = (load_rates, forecast_and_watch, retrain, check_rates, accept_held_day)

@@ -3,16 +3,17 @@
 from datetime import date
 
 import dagster as dg
-from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
 
+from fx_assets.defs.instance import queries
 from fx_assets.rates import calendar
+from fx_assets.rates.providers import ECB
 
-# Calendar days up to today: with weekends left out, a Saturday's tick would ask for Monday.
+# Every calendar day has one. With weekends left out, a Saturday's tick would ask for Monday.
 DAILY = dg.DailyPartitionsDefinition(
-    start_date=str(calendar.FIRST_DAY), timezone=calendar.FRANKFURT.key, end_offset=1
+    start_date=str(ECB.first_day), timezone=ECB.zone.key, end_offset=1
 )
 
-_DAY, _CHECKED = "dagster/partition", "fx/checked"
+_DAY, CHECKED_TAG = "dagster/partition", "fx/checked"
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
@@ -22,31 +23,26 @@ def tags(first: date, last: date) -> dict[str, str]:
 
 def checked(first: date, last: date) -> dict[str, str]:
     """The tags of a run of checks alone, which has days but no partitions."""
-    return {_CHECKED: f"{first} {last}"}
+    return {CHECKED_TAG: f"{first} {last}"}
 
 
-def window(run: dg.DagsterRun) -> calendar.Span:
-    """The run's first and last day; all of history for a run without partitions."""
+def window(run: dg.DagsterRun) -> calendar.Span | None:
+    """The run's first and last day, if it has days."""
     first, last = (run.tags.get(tag) or run.tags.get(_DAY) for tag in (_FIRST, _LAST))
-    if _CHECKED in run.tags:
-        first, last = run.tags[_CHECKED].split()
-    if first and last:
-        return date.fromisoformat(first), date.fromisoformat(last)
-    return calendar.FIRST_DAY, calendar.now().date()
+    if CHECKED_TAG in run.tags:
+        first, last = run.tags[CHECKED_TAG].split()
+    return (date.fromisoformat(first), date.fromisoformat(last)) if first and last else None
+
+
+def span_of(context: dg.AssetExecutionContext) -> calendar.Span:
+    keys = context.partition_key_range
+    return date.fromisoformat(keys.start), date.fromisoformat(keys.end)
 
 
 def green_days(instance: dg.DagsterInstance) -> set[date]:
-    """The partitions of fx_rates whose last run worked.
-
-    Read as ranges from the cache behind the UI; the public API takes a second to list each day.
-    """
-    status = get_and_update_asset_status_cache_value(instance, dg.AssetKey("fx_rates"), DAILY)
-    if status is None:
-        return set()
-    materialized = status.deserialize_materialized_partition_subsets(DAILY)
-    green = materialized - status.deserialize_failed_partition_subsets(DAILY)
+    """The partitions of fx_rates whose last run worked."""
     return {
         day
-        for keys in green.get_partition_key_ranges(DAILY)
+        for keys in queries.green_ranges(instance, "fx_rates", DAILY)
         for day in calendar.days(date.fromisoformat(keys.start), date.fromisoformat(keys.end))
     }

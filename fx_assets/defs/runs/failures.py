@@ -1,15 +1,15 @@
 """Carrying a plain error through a Dagster run, and reading it back from the run's events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import dagster as dg
 
-from fx_assets.errors import FxError, HeldError, SourceError, UsageError
+from fx_assets.errors import FxError, HeldError, NeedsRepair, SourceError, UsageError
 
 STOPPED = FxError("The run was stopped before it was complete.")
 # The errors that callers tell apart. Any other comes back as a plain FxError.
-_KINDS = {kind.__name__: kind for kind in (HeldError, SourceError, UsageError)}
+_KINDS = {kind.__name__: kind for kind in (HeldError, NeedsRepair, SourceError, UsageError)}
 
 
 @contextmanager
@@ -22,18 +22,25 @@ def explained() -> Iterator[None]:
         raise dg.Failure(str(error), kind, allow_retries=False) from None
 
 
-def why_failed(instance: dg.DagsterInstance, run_id: str) -> FxError:
-    """The first thing that went wrong in a failed run."""
+def why_failed(
+    instance: dg.DagsterInstance, run_id: str, counts: Callable[[str], bool] = lambda _: True
+) -> FxError | None:
+    """The first thing that went wrong in a failed run. None if no step that counts has failed."""
+    excused = False
     kinds = dg.DagsterEventType
     wanted = {kinds.ASSET_CHECK_EVALUATION, kinds.STEP_FAILURE, kinds.RUN_FAILURE}
     for record in instance.get_records_for_run(run_id, of_type=wanted).records:
         event = record.event_log_entry.get_dagster_event()
-        if event.event_type == kinds.ASSET_CHECK_EVALUATION:
+        if event.step_key and not counts(event.step_key):
+            excused = excused or event.is_step_failure
+        elif event.event_type == kinds.ASSET_CHECK_EVALUATION:
             check = event.asset_check_evaluation_data
             if check.blocking and not check.passed:
                 held = check.asset_key == dg.AssetKey("raw_rates")
                 return (HeldError if held else FxError)(check.description)
         elif event.event_type == kinds.RUN_FAILURE:
+            if excused:
+                return None
             return STOPPED if "interrupted" in str(event.message) else FxError(event.message)
         elif (failure := event.step_failure_data.user_failure_data) and "kind" in failure.metadata:
             return _KINDS.get(str(failure.metadata["kind"].value), FxError)(failure.description)

@@ -1,46 +1,52 @@
 """Finding our runs on an instance, which may be shared with a team's own."""
 
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from fx_assets.defs.rates.jobs import JOBS
-from fx_assets.defs.resources import Home
 from fx_assets.defs.runs import liveness
-from fx_assets.rates import calendar
+from fx_assets.workflows.home import Home
 
-_JOBS = {job.name for job in JOBS}
+# Our jobs are known by this tag, because a team's own job may have the same name as one of ours.
+JOB_TAG = "fx/job"
+# These two tags are for jobs whose failure needs no alert, since someone is waiting for the result.
+TAGS, ATTENDED_TAGS = {JOB_TAG: "unattended"}, {JOB_TAG: "attended"}
 _ASSETS = {
-    dg.AssetKey(name)
-    for name in [
-        "raw_rates",
-        "validated_rates",
-        "fx_rates",
-        "training_set",
-        "challenger_model",
-        "production_model",
-        "fx_forecasts",
-        "drift_report",
-    ]
+    *("raw_rates", "validated_rates", "fx_rates"),
+    *("training_set", "challenger_model", "production_model", "fx_forecasts", "drift_report"),
 }
+_CHECK_STEPS = {"quality_rules", "stored_rates", "training_rows"}
 # A run that is unfinished after this long has been lost, and must not hold up automation.
 LOST_AFTER = timedelta(hours=1)
 _Status = dg.DagsterRunStatus
 
 
+def is_our_step(step: str) -> bool:
+    return step in _ASSETS or step in _CHECK_STEPS
+
+
+def _touches_ours(run: dg.DagsterRun) -> bool:
+    keys = [
+        *(run.asset_selection or ()),
+        *(key.asset_key for key in run.asset_check_selection or ()),
+    ]
+    return JOB_TAG in run.tags or any(key.to_user_string() in _ASSETS for key in keys)
+
+
+def is_worth_an_alert(run: dg.DagsterRun) -> bool:
+    only_checks = run.asset_check_selection and not run.asset_selection
+    return not only_checks and run.tags.get(JOB_TAG) != ATTENDED_TAGS[JOB_TAG]
+
+
 def recent(
     instance: dg.DagsterInstance, within: timedelta, *statuses: _Status
 ) -> list[dg.DagsterRun]:
-    # In UTC, because Dagster's SQLite storage compares the digits and ignores the zone.
-    wanted = dg.RunsFilter(statuses=statuses, updated_after=calendar.now().astimezone(UTC) - within)
-    return [
-        run
-        for run in instance.get_runs(wanted)
-        if run.job_name in _JOBS or _ASSETS.intersection(run.asset_selection or ())
-    ]
+    # The time is in UTC, because Dagster's SQLite storage compares the digits and ignores the zone.
+    wanted = dg.RunsFilter(statuses=statuses, updated_after=datetime.now(UTC) - within)
+    return [run for run in instance.get_runs(wanted) if _touches_ours(run)]
 
 
-def are_under_way(fx: Home, instance: dg.DagsterInstance) -> bool:
-    liveness.fail_killed_runs(fx.settings.home, instance)
+def are_under_way(home: Home, instance: dg.DagsterInstance) -> bool:
+    liveness.fail_killed_runs(home.settings.home, instance)
     unfinished = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING, _Status.STARTED)
     return bool(recent(instance, LOST_AFTER, *unfinished))

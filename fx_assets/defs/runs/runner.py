@@ -1,10 +1,11 @@
 """Running our jobs in this process on the home's instance, so that the UI shows the runs."""
 
+import logging
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 from uuid import uuid4
@@ -12,40 +13,73 @@ from uuid import uuid4
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from fx_assets.defs import alerts
+from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
-from fx_assets.defs.instance import open_instance
-from fx_assets.defs.resources import Home
+from fx_assets.defs.instance import launching, open_instance
+from fx_assets.defs.model.training import TRIGGER_TAG
+from fx_assets.defs.rates import jobs, partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, why_failed
 from fx_assets.errors import FxError, StorageError
 from fx_assets.rates import calendar
+from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
 from fx_assets.warehouse.notices import Kind, Notice
+from fx_assets.workflows import alerts, storage
+from fx_assets.workflows.home import Home
 
 Say = Callable[[str], None]
 # The whole history, 10,186 days, takes 235 MB, nearly all of it Dagster's event log.
 BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 25_000
+# A load of more days than this takes long enough to be worth naming its steps.
+SLOW_RUN_DAYS = 1000
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    error: FxError | None
-    checks: list[dg.AssetCheckEvaluation]
-
-
-@dataclass
 class Runner:
-    fx: Home
-    instance: dg.DagsterInstance
-    say: Say
+    def __init__(self, home: Home, instance: dg.DagsterInstance, say: Say) -> None:
+        self.home, self._instance, self._say = home, instance, say
+
+    def say(self, message: str) -> None:
+        self._say(message)
+
+    def green_days(self) -> set[date]:
+        return partitions.green_days(self._instance)
+
+    def load(self, load: Load, source: str | None) -> None:
+        days = calendar.days(load.first, load.last)
+        self.say(f"Loading {calendar.describe(days)}" + ("" if load.fetch else ", already fetched"))
+        tags, slow = partitions.tags(load.first, load.last), len(days) > SLOW_RUN_DAYS
+        config = jobs.load_config(load, source)
+        result = self._run("load_rates", tags, config, days=len(days), show_steps=slow)
+        self._raise_failure(result)
+        for check in result.get_asset_check_evaluations():
+            if check.check_name == "unusual" and not check.passed and not slow:
+                self.say(f"Warning: {check.description}")
+
+    def forecast(self) -> None:
+        self._raise_failure(self._run("forecast_and_watch"))
+
+    def retrain(self, trigger: str) -> None:
+        self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}, show_steps=True))
+
+    def accept(self, day: date, reason: str) -> None:
+        config = {"ops": {"accept": {"config": {"day": str(day), "reason": reason}}}}
+        self._raise_failure(self._run("accept_held_day", config=config))
+
+    def check(self, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
+        tags = partitions.checked(first or date.min, last or date.max) if first or last else {}
+        result = self._run("check_rates", tags)
+        checks = list(result.get_asset_check_evaluations())
+        if all(check.passed or not check.blocking for check in checks):
+            self._raise_failure(result)
+        return checks
 
     @cached_property
     def _definitions(self) -> dg.Definitions:
-        return build_definitions(self.fx.settings, executor=False)
+        return build_definitions(self.home.settings, executor=False)
 
-    def run(
+    def _run(
         self,
         job: str,
         tags: Mapping[str, str] | None = None,
@@ -53,70 +87,74 @@ class Runner:
         *,
         days: int = 0,
         show_steps: bool = False,
-    ) -> Outcome:
-        self._require_space(days)
-        run_id = str(uuid4())
-        if show_steps:
-            self.instance.add_event_listener(run_id, self._show_step)
-        with liveness.working_on(self.fx.settings.home, run_id):
-            result = self._definitions.resolve_job_def(job).execute_in_process(
-                {**_QUIET, **(config or {})},
-                self.instance,
-                raise_on_error=False,
-                run_id=run_id,
-                tags=tags,
-            )
-        error = None if result.success else why_failed(self.instance, run_id)
-        # Dagster swallows Ctrl-C, and the command would go on to its next run.
-        if error is STOPPED:
-            raise KeyboardInterrupt
-        return Outcome(error, list(result.get_asset_check_evaluations()))
+    ) -> dg.ExecuteInProcessResult:
+        def show(event: dg.EventLogEntry) -> None:
+            if not event.is_dagster_event and event.level == logging.WARNING:
+                self.say(event.user_message)
+            elif show_steps and event.dagster_event_type == dg.DagsterEventType.STEP_START:
+                self.say(f"  {event.step_key}")
 
-    def must_run(self, job: str, **arguments: Any) -> None:
-        if error := self.run(job, **arguments).error:
-            raise error
+        self._require_space(days)
+        definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
+        with liveness.working_on(self.home.settings.home, run_id):
+            return launching.execute(
+                self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show
+            )
+
+    def _raise_failure(self, result: dg.ExecuteInProcessResult) -> None:
+        if not result.success:
+            error = why_failed(self._instance, result.run_id) or STOPPED
+            # Dagster swallows Ctrl-C, and the command would go on to its next run.
+            raise KeyboardInterrupt if error is STOPPED else error
 
     def _require_space(self, days: int) -> None:
         """A disk that fills up in mid-run loses nothing, but leaves no room to say so."""
-        home = self.fx.settings.home
-        needed, free = BYTES_PER_RUN + BYTES_PER_DAY * days, shutil.disk_usage(home).free
+        folder = self.home.settings.home
+        needed, free = BYTES_PER_RUN + BYTES_PER_DAY * days, shutil.disk_usage(folder).free
         if free < needed:
             raise StorageError(
-                f"The disk of {home} is full: this run needs {needed / 1e6:.0f} MB of space, "
+                f"The disk of {folder} is full: this run needs {needed / 1e6:.0f} MB of space, "
                 f"and {free / 1e6:.0f} MB are free."
             )
 
-    def _show_step(self, event: dg.EventLogEntry) -> None:
-        if event.dagster_event_type == dg.DagsterEventType.STEP_START:
-            self.say(f"  {event.step_key}")
+
+@contextmanager
+def checking(settings: Settings, say: Say) -> Iterator[Runner]:
+    """A runner for checks, which repairs nothing and sends nothing."""
+    home = Home(settings)
+    # Reading comes first, so that a warehouse of a newer format is refused before any run.
+    home.health()
+    with open_instance(settings.home) as instance:
+        yield Runner(home, instance, say)
 
 
 @contextmanager
 def running(settings: Settings, say: Say) -> Iterator[Runner]:
     """A runner on a home that has been tidied after any crash. The news is sent at the end."""
-    fx = Home(settings)
-    with _storage_faults(fx):
-        # First, so that a warehouse of a newer format is refused before anything is written.
-        fx.newest_fixing()
+    home = Home(settings)
+    with _storage_faults(home):
+        storage.repair(home)
         with open_instance(settings.home) as instance:
             liveness.fail_killed_runs(settings.home, instance)
             try:
-                yield Runner(fx, instance, say)
+                yield Runner(home, instance, say)
             finally:
-                alerts.note_failed_runs(fx, instance)
-                if not alerts.deliver(fx):
+                note_failed_runs(home, instance)
+                if not alerts.deliver(home):
                     say("No URL in FX_NOTIFY_URLS took the message; it will be tried again.")
 
 
 @contextmanager
-def _storage_faults(fx: Home) -> Iterator[None]:
+def _storage_faults(home: Home) -> Iterator[None]:
     """When the home cannot be written, neither can the outbox, so this news is sent directly."""
     try:
         yield
     except (StorageError, OSError, sqlite3.Error, DBAPIError) as error:
         cause = getattr(error, "orig", error)
         text = (
-            str(cause) if isinstance(cause, FxError) else f"Cannot use {fx.settings.home}: {cause}"
+            str(cause)
+            if isinstance(cause, FxError)
+            else f"Cannot use {home.settings.home}: {cause}"
         )
-        alerts.send(fx, [Notice("", Kind.FAILED, text, calendar.utc())])
+        alerts.send(home, [Notice("", Kind.FAILED, text, calendar.utc())])
         raise StorageError(text) from None

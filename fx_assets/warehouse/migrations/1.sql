@@ -1,4 +1,4 @@
--- The private warehouse. Times are UTC. A change here needs a new FORMAT_VERSION and a migration.
+-- Format 1. It has been released, so this file never changes.
 
 CREATE TABLE meta (
     format_version INTEGER NOT NULL,

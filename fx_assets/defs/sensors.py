@@ -1,0 +1,57 @@
+"""What our sensors share. Each is on by default, waits for runs, and backs off after a failure."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+import dagster as dg
+
+from fx_assets.defs.runs import ours
+from fx_assets.errors import NeedsRepair
+from fx_assets.rates import calendar
+from fx_assets.workflows import storage
+from fx_assets.workflows.home import Home
+
+Tick = Callable[[dg.SensorEvaluationContext, Home], Any]
+BUSY = dg.SkipReason("Waiting for a run to finish.")
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 15, 3600
+
+
+def sensor(
+    tick: Tick, home: Home, job: Any = None, *, waits_for_runs: bool = True
+) -> dg.SensorDefinition:
+    def evaluate(context: dg.SensorEvaluationContext) -> Any:
+        if waits_for_runs and ours.are_under_way(home, context.instance):
+            return BUSY
+        try:
+            return tick(context, home)
+        except NeedsRepair:
+            storage.repair(home)
+            return dg.SkipReason("The warehouse has just been restored from fx.duckdb.")
+
+    return dg.SensorDefinition(
+        tick.__name__,
+        description=tick.__doc__,
+        evaluation_fn=evaluate,
+        job=job,
+        minimum_interval_seconds=10,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+
+
+def back_off(context: dg.SensorEvaluationContext, request: object) -> dg.SkipReason | None:
+    """The same request again means that it failed, so each wait is four times the last."""
+    now = calendar.now()
+    name = hashlib.sha256(repr(request).encode()).hexdigest()[:12] if request else None
+    cursor = json.loads(context.cursor or "{}")
+    last = cursor if isinstance(cursor, dict) and cursor.get("request") == name else {}
+    tries = last.get("tries", 0)
+    wait = min(FIRST_WAIT_SECONDS * 4 ** (tries - 1), LONGEST_WAIT_SECONDS) if tries else 0
+    # A try that lies in the future was made under a wrong clock.
+    if 0 <= (waited := now.timestamp() - last.get("at", 0)) < wait:
+        return dg.SkipReason(f"The last try failed. The next is in {wait - waited:.0f} seconds.")
+    if name or cursor:
+        state = {"request": name, "tries": tries + 1, "at": now.timestamp()} if name else {}
+        context.update_cursor(json.dumps(state))
+    return None

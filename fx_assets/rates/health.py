@@ -1,0 +1,120 @@
+"""One picture of a home's health, for `status`, the checks, the sensors and the alerts."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from fx_assets.rates import calendar, findings
+from fx_assets.rates.findings import HOLDING, Finding
+from fx_assets.rates.providers import Provider, Source
+
+
+class Retry(NamedTuple):
+    """How often a day that is not settled has been asked for, and how the last try went."""
+
+    tries: int
+    at: datetime
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Health:
+    provider: Provider
+    now: datetime
+    # The last calendar day that should be loaded by now.
+    due: date
+    # The days in fx_rates, each with the source of its rates.
+    stored: Mapping[date, Source]
+    # The days with an answer that is on its way into fx_rates.
+    waiting: Set[date]
+    # Why days are held or incomplete, oldest first.
+    findings: Sequence[Finding]
+    retries: Mapping[date, Retry]
+    absent_currencies: Sequence[str]
+    # The last drift report, and whether it has seen the present rates and champion.
+    drift: dict[str, Any] | None
+    drift_is_current: bool
+
+    @cached_property
+    def newest(self) -> date | None:
+        return max(self.stored, default=None)
+
+    @cached_property
+    def held(self) -> Set[date]:
+        return {finding.as_of for finding in self.holds()}
+
+    def holds(self, first: date = date.min, last: date = date.max) -> list[Finding]:
+        return [f for f in self.findings if f.check in HOLDING and first <= f.as_of <= last]
+
+    def gaps(self, first: date = date.min, last: date = date.max) -> list[Finding]:
+        """The currencies that incomplete days lack."""
+        return [f for f in self.findings if f.check == "complete" and first <= f.as_of <= last]
+
+    @cached_property
+    def coverage(self) -> calendar.Span:
+        """The first and the last day that is stored or held."""
+        known = [*self.stored, *self.held] or [self.due]
+        return min(known), max(known)
+
+    def missing(self, first: date, last: date) -> list[date]:
+        """The open days that are neither stored nor held."""
+        open_days = self.provider.open_days(first, last)
+        return [day for day in open_days if day not in self.stored and day not in self.held]
+
+    @cached_property
+    def overdue(self) -> list[date]:
+        """The fixings that should have followed the newest one by now."""
+        start = self.newest + calendar.ONE_DAY if self.newest else self.provider.first_day
+        return self.provider.open_days(start, self.due)
+
+    @property
+    def freshness(self) -> str:
+        """`late` is one fixing behind, and `stale` is more."""
+        return ("fresh", "late", "stale")[min(len(self.overdue), 2) if self.newest else 2]
+
+    @property
+    def staleness(self) -> str | None:
+        """A sentence about rates that are not fresh."""
+        if not self.newest:
+            return "No fixing is stored yet."
+        if not self.overdue:
+            return None
+        return (
+            f"The rates are {self.freshness}: "
+            f"the newest fixing is {self.newest}, and {self.overdue[-1]} is due."
+        )
+
+    @property
+    def shortfall(self) -> str | None:
+        """A sentence about required currencies that the newest fixing lacks."""
+        if not (codes := ", ".join(self.absent_currencies)):
+            return None
+        return (
+            f"The newest fixing, {self.newest}, lacks {codes}, which FX_REQUIRED_CURRENCIES names."
+        )
+
+    def holes(self, first: date = date.min, last: date = date.max) -> list[str]:
+        """Sentences about the days of a range that are missing, held or incomplete."""
+        start, end = max(first, self.coverage[0]), min(last, self.coverage[1])
+        problems = []
+        if not self.stored or (
+            start > end and (self.provider.is_open(first) or calendar.next_open(first) <= last)
+        ):
+            problems.append("No fixing is stored for these days: run `fx-assets sync`.")
+        elif missing := self.missing(start, end):
+            problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+        found = {"Held": self.holds(first, last), "Incomplete": self.gaps(first, last)}
+        return problems + [
+            findings.describe(state, found[state]) for state in found if found[state]
+        ]
+
+    def describe_absence(self, days: Sequence[date], error: str | None) -> str:
+        """Tells a source that is broken from one that is late or lacks the days."""
+        if error:
+            return f"Could not fetch {calendar.describe(days) or 'closed days'}. {error}"
+        recent = calendar.next_open(days[-1]) >= self.now.date()
+        return f"The source has no fixing for {calendar.describe(days)}" + (
+            ": it is late." if recent else "."
+        )

@@ -1,0 +1,104 @@
+"""Keeping what the sources said, and the gate's ruling on it."""
+
+from collections.abc import Collection
+from datetime import date
+
+import pandas as pd
+
+from fx_assets.rates import calendar
+from fx_assets.rates.answers import Answer, State
+from fx_assets.rates.gate import Ruling
+from fx_assets.rates.providers import ECB, Source
+from fx_assets.warehouse import sql
+from fx_assets.warehouse.sql import Connection, column, day_list, mark_for_publication, value
+
+
+def record(con: Connection, quotes: pd.DataFrame, *, chosen: bool) -> int:
+    """Keep each day's answer, or note that it was seen again. Returns the number of this fetch.
+
+    `chosen` says that someone named the source, which lets it replace another of the same rank.
+    """
+    fetch: int = value(con, "SELECT coalesce(max(seen), 0) + 1 FROM answers")
+    con.register("fetched_quotes", quotes)
+    con.execute(
+        """CREATE OR REPLACE TEMP TABLE fetched AS
+        SELECT *, coalesce(?, earlier, 0) AS chosen,
+            row_number() OVER (ORDER BY as_of) + (SELECT coalesce(max(id), 0) FROM answers) AS id
+        FROM answers_in('fetched_quotes')
+        LEFT JOIN (SELECT as_of, source, max(chosen) AS earlier FROM answers GROUP BY ALL)
+        USING (as_of, source) ORDER BY as_of""",
+        [fetch if chosen else None],
+    )
+    if value(con, "SELECT count(*) FROM fetched ANTI JOIN answers USING (as_of, source, digest)"):
+        mark_for_publication(con)
+    con.execute(
+        """MERGE INTO answers USING fetched USING (as_of, source, digest)
+        WHEN MATCHED THEN UPDATE SET quotes = fetched.quotes, last_seen = $now, seen = $fetch,
+            chosen = fetched.chosen, state = CASE state WHEN 'in force' THEN state ELSE 'new' END
+        WHEN NOT MATCHED THEN INSERT
+            VALUES (id, as_of, source, digest, quotes, $now, $now, chosen, $fetch, 'new', false)""",
+        {"now": calendar.utc(), "fetch": fetch},
+    )
+    return fetch
+
+
+def withdraw(con: Connection, days: Collection[date], sources: Collection[Source]) -> None:
+    """Stop holding these sources' answers for these days. The answers themselves are kept."""
+    query = f"""UPDATE answers SET state = 'withdrawn'
+        WHERE state = 'held' AND source IN ? AND as_of IN {day_list(days)}"""
+    if value(con, query, [source.name for source in sources]):
+        mark_for_publication(con)
+
+
+def days_in(con: Connection, *states: State) -> list[date]:
+    query = "SELECT DISTINCT as_of FROM answers WHERE state IN ? ORDER BY as_of"
+    return column(con, query, [state.value for state in states])
+
+
+def standing(con: Connection, first: date, last: date) -> tuple[list[Answer], pd.DataFrame]:
+    """The new, held and in-force answers of a range, and their quotes."""
+    wanted = f"as_of BETWEEN '{first}' AND '{last}' AND state IN ('new', 'held', 'in force')"
+    accepted = "digest IN (SELECT digest FROM fx_acceptances)"
+    rows = con.execute(
+        f"SELECT id, as_of, source, state, {accepted}, chosen, seen FROM answers WHERE {wanted}"
+    ).fetchall()
+    found = [
+        Answer(n, day, ECB.sources[s], State(state), *rest) for n, day, s, state, *rest in rows
+    ]
+    return found, sql.frame(con, f"FROM {sql.quotes_of(wanted)}")
+
+
+def store_ruling(con: Connection, ruling: Ruling) -> None:
+    before = con.execute("FROM fx_quarantine ORDER BY ALL").fetchall()
+    states = [(answer, state.value) for answer, state in ruling.states.items()]
+    con.register("ruled", pd.DataFrame(states, columns=["id", "state"]))
+    con.execute(
+        """UPDATE answers SET state = ruled.state, loaded = false FROM ruled
+        WHERE ruled.id = answers.id;
+        DELETE FROM findings WHERE answer IN (SELECT id FROM ruled)"""
+    )
+    if rows := [(n, *found[1:6]) for n, findings in ruling.findings.items() for found in findings]:
+        con.register("found", pd.DataFrame(rows))
+        con.execute("INSERT INTO findings FROM found")
+    if before != con.execute("FROM fx_quarantine ORDER BY ALL").fetchall():
+        mark_for_publication(con)
+
+
+def outranked(con: Connection, fetch: int) -> list[tuple[date, str]]:
+    """The days on which a fetch differs from a better source, each with that source."""
+    return con.execute(
+        """SELECT as_of, winner.source FROM answers loser JOIN answers winner USING (as_of)
+        WHERE loser.seen = ? AND loser.state = 'outranked' AND winner.state = 'in force'
+            AND loser.digest <> winner.digest ORDER BY as_of""",
+        [fetch],
+    ).fetchall()
+
+
+def accept(con: Connection, answer: Answer, reason: str) -> None:
+    con.execute(
+        """INSERT INTO fx_acceptances
+        SELECT as_of, ?, string_agg(DISTINCT rule, ', '), digest, ?
+        FROM findings JOIN answers ON id = answer WHERE id = ? GROUP BY as_of, digest""",
+        [reason, calendar.utc(), answer.id],
+    )
+    mark_for_publication(con)

@@ -1,0 +1,60 @@
+"""Copying between the warehouse and fx.duckdb, which hold the same tables.
+
+The warehouse is attached as `warehouse`. In fx.duckdb, the tables whose names do not start with
+`fx_` are in the schema `internal`, so that a lost warehouse can be restored from it.
+"""
+
+from datetime import timedelta
+from pathlib import Path
+
+from fx_assets.rates.providers import ECB
+from fx_assets.warehouse import migrations, views
+from fx_assets.warehouse.sql import Connection, column, day_list, value
+
+# These two can be made again, and only the warehouse has a use for them.
+_UNPUBLISHED = ("training_set", "publications")
+
+
+def tables(con: Connection, database: str) -> list[str]:
+    query = "SELECT schema_name || '.' || table_name FROM duckdb_tables() WHERE database_name = ?"
+    return column(con, query, database)
+
+
+def build_published(con: Connection) -> None:
+    """Fill the empty database `fx` from the warehouse."""
+    con.execute("USE fx; BEGIN; CREATE SCHEMA internal")
+    for table in [*tables(con, "warehouse"), "main.fx_quarantine"]:
+        if (name := table.removeprefix("main.")) not in _UNPUBLISHED:
+            schema = "main" if name.startswith("fx_") else "internal"
+            order = "ORDER BY as_of, currency" if name == "fx_rates" else ""
+            con.execute(f"CREATE TABLE {schema}.{name} AS FROM warehouse.{table} {order}")
+    newest = value(con, "SELECT max(as_of) FROM fx_rates") or ECB.first_day
+    # The calendar runs past the newest month, whose open days tell whether it is complete.
+    last = newest + timedelta(days=31)
+    script = (
+        Path(__file__)
+        .with_name("published.sql")
+        .read_text()
+        .format(
+            daily=views.daily("fx_rates", "USD"),
+            monthly=views.monthly("fx_rates", "USD"),
+            open_days=day_list(ECB.open_days(ECB.first_day, last)),
+            first=ECB.first_day,
+            last=last,
+        )
+    )
+    con.execute(f"{script}; COMMIT")
+
+
+def restore_warehouse(con: Connection, origin: str, version: int) -> None:
+    """Fill the empty warehouse from a database of any format, and bring it up to date."""
+    con.execute("USE warehouse")
+    migrations.create(con, version)
+    offered = tables(con, origin)
+    for table in tables(con, "warehouse"):
+        name = table.removeprefix("main.")
+        # Format 1 published parts of `meta` and `drift_report` under the names with `fx_`.
+        found = [t for t in (f"internal.{name}", table, f"main.fx_{name}") if t in offered]
+        if found:
+            con.execute(f"DELETE FROM {name}; INSERT INTO {name} BY NAME FROM {origin}.{found[0]}")
+    migrations.migrate(con)

@@ -1,0 +1,100 @@
+"""Telling people the news: each incident once, and what belongs together as one message."""
+
+from collections.abc import Iterator, Set
+from datetime import date, timedelta
+
+from filelock import FileLock
+
+from fx_assets import notify
+from fx_assets.errors import FxError
+from fx_assets.rates import calendar, findings
+from fx_assets.rates.health import Health
+from fx_assets.warehouse import health, notices
+from fx_assets.warehouse.notices import Kind, Notice
+from fx_assets.workflows.home import Home
+
+# News that no URL would take for this long is given up, so that a fixed URL gets no flood.
+KEPT_FOR = timedelta(days=2)
+MOST_NOTICES = 20
+
+
+def news(home: Home) -> list[Notice]:
+    """The unsent notices, after adding one for each incident that has begun or ended."""
+    with home.warehouse.reading() as con:
+        if _incidents(health.read(con, home.settings)) == notices.incidents(con):
+            return notices.unsent(con)
+    with home.warehouse.writing() as con:
+        state, told = health.read(con, home.settings), notices.incidents(con)
+        for kind, text in _changes(state, told):
+            notices.add(con, kind, text)
+        notices.store_incidents(con, _incidents(state))
+        return notices.unsent(con)
+
+
+def _incidents(state: Health) -> set[str]:
+    return {
+        *(f"held {day}" for day in state.held),
+        *(f"incomplete {gap.as_of}" for gap in state.gaps()),
+        *(f"gap {days[0]}" for days in _outages(state)),
+        *(f"required {code}" for code in state.absent_currencies),
+    }
+
+
+def _outages(state: Health) -> list[list[date]]:
+    """The stretches of days that have been asked for in vain. Each is one incident as it grows."""
+    failed = {
+        day
+        for day, retry in state.retries.items()
+        if state.missing(day, day)
+        and day not in state.waiting
+        and (retry.error or state.provider.is_late(day, retry.at))
+    }
+    stretches = calendar.spans(failed, state.provider.is_open)
+    return [state.provider.open_days(*stretch) for stretch in stretches]
+
+
+def _changes(state: Health, told: Set[str]) -> Iterator[tuple[Kind, str]]:
+    if holds := [f for f in state.holds() if f"held {f.as_of}" not in told]:
+        yield Kind.HELD, findings.describe("Held", holds)
+    if gaps := [f for f in state.gaps() if f"incomplete {f.as_of}" not in told]:
+        yield Kind.INCOMPLETE, findings.describe("Incomplete", gaps)
+    if state.shortfall and any(f"required {c}" not in told for c in state.absent_currencies):
+        yield Kind.REQUIRED, state.shortfall
+    for days in _outages(state):
+        if f"gap {days[0]}" not in told:
+            error = state.retries[days[-1]].error
+            yield Kind.FAILED if error else Kind.LATE, state.describe_absence(days, error)
+    for subject in sorted(told):
+        if subject.startswith("gap ") and date.fromisoformat(subject[4:]) in state.stored:
+            yield Kind.RECOVERED, f"Recovered: the fixing of {subject[4:]} has arrived."
+
+
+def note_failure(home: Home, error: FxError, text: str) -> None:
+    """The same failure is told once a day."""
+    with home.warehouse.writing() as con:
+        notices.add(con, Kind.FAILED, text, once=f"{calendar.now().date()} {error}")
+
+
+def deliver(home: Home) -> bool:
+    """Send the news as one message. If no URL takes it, it is kept and the result is False."""
+    # Sending has a lock of its own, so that a slow receiver never holds up a load.
+    with FileLock(home.settings.home / "warehouse" / "outbox.lock"):
+        unsent = news(home)
+        current = [notice for notice in unsent if notice.raised_at > calendar.utc() - KEPT_FOR]
+        if current and not send(home, current):
+            return False
+        if unsent:
+            with home.warehouse.writing() as con:
+                notices.mark_sent(con, unsent)
+    return True
+
+
+def send(home: Home, unsent: list[Notice]) -> bool:
+    if not (urls := home.settings.notify_urls.get_secret_value()):
+        return True
+    kinds = dict.fromkeys(notice.kind for notice in unsent)
+    texts = [notice.text for notice in unsent[:MOST_NOTICES]]
+    if len(unsent) > MOST_NOTICES:
+        texts.append(f"And {len(unsent) - MOST_NOTICES} more: see `fx-assets status`.")
+    urgent = not notices.URGENT.isdisjoint(kinds)
+    return notify.send(urls, f"fx-assets: {', '.join(kinds)}", "\n\n".join(texts), urgent=urgent)

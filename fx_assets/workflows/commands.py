@@ -1,0 +1,157 @@
+"""What `sync`, `accept` and the model's commands do: the planner's steps, one run after another."""
+
+from collections.abc import Set
+from datetime import date
+from typing import Protocol
+
+from fx_assets.errors import FxError, HeldError, SourceError, StorageError
+from fx_assets.rates import calendar, findings
+from fx_assets.rates.catch_up import Load
+from fx_assets.sources import choice
+from fx_assets.workflows import alerts, forecasting, planning
+from fx_assets.workflows.home import Home
+
+
+class Runner(Protocol):
+    """Carries out each step as a run that the UI shows. A step that fails raises its error."""
+
+    home: Home
+
+    def say(self, message: str) -> None: ...
+    def green_days(self) -> Set[date]: ...
+    def load(self, load: Load, source: str | None) -> None: ...
+    def forecast(self) -> None: ...
+    def retrain(self, trigger: str) -> None: ...
+    def accept(self, day: date, reason: str) -> None: ...
+
+
+def sync(
+    runner: Runner,
+    first: date | None = None,
+    last: date | None = None,
+    source: str | None = None,
+    *,
+    model: bool = True,
+    only_first_model: bool = False,
+) -> list[FxError]:
+    """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
+    problems = []
+    try:
+        problems += _load(runner, first, last, source)
+        if model and forecast(runner):
+            step, reason = planning.model_step(runner.home.health())
+            runner.say(reason)
+            if isinstance(step, planning.Retrain) and (
+                step.trigger == "first" or not only_first_model
+            ):
+                runner.say(retrain(runner, step.trigger))
+    except StorageError:
+        raise
+    except FxError as error:
+        problems.append(error)
+        # A file that cannot be read fails before any run that could tell of it.
+        if isinstance(error, SourceError):
+            alerts.note_failure(runner.home, error, f"A load could not start. {error}")
+    return problems
+
+
+def _load(
+    runner: Runner, first: date | None, last: date | None, source: str | None
+) -> list[FxError]:
+    """Load each due day that is not settled or, from `first` on, fetch every day again."""
+    home, name, before = runner.home, source or runner.home.settings.source, runner.home.health()
+    span = start, end = _span(home, before.due, first, last, source)
+    if start > end:
+        runner.say(f"Nothing is due from {start} on.")
+        return []
+    ask = set(calendar.days(*span)) if first else planning.unsettled(before, span, name)
+    tried, problems = _run_loads(runner, span, source, ask)
+    if not tried:
+        runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
+    after = home.health() if tried else before
+    if holds := after.holds(*span):
+        problems.append(HeldError(findings.describe("Held", holds)))
+    if gaps := after.gaps(*span):
+        runner.say(findings.describe("Incomplete", gaps))
+    if after.shortfall and after.newest and end >= after.newest:
+        problems.append(FxError(after.shortfall))
+    return problems
+
+
+def _span(
+    home: Home, due: date, first: date | None, last: date | None, source: str | None
+) -> calendar.Span:
+    name = source or home.settings.source
+    covered = choice.choose(name, home.settings).coverage()
+    start, end = planning.expected_days(home.settings, name, due)
+    # A file that is named for one command stands for the days that it has.
+    if source and covered and not last:
+        end = min(covered[1], due)
+    start = max(first or start, calendar.FIRST_DAY)
+    if first and end < first <= due:
+        raise SourceError(f"The source ends on {end}, before {first}.")
+    return start, min(last or end, end)
+
+
+def _run_loads(
+    runner: Runner, span: calendar.Span, source: str | None, ask: Set[date]
+) -> tuple[set[Load], list[FxError]]:
+    """A bad day fails its whole run, so the plan is made again until nothing new is in it."""
+    tried: set[Load] = set()
+    errors: list[FxError] = []
+    name = source or runner.home.settings.source
+    while loads := [
+        load
+        for load in planning.loads(runner.home.health(), runner.green_days(), span, name, ask)
+        if load not in tried
+    ]:
+        ask = set()
+        for load in loads:
+            tried.add(load)
+            try:
+                runner.load(load, source)
+            except HeldError:
+                pass  # The days that are still held at the end are reported together.
+            except SourceError as error:
+                errors.append(error)
+            except FxError as error:
+                return tried, [*errors, error]
+    return tried, errors
+
+
+def forecast(runner: Runner) -> forecasting.Report | None:
+    """Bring the forecasts and the drift report up to date. None if no rates are stored."""
+    if isinstance(planning.model_step(state := runner.home.health())[0], planning.Forecast):
+        runner.say("Forecasting and checking for drift")
+        runner.forecast()
+        state = runner.home.health()
+    return forecasting.current_report(state)
+
+
+def retrain(runner: Runner, trigger: str) -> str:
+    runner.say("Training a challenger")
+    runner.retrain(trigger)
+    registry = runner.home.registry()
+    return forecasting.describe(registry.history()[-1], registry.name)
+
+
+def rollback(runner: Runner) -> str:
+    # The outgoing champion first forecasts the days of its own time.
+    latest = forecast(runner)
+    if not latest or not latest.situation.as_of:
+        raise FxError("There is no production model to roll back.")
+    with forecasting.changing_champion(runner.home):
+        attempt = runner.home.registry().rollback(latest.situation.as_of)
+    forecast(runner)
+    return attempt.reason
+
+
+def accept(runner: Runner, day: date, reason: str) -> list[FxError]:
+    runner.accept(day, reason)
+    state = runner.home.health()
+    end = calendar.next_open(max([day, *state.waiting])) - calendar.ONE_DAY
+    _, problems = _run_loads(runner, (day, min(end, max(day, state.due))), None, set())
+    if state.held:
+        runner.say(f"Still held: {calendar.describe(state.held)}.")
+    forecast(runner)
+    return problems

@@ -1,0 +1,65 @@
+"""What to do next. `sync` loops over this, and the sensors ask it."""
+
+from collections.abc import Set
+from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from fx_assets.errors import SourceError
+from fx_assets.rates import calendar, catch_up
+from fx_assets.rates.catch_up import Load
+from fx_assets.rates.health import Health
+from fx_assets.settings import Settings
+from fx_assets.sources import choice
+from fx_assets.sources.ecb import Bundled
+from fx_assets.workflows import forecasting
+
+# Failing a longer run wastes seconds, as each of its days was announced in the event log.
+LONG_RUN = timedelta(days=366)
+
+
+class Forecast(NamedTuple):
+    """Forecast the new fixings and check for drift."""
+
+
+class Retrain(NamedTuple):
+    trigger: str
+
+
+def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
+    """The days that a source should have by now. A file that is a night behind is late."""
+    try:
+        first, last = choice.choose(source, settings).coverage() or (calendar.FIRST_DAY, due)
+    except SourceError:
+        # The file cannot be read. The run that this leads to fails, and tells someone why.
+        first, last = calendar.FIRST_DAY, due
+    return max(first, calendar.FIRST_DAY), min(last, due) if source == "bundled" else due
+
+
+def unsettled(health: Health, span: calendar.Span, source: str) -> set[date]:
+    return catch_up.unsettled(health, span, partial(choice.best_source, source))
+
+
+def loads(
+    health: Health, green: Set[date], span: calendar.Span, source: str, ask: Set[date]
+) -> list[Load]:
+    planned = catch_up.plan(health, green, span, ask)
+    return [part for load in planned for part in _apart_from_network(load, source)]
+
+
+def _apart_from_network(load: Load, source: str) -> list[Load]:
+    """The bundled years get their own run, so that a dead network cannot fail them."""
+    _, end = Bundled().coverage()
+    if source == "auto" and load.fetch and load.first + LONG_RUN < end < load.last:
+        return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
+    return [load]
+
+
+def model_step(health: Health) -> tuple[Forecast | Retrain | None, str]:
+    """What the model needs next, and why."""
+    if not health.newest:
+        return None, "No fixing is stored yet."
+    if not (report := forecasting.current_report(health)):
+        return Forecast(), "The rates or the champion have changed since the last drift report."
+    trigger, reason = report.decision.trigger, report.decision.reason
+    return Retrain(trigger) if trigger else None, reason
