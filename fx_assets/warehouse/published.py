@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from fx_assets.errors import FxError
-from fx_assets.warehouse import copies, migrations
+from fx_assets.warehouse import copies, files, migrations
 from fx_assets.warehouse.sql import Connection, literal, value
 
 FILE_NAME = "fx.duckdb"
@@ -22,7 +22,11 @@ def reading(home: Path) -> Iterator[Connection]:
         try:
             _attach(con, path)
             yield con
-        except (duckdb.IOException, duckdb.FatalException, duckdb.InternalError) as error:
+        except duckdb.Error as error:
+            if not isinstance(
+                error, duckdb.IOException | duckdb.CatalogException
+            ) and not files.is_damaged(path):
+                raise
             cause = str(error).partition("\n")[0]
             raise FxError(f"Cannot read {path}; `fx-assets sync` restores it. {cause}") from None
 

@@ -14,8 +14,6 @@ from fx_assets.warehouse import copies, files, migrations, publisher, recovery
 from fx_assets.warehouse.published import FILE_NAME
 from fx_assets.warehouse.sql import Connection, literal, mark_for_publication
 
-_FILE_FAULTS = (duckdb.OperationalError, duckdb.FatalException, duckdb.InternalError)
-
 
 class Warehouse:
     def __init__(self, home: Path) -> None:
@@ -82,19 +80,14 @@ class Warehouse:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with files.locked(self.path.with_suffix(".lock"), shared=shared):
                 yield
-        except (OSError, *_FILE_FAULTS) as error:
+        except (OSError, duckdb.Error) as error:
+            if self.path.exists() and files.is_damaged(self.path):
+                text = f"{self.path} is damaged: `fx-assets sync` restores it."
+                raise NeedsRepair(text) from None
+            if not isinstance(error, OSError | duckdb.OperationalError | duckdb.FatalException):
+                raise
             cause = str(error).partition("\n")[0]
-            if (
-                not isinstance(error, OSError)
-                and self.path.exists()
-                and files.is_damaged(self.path)
-            ):
-                raise NeedsRepair(
-                    f"{self.path} is damaged: `fx-assets sync` restores it."
-                ) from None
-            raise StorageError(
-                f"Cannot use the warehouse in {self.published.parent}: {cause}"
-            ) from None
+            raise StorageError(f"Cannot use the warehouse in {self.path.parent}: {cause}") from None
 
     @contextmanager
     def _writable(self) -> Iterator[Connection]:
