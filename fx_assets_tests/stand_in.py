@@ -66,8 +66,11 @@ class StandIn(ThreadingHTTPServer):
     def scale(self, day, code, factor):
         self.edit(day, **{code: f"{float(ecb_history()[day][code]) * factor:.4f}"})
 
-    def mend(self):
+    def reset(self):
         self.days = dict(ecb_history())
+
+    def titles(self):
+        return [message["title"].removeprefix("fx-assets: ") for message in self.messages]
 
     def rates(self, first, last):
         days = sorted(day for day in self.days if day <= min(last, self.published_until))

@@ -67,7 +67,7 @@ def test_a_refetch_that_is_held_or_empty_keeps_the_stored_day(server, load, sql,
     server.edit(DAY, INR=None)
     assert "INR: is stored for this day" in load(DAY, DAY, code=1).err
     fx("check", code=1)
-    server.mend()
+    server.reset()
     load(DAY, DAY)
     server.lasting_fault = answer(b"[]")
     assert "no fixing for 2024-03-13" in load(DAY, DAY, code=3).err
@@ -79,7 +79,7 @@ def test_a_fixing_on_a_closed_day_is_held_until_the_source_drops_it(server, load
     server.days["2024-03-16"] = ecb_history()["2024-03-18"]
     assert "closed_day" in load("2024-03-15", "2024-03-18", code=1).err
     assert stored_days() == ["2024-03-15", "2024-03-18"]
-    server.mend()
+    server.reset()
     load("2024-03-15", "2024-03-18")
     fx("check")
 
@@ -111,7 +111,7 @@ def test_a_revision_from_the_ecb_is_warned_of_told_and_not_undone(server, load, 
     load("2024-03-12", DAY)
     server.edit(DAY, GBP="0.8546")
     assert "GBP = 0.8546: revises the stored 0.85451" in load(DAY, DAY, "--source", "ecb").err
-    server.mend()
+    server.reset()
     load(DAY, DAY)
     assert sql(f"SELECT fx_convert(1, 'EUR', 'GBP', '{DAY}')") == [(0.8546,)]
     (told,) = server.messages[1:]

@@ -13,10 +13,6 @@ from fx_assets_tests.stand_in import answer
 FIRST = "1999-01-04"
 
 
-def titles(server):
-    return [message["title"].removeprefix("fx-assets: ") for message in server.messages]
-
-
 def settle(tick):
     """Tick until nothing more happens. Returns how many runs that took."""
     runs = 0
@@ -55,13 +51,13 @@ def test_after_a_failed_backfill_every_good_day_is_loaded_and_one_message_sent(
     tick("alert_sensor")
     assert settle(tick) == 2
     assert statuses(FIRST, "1999-01-20") == "GGGGF" + "G" * 11 + "F"
-    assert titles(server) == ["day held, rates loaded"]
+    assert server.titles() == ["day held, rates loaded"]
     assert "1999-01-20" not in server.messages[0]["message"]
     assert len(server.requests) == 1
     assert not shown(instance, "fx_rates", "complete")
     assert not shown(instance, "raw_rates", "schema")
 
-    server.mend()
+    server.reset()
     assert settle(tick) == 0
     clock("1999-01-20 10:01")
     assert settle(tick) == 1
@@ -79,7 +75,7 @@ def test_a_failed_backfill_of_stored_days_ends_green_again(
     assert statuses(FIRST, "1999-01-09") == "F" * 6
     assert settle(tick) == 1
     assert statuses(FIRST, "1999-01-09") == "G" * 6
-    assert titles(server) == ["rates loaded", "run failed"]
+    assert server.titles() == ["rates loaded", "run failed"]
 
 
 def test_a_late_fixing_is_told_once_and_so_is_its_recovery(server, clock, load, tick, instance):
@@ -90,12 +86,12 @@ def test_a_late_fixing_is_told_once_and_so_is_its_recovery(server, clock, load, 
     assert (settle(tick), shown(instance, "fx_rates", "fresh")) == (0, True)
     for time, runs, told in [("16:20", 1, 0), ("16:22", 0, 0), ("17:05", 1, 1), ("18:00", 1, 1)]:
         clock(f"1999-01-06 {time}")
-        assert (settle(tick), titles(server)) == (runs, ["fixing late"] * told)
+        assert (settle(tick), server.titles()) == (runs, ["fixing late"] * told)
     assert not shown(instance, "fx_rates", "fresh")
     server.published_until = "1999-01-06"
     clock("1999-01-06 19:00")
     assert (settle(tick), shown(instance, "fx_rates", "fresh")) == (1, True)
-    assert titles(server) == ["fixing late", "recovered, rates loaded"]
+    assert server.titles() == ["fixing late", "recovered, rates loaded"]
 
 
 def test_a_dead_source_costs_one_run_a_try_and_one_message(server, clock, load, tick, instance):
@@ -104,7 +100,7 @@ def test_a_dead_source_costs_one_run_a_try_and_one_message(server, clock, load, 
     for day in ("07", "12", "19"):
         clock(f"1999-01-{day} 18:00")
         assert settle(tick) == 1
-    assert titles(server) == ["run failed"]
+    assert server.titles() == ["run failed"]
     assert shown(instance, "fx_rates", "schema")
 
 
@@ -113,7 +109,7 @@ def test_a_recent_day_that_lacks_a_currency_is_asked_for_again(server, clock, fx
     server.edit("1999-01-06", JPY=None)
     assert "JPY: is missing from frankfurter" in fx("sync --no-model").err
     fx("sync --no-model")
-    server.mend()
+    server.reset()
     fx("sync --no-model")
     assert sql("SELECT count(*) FROM fx_rates WHERE currency = 'JPY'") == [(3,)]
     assert "Nothing to load" in fx("sync --no-model").err
@@ -131,7 +127,7 @@ def test_a_killed_run_is_failed_and_told_but_a_live_one_is_waited_for(
     lock.touch()
     assert settle(tick) == 1
     assert statuses(FIRST, "1999-01-05") == "GG"
-    assert titles(server) == ["run failed, rates loaded"]
+    assert server.titles() == ["run failed, rates loaded"]
 
 
 def test_with_too_little_history_the_model_says_so_and_waits(server, load, tick, fx, home):
@@ -157,3 +153,20 @@ def test_the_schedule_asks_for_its_own_day(instance, monkeypatch, day, until, re
     assert [request.partition_key for request in requests] == [day] * requested
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("15 16 * * *", "Europe/Berlin")
     assert partitions.DAILY.get_first_partition_key() == FIRST
+
+
+def test_a_sync_under_a_clock_that_is_months_ahead_delays_nothing(
+    server, clock, fx, tick, statuses
+):
+    server.published_until = "1999-01-05"
+    clock("1999-06-01 18:00")
+    fx("sync --no-model", code=3)
+    assert settle(tick) == 0
+    clock("1999-01-06 16:00")
+    assert settle(tick) == 0
+    server.messages.clear()
+    clock("1999-01-06 18:00")
+    assert (settle(tick), server.titles()) == (1, ["fixing late"])
+    server.published_until = "1999-01-07"
+    clock("1999-01-07 18:00")
+    assert (settle(tick), statuses(FIRST, "1999-01-07")) == (1, "GGGG")
