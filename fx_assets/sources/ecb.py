@@ -11,7 +11,7 @@ import pandas as pd
 
 from fx_assets.errors import SourceError
 from fx_assets.rates.calendar import FIRST_DAY, Span
-from fx_assets.sources import ecb_csv
+from fx_assets.sources import ecb_reader
 from fx_assets.sources.http import Client, Fault
 
 BUNDLED_HISTORY = Path(__file__).parent / "data" / "eurofxref-hist.zip"
@@ -30,10 +30,10 @@ class EcbSite:
         yield table.between(first, last).assign(source="ecb")
 
 
-def _parse_download(body: bytes) -> ecb_csv.Table:
+def _parse_download(body: bytes) -> ecb_reader.Table:
     try:
-        return ecb_csv.read(body)
-    except ecb_csv.Unreadable as error:
+        return ecb_reader.read(body)
+    except ecb_reader.Unreadable as error:
         raise Fault(f"sent a file that {error}", passing="limit" not in str(error)) from None
 
 
@@ -49,21 +49,21 @@ class EcbFile:
     def fetch(self, first: date, last: date, tries: int = 0) -> Iterator[pd.DataFrame]:
         yield self._table().between(first, last).assign(source=self.name)
 
-    def _table(self) -> ecb_csv.Table:
+    def _table(self) -> ecb_reader.Table:
         try:
             stat = self.path.stat()
             return _read(self.path, stat.st_size, stat.st_mtime_ns)
         except OSError as error:
             raise SourceError(f"Cannot read {self.path}: {error.strerror}.") from None
-        except ecb_csv.Unreadable as error:
+        except ecb_reader.Unreadable as error:
             raise SourceError(f"The file {self.path} {error}.") from None
 
 
 @lru_cache(maxsize=1)
-def _read(path: Path, size: int, _changed_at: int) -> ecb_csv.Table:
-    if size > ecb_csv.CSV_LIMIT:
-        raise ecb_csv.Unreadable(f"is larger than the limit of {ecb_csv.CSV_LIMIT >> 20} MB")
-    return ecb_csv.read(path.read_bytes())
+def _read(path: Path, size: int, _changed_at: int) -> ecb_reader.Table:
+    if size > ecb_reader.SIZE_LIMIT:
+        raise ecb_reader.Unreadable(f"is larger than the limit of {ecb_reader.SIZE_LIMIT >> 20} MB")
+    return ecb_reader.read(path.read_bytes())
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Bundled(EcbFile):
         header, *lines = _lines(self.path)
         start, end = str(first).encode(), str(last).encode()
         if wanted := [line for line in lines if start <= line[:10] <= end]:
-            table = ecb_csv.read(b"\n".join([header, *wanted]))
+            table = ecb_reader.read(b"\n".join([header, *wanted]))
             yield table.between(first, last).assign(source=self.name)
 
     def coverage(self) -> Span:

@@ -1,186 +1,182 @@
-"""The ECB's wide CSV, zipped or not, as published or as a spreadsheet saves it again."""
+"""The ECB's CSV files, as published or as a spreadsheet saves them again.
 
-import csv
-import io
+The wide layout has a column for each currency. The data portal's SDMX layout has a row for each
+rate, and may hold other series beside the fixings.
+"""
+
 import re
-import zipfile
-import zlib
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-import pandas as pd
-
+from fx_assets.books.currencies import is_known
 from fx_assets.errors import plain
+from fx_assets.sheets import Unreadable, delimited
+from fx_assets.sources.ecb_table import Table, decimal_mark, from_quotes, read_days
 
-# The whole history is 2 MB unzipped.
-CSV_LIMIT = 32 * 2**20
-GAPS = ["", "N/A", "n/a", "N/a", "#N/A", "NA", "-"]
-NAMED_MONTHS = ("%d %B %Y", "%d %b %Y", "%d %b %y", "%B %d %Y", "%b %d %Y", "%Y %b %d")
-SPREADSHEET_EPOCH = date(1899, 12, 30)
+Rows = Mapping[int, Sequence[str]]
 
-# A line with a cell "Date", and a three-letter cell after a separator.
-_HEADER = re.compile(
-    r'^(?=(?:[^\n]*[,;\t|])?[ "]*date[ "]*(?:[,;\t|]|$))[^\n]*?([,;\t|])[ "]*[a-z]{3}\b',
-    re.IGNORECASE | re.MULTILINE,
-)
-_NO_DAY = re.compile(r"date|total|sum|average|mean", re.IGNORECASE)
-_TIME = re.compile(r"[ T]\d\d?:\d\d.*$")
+# The parts of a series key such as EXR.D.USD.EUR.SP00.A, and their values for a fixing.
+DIMENSIONS = ("FREQ", "CURRENCY", "CURRENCY_DENOM", "EXR_TYPE", "EXR_SUFFIX")
+FIXING = {"FREQ": "D", "CURRENCY_DENOM": "EUR", "EXR_TYPE": "SP00", "EXR_SUFFIX": "A"}
+NO_FIXINGS = "has only other series than the daily rates per euro, such as EXR.D.USD.EUR.SP00.A"
 
-
-class Unreadable(Exception):
-    """The text completes the sentence 'The file ...'."""
+_SERIES_KEY = re.compile(r"\bEXR" + r"\.(\w+)" * len(DIMENSIONS))
+_NO_DAY = re.compile(r"date|time.period|total|sum|average|mean", re.IGNORECASE)
+_CALCULATIONS = {"AVG", "CHG", "DAY", "DEV", "INV", "MAX", "MID", "MIN", "PCT", "ROW", "STD", "SUM"}
 
 
-@dataclass(frozen=True)
-class Table:
-    days: Sequence[date]
-    currencies: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    decimal_comma: bool
-
-    def between(self, first: date, last: date) -> pd.DataFrame:
-        """A row for each quote on those days. A cell that is no number stays as it was written."""
-        chosen = [n for n, day in enumerate(self.days) if first <= day <= last]
-        days = np.array([self.days[n] for n in chosen], dtype="datetime64[ns]")
-        quotes = pd.DataFrame(
-            {
-                "as_of": days.repeat(len(self.currencies)),
-                "base": "EUR",
-                "currency": np.tile(np.array(self.currencies, dtype=object), len(days)),
-                "quote": np.array([cell.strip() for n in chosen for cell in self.rows[n]], object),
-            }
-        )
-        quotes = quotes[~quotes["quote"].isin(GAPS)]
-        return quotes.assign(quote=[self._number(cell) for cell in quotes["quote"]]).astype(
-            {"quote": object}
-        )
-
-    def _number(self, cell: str) -> str:
-        if not self.decimal_comma and cell.replace(".", "", 1).isdigit():
-            return cell
-        point, group = (",", ".") if self.decimal_comma else (".", ",")
-        groups = f"[{group}' \u00a0\u202f\u2019]"
-        if re.fullmatch(rf"[1-9]\d{{0,2}}({groups}\d{{3}})+([{point}]\d*)?", cell):
-            cell = re.sub(groups, "", cell)
-        return cell.replace(point, ".")
+def read(text: str) -> Table:
+    found = delimited.find(text, lambda row: _is_sdmx(_names(row)) or _is_wide(_names(row)))
+    if not found:
+        raise Unreadable(_why_no_header(text))
+    names = _names(found.header)
+    if _is_sdmx(names):
+        return _read_sdmx(names, _data(found, names.index("TIME_PERIOD")))
+    return _read_wide(found.header, _data(found, names.index("DATE")))
 
 
-def read(content: bytes) -> Table:
-    data = _unzip(content) if content.startswith(b"PK") else content
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
-    header = _HEADER.search(text)
-    if not header:
-        raise Unreadable("has no header row like 'Date,USD,JPY'; save it as CSV in UTF-8")
-    try:
-        lines = io.StringIO(text[header.start() :])
-        names, *body = csv.reader(lines, delimiter=header[1], skipinitialspace=True)
-    except csv.Error as error:
-        raise Unreadable(f"is not valid CSV: {error}") from None
-    names = [name.strip().upper() for name in names]
-    if "DATE" not in names:
-        raise Unreadable("mixes separators in its header row")
-    dates, end = names.index("DATE"), max(n for n, name in enumerate(names) if name) + 1
-    rows = {
-        line: row
-        for line, row in enumerate(body, text.count("\n", 0, header.start()) + 2)
-        if _is_data(row, dates)
-    }
+def _names(header: Sequence[str]) -> list[str]:
+    return [_code(name).replace(" ", "_") for name in header]
+
+
+def _code(cell: str) -> str:
+    """The portal can add a label to each code, as in 'D: Daily'."""
+    return cell.partition(":")[0].strip().upper()
+
+
+def _is_sdmx(names: Sequence[str]) -> bool:
+    return "TIME_PERIOD" in names and "OBS_VALUE" in names
+
+
+def _is_wide(names: Sequence[str]) -> bool:
+    return "DATE" in names and any(is_known(name) or "(EXR." in name for name in names)
+
+
+def _why_no_header(text: str) -> str:
+    for _, _, row in delimited.first_rows(text):
+        names = set(_names(row))
+        if len(names) > 2 and names & {"CURRENCY", "QUOTE", "OBS_VALUE"}:
+            return (
+                "has a row for each rate, but not the columns TIME_PERIOD and OBS_VALUE of the "
+                "ECB's SDMX layout; use that, or a column for each currency as in 'Date,USD,JPY'"
+            )
+        if len(row) > 1 and _code(row[0]) == "USD":
+            return "has its currencies in rows; it needs a column for each, as in 'Date,USD,JPY'"
+        if len(row) > 1 and "USD" in names:
+            return "has no column named Date, or mixes separators in its header row"
+        if len(row) > 1 and "DATE" in names:
+            return "has no column named by a currency code, as in 'Date,USD,JPY'"
+    return "has no header row like 'Date,USD,JPY'"
+
+
+def _data(found: delimited.Delimited, dates: int) -> Rows:
+    rows = {line: row for line, row in found.rows.items() if _is_data(row, dates)}
     if not rows:
         raise Unreadable("has a header but no rates")
+    end = max(n for n, name in enumerate(found.header) if name.strip()) + 1
     for line, row in rows.items():
         if len(row) < end or any(cell.strip() for cell in row[end:]):
             raise Unreadable(
                 f"has {len(row)} cells in line {line}, for {end} columns; "
                 "it may be cut off, or use its separator inside numbers"
             )
-    # A column of remarks is left out. One of numbers under a bad code stays, for the gate to hold.
-    columns = [
-        n
-        for n, name in enumerate(names[:end])
-        if n != dates
-        and (len(name) == 3 or (name and any(_is_number(r[n]) for r in rows.values())))
-    ]
-    currencies, cells = (
-        [names[n] for n in columns],
-        [[r[n] for n in columns] for r in rows.values()],
-    )
-    days = _days({line: row[dates] for line, row in rows.items()})
-    return Table(days, currencies, cells, _has_decimal_comma(currencies, cells))
+    return rows
 
 
-def _unzip(content: bytes) -> bytes:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = [
-                member
-                for member in archive.infolist()
-                if member.filename.lower().endswith(".csv") and "__MACOSX" not in member.filename
-            ]
-            if len(members) != 1:
-                raise Unreadable(
-                    f"is a zip with {len(members)} CSV files, not one; save a workbook as CSV"
-                )
-            if members[0].file_size > CSV_LIMIT:
-                raise Unreadable(f"unzips to more than the limit of {CSV_LIMIT >> 20} MB")
-            return archive.read(members[0])
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise Unreadable("is a zip that is damaged, cut off or locked") from None
+def _is_data(row: Sequence[str], dates: int) -> bool:
+    """Not an empty row, a repeated header, a total, or a note."""
+    day = row[dates].strip() if dates < len(row) else ""
+    if day[:1].isdigit() or (row and _SERIES_KEY.match(row[0])):
+        return True
+    label = day or next(filter(None, map(str.strip, row)), "")
+    return not _NO_DAY.match(label) and any(map(_is_number, row))
 
 
 def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\s*-?\d[\d.,\s]*", cell))
 
 
-def _is_data(row: Sequence[str], dates: int) -> bool:
-    """Not an empty row, a repeated header, a total, or a note."""
-    day = row[dates].strip() if dates < len(row) else ""
-    return day[:1].isdigit() or (not _NO_DAY.match(day) and any(map(_is_number, row)))
-
-
-def _has_decimal_comma(currencies: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    # A euro has never cost a thousand dollars, so a comma in that column can only be decimal.
+def _read_wide(header: Sequence[str], rows: Rows) -> Table:
+    codes = {n: code for n, name in enumerate(header) if (code := _currency(name, n, rows))}
+    currencies = list(codes.values())
+    if not codes:
+        raise Unreadable(NO_FIXINGS)
+    _refuse_misspelt(header, currencies, rows)
     if "USD" not in currencies:
         raise Unreadable("has no USD column")
-    column = currencies.index("USD")
-    return sum(("," in row[column]) - ("." in row[column]) for row in rows) > 0
+    cells = [[row[n] for n in codes] for row in rows.values()]
+    dates, dollars = _names(header).index("DATE"), currencies.index("USD")
+    days = read_days({line: row[dates] for line, row in rows.items()})
+    return Table(days, [currencies] * len(days), cells, decimal_mark(row[dollars] for row in cells))
 
 
-def _days(cells: dict[int, str]) -> list[date]:
-    readings = {line: _readings(cell) for line, cell in cells.items()}
-    for line, both in readings.items():
-        if not any(both):
-            raise Unreadable(f"has '{plain(cells[line])}' in line {line}, which is not a date")
-    orders = {order for order in zip(*readings.values(), strict=True) if all(order)}
-    if len(orders) != 1:
-        line = next(line for line, (one, other) in readings.items() if one != other)
+def _currency(name: str, column: int, rows: Rows) -> str | None:
+    """The currency whose fixings a column holds. None for a helper column, such as Row or Day."""
+    name = name.strip()
+    if series := _series(name):
+        return series["CURRENCY"] if _is_fixing(series) else None
+    if is_known(name.upper()):
+        return name.upper()
+    # The ECB may start to quote a currency that is newer than our list of codes.
+    is_code = re.fullmatch("[A-Z]{3}", name) and name not in _CALCULATIONS
+    return name if is_code and _has_fractions(column, rows) else None
+
+
+def _has_fractions(column: int, rows: Rows) -> bool:
+    return any(re.fullmatch(r"\s*\d+[.,]0*[1-9]\d*\s*", row[column]) for row in rows.values())
+
+
+def _refuse_misspelt(header: Sequence[str], currencies: Sequence[str], rows: Rows) -> None:
+    """Leaving out a column such as 'JPY (yen)' would lose a currency without a word."""
+    for column, name in enumerate(header):
+        codes = {word[:3] for word in re.findall(r"\b[A-Z]{3,4}\b", name) if is_known(word[:3])}
+        lost = codes - {"EUR", *currencies}
+        if lost and not _series(name) and _has_fractions(column, rows):
+            raise Unreadable(
+                f"has a column '{plain(name)}'; if it holds rates per euro, name it {min(lost)}"
+            )
+
+
+def _read_sdmx(names: Sequence[str], rows: Rows) -> Table:
+    dates, values = names.index("TIME_PERIOD"), names.index("OBS_VALUE")
+    describing = {n: name for n, name in enumerate(names) if name in DIMENSIONS or "KEY" in name}
+    known: dict[tuple[str, ...], str | None] = {}
+    codes = {}
+    for line, row in rows.items():
+        cells = tuple(row[n] for n in describing)
+        if cells not in known:
+            known[cells] = _sdmx_currency(dict(zip(describing.values(), cells, strict=True)), line)
+        if code := known[cells]:
+            codes[line] = code
+    if not codes:
+        raise Unreadable(NO_FIXINGS)
+    days = read_days({line: rows[line][dates] for line in codes})
+    return from_quotes(zip(days, codes.values(), (rows[n][values] for n in codes), strict=True))
+
+
+def _sdmx_currency(cells: Mapping[str, str], line: int) -> str | None:
+    """The currency of a row that is a fixing. The key and the columns must both say that it is."""
+    keyed = _series(" ".join(cells.values()))
+    stated = {name: _code(cell) for name, cell in cells.items() if name in DIMENSIONS}
+    if in_words := not re.fullmatch(r"\w{0,3}", stated.get("CURRENCY", "")):
+        stated = {}
+    if in_words and not keyed:
         raise Unreadable(
-            f"does not show whether '{plain(cells[line])}' in line {line} has the day or the "
-            "month first; write its dates as YYYY-MM-DD"
+            f"names its currencies in words ('{plain(cells['CURRENCY'])}' in line {line}); "
+            "download it again from the ECB's data portal, with codes"
         )
-    return list(orders.pop())
+    series = keyed | stated
+    if absent := [name for name in DIMENSIONS[:3] if name not in series]:
+        raise Unreadable(
+            f"has no {absent[0]} or series key in line {line}, "
+            "so it does not show which rows are daily rates per euro"
+        )
+    return series["CURRENCY"] if _is_fixing(keyed) and _is_fixing(stated) else None
 
 
-def _readings(cell: str) -> tuple[date | None, date | None]:
-    """The date if days come before months, and the date if months come first."""
-    text = _TIME.sub("", cell.strip())
-    with suppress(ValueError):
-        return (date.fromisoformat(text),) * 2
-    if re.fullmatch(r"[3-9]\d{4}", text):
-        return (SPREADSHEET_EPOCH + timedelta(days=int(text)),) * 2
-    words = " ".join(re.findall(r"\d+|[^\W\d]{3,}", text))
-    if day := _parse(words, "%Y %m %d", *NAMED_MONTHS):
-        return day, day
-    return _parse(words, "%d %m %Y", "%d %m %y"), _parse(words, "%m %d %Y", "%m %d %y")
+def _series(text: str) -> dict[str, str]:
+    key = _SERIES_KEY.search(text.upper())
+    return dict(zip(DIMENSIONS, key.groups(), strict=True)) if key else {}
 
 
-def _parse(words: str, *formats: str) -> date | None:
-    named = not words.replace(" ", "").isdigit()
-    for spelling in formats:
-        # Skipping what cannot match also keeps strptime's small cache of formats warm.
-        if named == ("%b" in spelling.lower()):
-            with suppress(ValueError):
-                return datetime.strptime(words, spelling).date()
-    return None
+def _is_fixing(series: Mapping[str, str]) -> bool:
+    return all(series.get(name, value) == value for name, value in FIXING.items())

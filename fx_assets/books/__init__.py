@@ -1,0 +1,1 @@
+"""Bookkeeping rules: currencies, periods and closing rates. Nothing here does I/O."""

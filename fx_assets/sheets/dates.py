@@ -1,0 +1,84 @@
+"""Dates as people and spreadsheets write them. A whole column settles the order of their parts."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, timedelta
+from enum import StrEnum
+
+SPREADSHEET_EPOCH = date(1899, 12, 30)
+
+_TIME = re.compile(r",?[ T]\d\d?:\d\d.*$")
+_SERIAL = re.compile(r"([3-9]\d{4})(?:[.,]\d+)?")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
+_PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\W\d]{3,})")
+_MONTH_NAMES = "january february march april may june july august september october november"
+_MONTHS = {
+    name[:letters]: number
+    for number, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
+    for letters in (3, 4, 9)
+}
+
+
+class Order(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
+    ymd = "ymd"
+
+
+Reading = dict[str, date | None]
+
+
+def readings(cells: Iterable[str], orders: Iterable[Order] = Order) -> list[Reading]:
+    """The ways to read a column. More than one means that it is ambiguous.
+
+    Each maps a cell to its date, or to None if it is no date. An order is ruled out by a cell
+    that only another order can read. If that rules out all, the column mixes orders, and all stay.
+    """
+    orders = list(orders)
+    dates = {cell: _in_each_order(cell, orders) for cell in dict.fromkeys(cells)}
+    readable = [found for found in dates.values() if any(found)]
+    fitting = [n for n in range(len(orders)) if all(found[n] for found in readable)]
+    distinct: list[Reading] = []
+    for n in fitting or range(len(orders)):
+        if (reading := {cell: found[n] for cell, found in dates.items()}) not in distinct:
+            distinct.append(reading)
+    return distinct
+
+
+def doubt(ways: list[Reading]) -> tuple[str, str]:
+    """The first cell on which the readings differ, and what the file leaves open about it."""
+    cell = next(cell for cell in ways[0] if len({way[cell] for way in ways}) > 1)
+    years = {day.year for way in ways if (day := way[cell])}
+    return cell, f"the day or the {'year' if len(years) > 1 else 'month'} first"
+
+
+def _in_each_order(cell: str, orders: list[Order]) -> list[date | None]:
+    text = _TIME.sub("", cell.strip())
+    with suppress(ValueError):
+        return [date.fromisoformat(text)] * len(orders)
+    if serial := _SERIAL.fullmatch(text):
+        return [SPREADSHEET_EPOCH + timedelta(days=int(serial[1]))] * len(orders)
+    parts = [digits or word for digits, word in _PART.findall(_WEEKDAY.sub("", text.lower()))]
+    if len(parts) != 3:
+        return [None] * len(orders)
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        return [_date(parts, Order.ymd)] * len(orders)
+    if parts[0] in _MONTHS:
+        return [_date(parts, Order.mdy)] * len(orders)
+    if parts[1] in _MONTHS:
+        # Spreadsheets write 13-Mar-24 with the day first, so only the user can say otherwise.
+        year_first = orders == [Order.ymd] and len(parts[2]) <= 2
+        return [_date(parts, Order.ymd if year_first else Order.dmy)] * len(orders)
+    return [_date(parts, order) for order in orders]
+
+
+def _date(parts: list[str], order: Order) -> date | None:
+    year, month, day = (parts[order.index(letter)] for letter in "ymd")
+    if len(year) not in (2, 4) or len(day) > 2:
+        return None
+    try:
+        century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+        return date(century + int(year), _MONTHS.get(month) or int(month), int(day))
+    except (ValueError, OverflowError):
+        return None
