@@ -59,13 +59,13 @@ def _why_no_header(text: str) -> str:
                 "has a row for each rate, but not the columns TIME_PERIOD and OBS_VALUE of the "
                 "ECB's SDMX layout; use that, or a column for each currency as in 'Date,USD,JPY'"
             )
-        if len(row) > 1 and _code(row[0]) == "USD":
+        if len(row) > 1 and _code(row[0]) == "USD" and not is_known(_code(row[1])):
             return "has its currencies in rows; it needs a column for each, as in 'Date,USD,JPY'"
         if len(row) > 1 and "USD" in names:
             return "has no column named Date, or mixes separators in its header row"
         if len(row) > 1 and "DATE" in names:
             return "has no column named by a currency code, as in 'Date,USD,JPY'"
-    return "has no header row like 'Date,USD,JPY'"
+    return "has no header row like 'Date,USD,JPY'" if text.strip() else "is empty"
 
 
 def _data(found: delimited.Delimited, dates: int) -> Rows:
@@ -145,7 +145,8 @@ def _read_sdmx(names: Sequence[str], rows: Rows) -> Table:
         cells = tuple(row[n] for n in describing)
         if cells not in known:
             known[cells] = _sdmx_currency(dict(zip(describing.values(), cells, strict=True)), line)
-        if code := known[cells]:
+        # The portal lists some closed days too, with NaN for a rate.
+        if (code := known[cells]) and row[values].strip().upper() != "NAN":
             codes[line] = code
     if not codes:
         raise Unreadable(NO_FIXINGS)
@@ -154,7 +155,7 @@ def _read_sdmx(names: Sequence[str], rows: Rows) -> Table:
 
 
 def _sdmx_currency(cells: Mapping[str, str], line: int) -> str | None:
-    """The currency of a row that is a fixing. The key and the columns must both say that it is."""
+    """The currency of a row that is a fixing. Its key and its columns must agree."""
     keyed = _series(" ".join(cells.values()))
     stated = {name: _code(cell) for name, cell in cells.items() if name in DIMENSIONS}
     if in_words := not re.fullmatch(r"\w{0,3}", stated.get("CURRENCY", "")):
@@ -165,12 +166,17 @@ def _sdmx_currency(cells: Mapping[str, str], line: int) -> str | None:
             "download it again from the ECB's data portal, with codes"
         )
     series = keyed | stated
+    if differing := [name for name in keyed if keyed[name] != series[name]]:
+        raise Unreadable(
+            f"has '{plain(cells[differing[0]])}' under {differing[0]} in line {line}, "
+            f"where its series key has {plain(keyed[differing[0]])}"
+        )
     if absent := [name for name in DIMENSIONS[:3] if name not in series]:
         raise Unreadable(
             f"has no {absent[0]} or series key in line {line}, "
             "so it does not show which rows are daily rates per euro"
         )
-    return series["CURRENCY"] if _is_fixing(keyed) and _is_fixing(stated) else None
+    return series["CURRENCY"] if _is_fixing(series) else None
 
 
 def _series(text: str) -> dict[str, str]:

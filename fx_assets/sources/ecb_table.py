@@ -13,7 +13,7 @@ from fx_assets.rates import calendar
 from fx_assets.sheets import Unreadable, dates, numbers
 from fx_assets.sheets.numbers import Mark
 
-GAPS = ["", "N/A", "n/a", "N/a", "#N/A", "NA", "NaN", "nan", "-"]
+GAPS = ["", "N/A", "n/a", "N/a", "#N/A", "NA", "-"]
 # So many fixings in a row do not come about by reading dates in the wrong order.
 TELLING_RUN = 5
 
