@@ -1,10 +1,14 @@
 """One bounded GET: timeouts, a size limit, and jittered retries of passing faults."""
 
+import os
 import random
+import re
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -15,7 +19,6 @@ from fx_assets.errors import SourceError, plain
 
 T = TypeVar("T")
 
-ATTEMPTS = 4
 # The largest real reply, the ECB's zip, is under 1 MB.
 REPLY_LIMIT = 16 * 2**20
 # A reply that trickles in gets this many timeouts in all.
@@ -23,6 +26,15 @@ TIMEOUTS_PER_REPLY = 3
 # Frankfurter asks for 30 seconds. A longer wait is left to the next catch-up.
 LONGEST_WAIT = 120
 PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504, *range(520, 531)}
+PROXY_LOGIN = (
+    "was not reached: the proxy wants a login (HTTP 407); "
+    "check the user and password in HTTPS_PROXY or HTTP_PROXY"
+)
+BAD_PROXY = "was not reached: the proxy in HTTPS_PROXY or HTTP_PROXY"
+BAD_BUNDLE = (
+    "was not reached: the certificate bundle in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE "
+    "is missing, unreadable or not in PEM format"
+)
 
 
 class Fault(Exception):
@@ -37,15 +49,18 @@ class Fault(Exception):
 class Client:
     retry_seconds: float
     timeout_seconds: float
+    attempts: int = 4
+    # Turned off where another source can step in, so that a silent server costs one timeout.
+    retry_timeouts: bool = True
 
     def get(self, name: str, url: str, params: Mapping[str, str], parse: Callable[[bytes], T]) -> T:
         """The parsed reply. `parse` raises Fault for a body that is damaged."""
-        for attempt in range(1, ATTEMPTS + 1):
+        for attempt in range(1, self.attempts + 1):
             try:
                 return parse(self._download(url, params))
             except Fault as caught:
                 fault = caught
-            if not fault.passing or fault.wait > LONGEST_WAIT or attempt == ATTEMPTS:
+            if not fault.passing or fault.wait > LONGEST_WAIT or attempt == self.attempts:
                 break
             backoff = self.retry_seconds * 2 ** (attempt - 1)
             time.sleep(max(fault.wait, backoff) + random.uniform(0, backoff / 2))
@@ -68,14 +83,31 @@ class Client:
                 return self._body(reply)
         except requests.TooManyRedirects:
             raise Fault("redirects in a loop", passing=False) from None
-        except requests.exceptions.SSLError:
-            raise Fault("failed the TLS handshake or certificate check", passing=False) from None
+        except requests.exceptions.SSLError as error:
+            raise _tls_fault(error) from None
+        except requests.exceptions.ProxyError as error:
+            raise self._proxy_fault(error) from None
+        except requests.exceptions.InvalidProxyURL:
+            raise Fault(f"{BAD_PROXY} is not a valid address", passing=False) from None
         except (requests.Timeout, urllib3.exceptions.TimeoutError):
-            raise Fault("timed out") from None
+            raise Fault("timed out", passing=self.retry_timeouts) from None
         except requests.ConnectionError:
             raise Fault("is unreachable") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError):
             raise Fault("sent a reply that was cut off or garbled") from None
+        except OSError:
+            # The only error that requests raises without wrapping it is for a missing bundle.
+            raise Fault(BAD_BUNDLE, passing=False) from None
+
+    def _proxy_fault(self, error: Exception) -> Fault:
+        # The status of a refused tunnel is only to be had from the error's text.
+        if refused := re.search(r"Tunnel connection failed: (\d+)", str(error)):
+            if (status := int(refused[1])) == 407:
+                return Fault(PROXY_LOGIN, passing=False)
+            return Fault(f"{BAD_PROXY} answered HTTP {status}", passing=status in PASSING_STATUSES)
+        if "timed out" in str(error):
+            return Fault(f"{BAD_PROXY} timed out", passing=self.retry_timeouts)
+        return Fault(f"{BAD_PROXY} is unreachable")
 
     def _body(self, reply: requests.Response) -> bytes:
         deadline = time.monotonic() + TIMEOUTS_PER_REPLY * self.timeout_seconds
@@ -85,10 +117,12 @@ class Client:
             if len(body) > REPLY_LIMIT:
                 raise Fault(f"sent more than the limit of {REPLY_LIMIT >> 20} MB", passing=False)
             if time.monotonic() > deadline:
-                raise Fault("timed out")
+                raise Fault("timed out", passing=self.retry_timeouts)
         return bytes(body)
 
     def _refusal(self, reply: requests.Response, url: str) -> Fault:
+        if reply.status_code == 407:
+            return Fault(PROXY_LOGIN, passing=False)
         what = f"answered HTTP {reply.status_code}"
         if reply.status_code == 422:
             said = self._body(reply).decode(errors="replace").partition('"message":')[2]
@@ -100,6 +134,21 @@ class Client:
         if wait > LONGEST_WAIT:
             what += f" and asks us to wait {wait:.0f} seconds"
         return Fault(what, passing=reply.status_code in PASSING_STATUSES, wait=wait)
+
+
+def _tls_fault(error: Exception) -> Fault:
+    if bundle := os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE"):
+        try:
+            ssl.create_default_context(cafile=None if Path(bundle).is_dir() else bundle)
+        except OSError:
+            return Fault(BAD_BUNDLE, passing=False)
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return Fault(
+            "has a certificate that is not trusted; behind a proxy that inspects TLS, "
+            "set REQUESTS_CA_BUNDLE to a file with its certificate",
+            passing=False,
+        )
+    return Fault("failed the TLS handshake", passing=False)
 
 
 def _without_secrets(text: str, url: str) -> str:
