@@ -94,4 +94,5 @@ def export(
     with reading(settings.home) as con:
         span = first or date.min, last or date.max
         rows = exports.export(con, table, file, base or settings.base, *span)
-    say(f"Wrote {rows:,} rows to {file}.")
+        shortfalls = exports.shortfalls(con, table, base or settings.base, first, last)
+    say("\n".join([f"Wrote {rows:,} rows to {file}.", *shortfalls]))

@@ -6,26 +6,25 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from fx_assets.errors import FxError, UsageError
+from fx_assets.errors import FxError
+from fx_assets.rates import calendar
+from fx_assets.sheets import target
 from fx_assets.warehouse import migrations, views
-from fx_assets.warehouse.sql import Connection, literal, value
+from fx_assets.warehouse.sql import Connection, column, literal, value
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def check_target(path: Path, endings: tuple[str, ...] = (".csv", ".parquet")) -> None:
-    if path.suffix.lower() not in endings:
-        raise UsageError(f"{path} must end in {' or '.join(endings)}.")
-    if path.is_dir() or not path.parent.is_dir():
-        raise UsageError(f"{path} must be a file in a folder that exists.")
+    target.check(path, endings)
 
 
 def write(con: Connection, query: str, path: Path) -> int:
     """How many rows were written. An existing file is replaced only by a whole new one."""
-    options = f"FORMAT {path.suffix.lower()[1:]}, USE_TMP_FILE"
     try:
-        return int(value(con, f"COPY ({query}) TO {literal(path.absolute())} ({options})"))
+        with target.replacing(path) as draft:
+            return int(value(con, f"COPY ({query}) TO {literal(draft)}"))
     except duckdb.IOException as error:
         raise FxError(f"Cannot write {path}: {error}") from None
 
@@ -56,3 +55,22 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
         hint = " Forecasts are made in FX_BASE only." if table == "forecasts" else ""
         raise FxError(f"There is nothing to export in {base} for those days.{hint}")
     return write(con, f"{rows} ORDER BY {day}, currency", path)
+
+
+def shortfalls(
+    con: Connection, table: str, base: str, first: date | None, last: date | None
+) -> list[str]:
+    """A sentence for each part of the range that an export could not cover."""
+    source = "fx_forecasts WHERE base" if table == "forecasts" else "fx_rates WHERE currency"
+    stored = column(con, f"SELECT DISTINCT as_of FROM {source} = ? ORDER BY 1", base)
+    what = f"{'forecasts' if table == 'forecasts' else 'rates'} in {base}"
+    notes = []
+    if first and any(calendar.open_days(max(first, calendar.FIRST_DAY), stored[0])[:-1]):
+        notes.append(f"The file starts after --from {first}: the {what} begin on {stored[0]}.")
+    within = max(first or date.min, stored[0]), min(last or date.max, stored[-1])
+    opened = "SELECT day FROM fx_calendar WHERE day = as_of AND day BETWEEN ? AND ?"
+    if gaps := set(column(con, opened, *within)) - set(stored):
+        notes.append(f"The file has a gap: there are no {what} for {calendar.describe(gaps)}.")
+    if last and calendar.next_open(stored[-1]) <= last:
+        notes.append(f"The file stops short of --to {last}: the {what} end on {stored[-1]}.")
+    return notes
