@@ -1,9 +1,12 @@
 """Facts about currencies: their codes, their minor units, and the euro's legal rates."""
 
+import re
 from datetime import date
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
+
+from fx_assets.errors import plain
 
 
 class LegalRate(NamedTuple):
@@ -11,6 +14,7 @@ class LegalRate(NamedTuple):
     per_eur: Decimal
 
 
+EURO = LegalRate(date(1999, 1, 1), Decimal(1))
 # The irrevocable rates of the currencies that joined the euro, each from 1 January of its year.
 LEGAL_RATES = {
     code: LegalRate(date(year, 1, 1), Decimal(per_eur))
@@ -39,6 +43,31 @@ LEGAL_RATES = {
     )
 }
 
+# A legal rate is set by a regulation of the European Union, and is no fixing of the ECB's.
+LEGAL_PROVIDER = "EU"
+
+# Two capitals and a small letter, as in GBp. Such a code that is not listed below has no rate.
+MINOR_UNIT_CASE = "[A-Z]{2}[a-z]"
+# How exchanges and data vendors write pence, cents, agorot and fils.
+MINOR_UNITS = {
+    minor: code
+    for code, minors in {
+        "AUD": "AUd",
+        "BWP": "BWp",
+        "CAD": "CAd",
+        "EUR": "EUr EUX",
+        "GBP": "GBp GBx GBX",
+        "ILS": "ILa ILs ILA",
+        "KWD": "KWd KWf KWF",
+        "USD": "USc USd USx USX",
+        "ZAR": "ZAc ZAr ZAC ZAX",
+    }.items()
+    for minor in minors.split()
+}
+
+# From here on, an amount times a rate may not fit the 128 bits in which it is rounded.
+AMOUNT_LIMIT = 10**18
+
 USUAL_DECIMALS = 2
 # ISO 4217's current list no longer has these.
 _WITHDRAWN_WITHOUT_DECIMALS = ("BEF", "ESP", "GRD", "ITL", "LUF", "PTE", "ROL", "TRL")
@@ -56,3 +85,31 @@ def decimals() -> dict[str, int]:
 
 def is_known(code: str) -> bool:
     return code in decimals()
+
+
+def spelling(text: str) -> str:
+    """A code in capitals, unless its letter case is how market data marks a minor unit."""
+    code = text.strip()
+    return code if re.fullmatch(MINOR_UNIT_CASE, code) else code.upper()
+
+
+def major(code: str) -> str:
+    """The currency that a spelling belongs to."""
+    return MINOR_UNITS.get(code, code)
+
+
+def per_major(code: str) -> int:
+    """How many of a spelling's units make one of its currency: 100 for GBp, and 1 for GBP."""
+    return int(10 ** decimals()[major(code)]) if code in MINOR_UNITS else 1
+
+
+def parse(text: str) -> str:
+    """The spelling of a currency or of its minor unit, or a ValueError."""
+    code = spelling(text)
+    if code in MINOR_UNITS or re.fullmatch("[A-Z]{3}", code):
+        return code
+    if re.fullmatch(MINOR_UNIT_CASE, code):
+        raise ValueError(
+            f"'{code}' is written like a minor unit; write {code.upper()} if it is none"
+        )
+    raise ValueError(f"'{plain(text)}' is not a three-letter currency code")

@@ -1,6 +1,8 @@
 """Numbers as people and spreadsheets write them, with either decimal mark."""
 
 import re
+from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
 
 
@@ -33,3 +35,39 @@ def digits(cell: str, mark: Mark) -> str | None:
     number = re.sub(r"\D", "", whole) + "." * bool(fraction) + fraction + exponent
     # Digits of other scripts, such as the full-width ones of Japanese keyboards, become ASCII.
     return number if number.isascii() else re.sub(r"\d", lambda d: str(int(d[0])), number)
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A cell taken apart: its sign, its figure, and any currency sign or code beside it."""
+
+    negative: bool
+    figure: str
+    unit: str
+
+    def value(self, mark: Mark) -> Decimal | None:
+        number = digits(self.figure, mark)
+        return Decimal("-" * self.negative + number) if number else None
+
+
+_UNIT = r"[A-Za-z]{3}|[A-Z]{0,2}\$|[€£¥₹₩₺₪₱฿₽]"
+_AMOUNT = re.compile(
+    rf"""(?P<a>[-+(]?) \s* (?P<before>{_UNIT})? \s* (?P<b>[-+(]?) \s*
+    (?P<figure>[.,]?\d(?:[\d.,'\s\u2019]*\d)?[.,]?(?:[eE][-+]?\d+)?)
+    \s* (?P<c>[-)]?) \s* (?P<after>{_UNIT})? \s* (?P<d>[-)]?)""",
+    re.VERBOSE,
+)
+_SIGNS = {"": False, "+": False, "-": True, "()": True}
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\uff08\uff09\uffe5", "---.,()¥")
+_LONGEST_AMOUNT = 100
+
+
+def amount(cell: str) -> Amount | None:
+    """A negative amount has a minus before or after it, or stands in brackets."""
+    text = " ".join(cell.translate(_TYPOGRAPHY).split())
+    found = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST_AMOUNT else None
+    if not found or (found["before"] and found["after"]):
+        return None
+    negative = _SIGNS.get("".join(found.group("a", "b", "c", "d")))
+    unit = found["before"] or found["after"] or ""
+    return None if negative is None else Amount(negative, found["figure"], unit)

@@ -1,0 +1,280 @@
+"""A user's table of amounts: finding its columns, and reading each line or saying why not."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from fx_assets.books import currencies
+from fx_assets.errors import UsageError, plain
+from fx_assets.sheets import Unreadable, dates, numbers, reading
+from fx_assets.sheets.dates import Order
+from fx_assets.sheets.numbers import Mark
+from fx_assets.sheets.reading import Cell, Sheet, is_empty
+
+# What a column may be called if the user does not name it.
+USUAL_NAMES = {
+    "amount": ("amount",),
+    "currency": ("currency", "ccy", "currency code"),
+    "day": ("day", "date"),
+}
+# A spreadsheet saves a number from here on as 1.23457E+11, and the other digits are lost.
+ABBREVIATED_FROM = 10**11
+_TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\b", re.IGNORECASE)
+_SIGNS = {"€": "EUR", "¥": "JPY CNY", "£": "GBP EGP FKP GIP LBP SHP SSP SYP", "R$": "BRL"}
+_SIGNS |= {"₹": "INR", "₩": "KRW", "₺": "TRY", "₪": "ILS", "₱": "PHP", "฿": "THB", "₽": "RUB"}
+_PESOS_AND_REALS = "ARS BRL CLP COP CUP CVE DOP MOP MXN NIO TOP UYU WST"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a cell cannot be read."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The lists have an entry for each row of the sheet, which is None unless all were read."""
+
+    sheet: Sheet
+    amounts: list[Decimal | None]
+    # In capitals, or a minor unit's spelling such as GBp.
+    currencies: list[str | None]
+    days: list[date | None]
+    # By row: why a line cannot be read, and what a row is that is no line, such as a total.
+    problems: dict[int, str]
+    other_rows: dict[int, str]
+    # The decimal mark that the file uses, if it shows one.
+    mark: Mark | None
+
+
+def read(
+    path: Path,
+    columns: Mapping[str, str | None],
+    decimal: Mark | None = None,
+    order: Order | None = None,
+    worksheet: str | None = None,
+) -> Ledger:
+    """`columns` maps amount, currency and perhaps day to the user's name for it, or to None."""
+    wanted = {role: (_name(name),) if name else USUAL_NAMES[role] for role, name in columns.items()}
+    try:
+        sheet = reading.read(path, lambda row: not _absent(wanted, row), worksheet)
+        return _read_lines(sheet, _find_columns(sheet, wanted), decimal, order)
+    except reading.NoHeader as error:
+        raise UsageError(f"The file {path} {_why_no_header(wanted, error.rows)}.") from None
+    except Unreadable as error:
+        raise UsageError(f"The file {path} {error}.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def read_holdings(
+    path: Path, decimal: Mark | None = None, worksheet: str | None = None
+) -> list[tuple[str, Decimal]]:
+    """Each line of a file of `currency, amount`, in major units. A bad line is an error."""
+    ledger = read(path, {"currency": None, "amount": None}, decimal, worksheet=worksheet)
+    for row, problem in ledger.problems.items():
+        raise UsageError(f"Line {ledger.sheet.lines[row]} of {path}: {problem}")
+    return [
+        (currencies.major(code), amount / currencies.per_major(code))
+        for code, amount in zip(ledger.currencies, ledger.amounts, strict=True)
+        if code and amount is not None
+    ]
+
+
+def _name(cell: Cell) -> str:
+    return " ".join(str(cell).casefold().replace("_", " ").split())
+
+
+def _absent(wanted: Mapping[str, Sequence[str]], row: Sequence[Cell]) -> list[str]:
+    names = set(map(_name, row))
+    return [role for role in wanted if names.isdisjoint(wanted[role])]
+
+
+def _why_no_header(wanted: Mapping[str, Sequence[str]], rows: list[Sequence[Cell]]) -> str:
+    filled = [[cell for cell in row if not is_empty(cell)] for row in rows]
+    if not any(filled):
+        return "is empty"
+    nearest = max(filled, key=lambda row: (-len(_absent(wanted, row)), len(row)))
+    absent = _absent(wanted, nearest)
+    names = " or ".join(f"'{plain(wanted[role][0])}'" for role in absent)
+    found = ", ".join(plain(cell) for cell in nearest[:20])
+    # Only a command that reads days has options for the names.
+    options = " and ".join(f"--{role}" for role in absent)
+    advice = f"; name the right one with {options}" if "day" in wanted else ""
+    return f"has no column {names}, only {found}{advice}"
+
+
+def _find_columns(sheet: Sheet, wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    found = {}
+    for role, names in wanted.items():
+        matches = [n for n, name in enumerate(sheet.header) if _name(name) in names]
+        if role == "day" and len(matches) > 1:
+            # Beside a column Date, a column Day often has the weekday.
+            matches = [n for n in matches if _has_dates(sheet.columns[n])] or matches
+        if len(matches) > 1:
+            both = " and ".join(f"'{plain(sheet.header[n])}'" for n in matches)
+            raise Unreadable(f"has {both}, which could each be the {role}; name or rename one")
+        found[role] = matches[0]
+    return found
+
+
+def _has_dates(cells: Sequence[Cell]) -> bool:
+    return any(any(way.values()) for way in dates.readings(map(str, cells[:100])))
+
+
+def _read_lines(
+    sheet: Sheet, at: Mapping[str, int], decimal: Mark | None, order: Order | None
+) -> Ledger:
+    cells = {role: sheet.columns[n] for role, n in at.items()}
+    codes = _currencies(cells["currency"])
+    days = _days(cells["day"], sheet.lines, order) if "day" in at else [None] * len(codes)
+    amounts, mark = _amounts(cells["amount"], codes, sheet.lines, decimal)
+    ledger = Ledger(sheet, [], [], [], {}, {}, mark)
+    for row, line in enumerate(zip(amounts, codes, days, strict=True)):
+        problems = [cell.text for cell in line if type(cell) is Problem]
+        if sheet.lines[row] in sheet.overlong:
+            ledger.problems[row] = "The line has more cells than the header; check its separators."
+        elif problems and (kind := _kind_of_other_row(sheet, row, at, line)) is not None:
+            ledger.other_rows[row] = kind
+        elif problems:
+            ledger.problems[row] = " ".join(problems)
+        is_read = not problems and row not in ledger.problems
+        amount, code, day = line
+        ledger.amounts.append(amount if is_read and isinstance(amount, Decimal) else None)
+        ledger.currencies.append(code if is_read and isinstance(code, str) else None)
+        ledger.days.append(day if is_read and isinstance(day, date) else None)
+    if len(ledger.other_rows) == len(codes):
+        raise Unreadable("has a header but no lines")
+    return ledger
+
+
+def _kind_of_other_row(
+    sheet: Sheet, row: int, at: Mapping[str, int], line: Sequence[object]
+) -> str | None:
+    """What a row is that cannot be read, if it was never meant as a line."""
+    cells = [column[row] for column in sheet.columns]
+    filled = [str(cell) for cell in cells if not is_empty(cell)]
+    _, code, day = line
+    if not filled:
+        return ""
+    if all(_name(cells[n]) == _name(sheet.header[n]) for n in at.values()):
+        return "A repeated header."
+    if isinstance(day, date):
+        return None
+    is_currency = isinstance(code, str) and currencies.is_known(currencies.major(code))
+    # A customer may be called Total, but then the line has a day, or without days a currency.
+    key = cells[at.get("day", at["currency"])]
+    if _TOTAL.match(str(key)) or (is_empty(key) and any(map(_TOTAL.match, filled))):
+        return "A total, which is not converted."
+    is_note = len(filled) == 1 and not is_currency and not numbers.amount(filled[0])
+    # A whole line in one cell has the wrong separator, and must not pass for a note.
+    return "A note." if is_note and not re.search(r"[,;\t|]", filled[0]) else None
+
+
+def _currencies(cells: Sequence[Cell]) -> list[str | Problem]:
+    texts = ["" if cell is None else str(cell) for cell in cells]
+    codes = {text: _currency(text) for text in set(texts)}
+    return [codes[text] for text in texts]
+
+
+def _currency(text: str) -> str | Problem:
+    if _TOTAL.match(text):
+        return Problem(f"'{plain(text)}' is not a currency.")
+    try:
+        return currencies.parse(text) if text.strip() else Problem("The currency is empty.")
+    except ValueError as error:
+        return Problem(f"{error}.")
+
+
+def _days(cells: Sequence[Cell], lines: Sequence[int], order: Order | None) -> list[date | Problem]:
+    texts = [_day_as_text(cell) for cell in cells]
+    ways = dates.readings(texts, [order] if order else Order)
+    if len(ways) > 1:
+        text, question = dates.doubt(ways)
+        raise Unreadable(
+            f"does not show whether '{plain(text)}' in line {lines[texts.index(text)]} has "
+            f"{question}; say which with --dates dmy, mdy or ymd"
+        )
+    days = {
+        text: day or Problem(f"'{plain(text)}' is not a date." if text else "The day is empty.")
+        for text, day in ways[0].items()
+    }
+    return [days[text] for text in texts]
+
+
+def _day_as_text(cell: Cell) -> str:
+    if isinstance(cell, datetime):
+        return str(cell.date())
+    return "" if cell is None else str(cell).strip().removesuffix(".0")
+
+
+def _amounts(
+    cells: Sequence[Cell], codes: Sequence[str | Problem], lines: Sequence[int], mark: Mark | None
+) -> tuple[list[Decimal | Problem], Mark | None]:
+    texts = dict.fromkeys(cell for cell in cells if isinstance(cell, str))
+    written = {text: amount for text in texts if (amount := numbers.amount(text))}
+    mark = mark or _decimal_mark(written, cells, lines)
+    amounts = [
+        _amount(cell, written.get(cell) if isinstance(cell, str) else None, mark, code)
+        for cell, code in zip(cells, codes, strict=True)
+    ]
+    return amounts, mark
+
+
+def _decimal_mark(
+    written: Mapping[str, numbers.Amount], cells: Sequence[Cell], lines: Sequence[int]
+) -> Mark | None:
+    """An amount such as 12,5 or 1,234.5 shows the mark for the whole column. 1,234 does not."""
+    telling: dict[Mark, str] = {}
+    doubtful = []
+    for text, amount in written.items():
+        point, comma = (numbers.digits(amount.figure, mark) for mark in Mark)
+        if bool(point) != bool(comma):
+            telling.setdefault(Mark.point if point else Mark.comma, text)
+        elif point != comma:
+            doubtful.append(text)
+
+    def quote(texts: Iterable[str]) -> str:
+        return " and ".join(f"'{plain(t)}' in line {lines[cells.index(t)]}" for t in texts)
+
+    advice = "say which with --decimal point or --decimal comma"
+    if len(telling) > 1:
+        raise Unreadable(f"has two decimal marks, in {quote(telling.values())}; {advice}")
+    if doubtful and not telling:
+        raise Unreadable(
+            f"does not show whether {quote(doubtful[:1])} has decimals or thousands; {advice}"
+        )
+    return next(iter(telling), None)
+
+
+def _amount(
+    cell: Cell, written: numbers.Amount | None, mark: Mark | None, code: str | Problem
+) -> Decimal | Problem:
+    if is_empty(cell):
+        return Problem("The amount is empty.")
+    value = written.value(mark or Mark.point) if written else None
+    if type(cell) in (float, int, Decimal):
+        value = Decimal(str(cell))
+    if value is None or value.is_nan():
+        return Problem(f"'{plain(cell)}' is not an amount.")
+    if value.copy_abs() >= currencies.AMOUNT_LIMIT:
+        return Problem(f"'{plain(cell)}' is too large to be exact.")
+    if written and abs(value) >= ABBREVIATED_FROM and int(value.as_tuple().exponent) > 0:
+        return Problem(f"'{plain(cell)}' was saved without all its digits.")
+    if written and written.unit and isinstance(code, str) and not _fits(written.unit, code):
+        return Problem(f"The amount has another currency beside it than {code}.")
+    return value
+
+
+def _fits(unit: str, code: str) -> bool:
+    if unit in _SIGNS:
+        return code in _SIGNS[unit].split()
+    if unit == "$":
+        return code.endswith("D") or code in _PESOS_AND_REALS.split()
+    if unit.endswith("$"):
+        return code.startswith(unit[:-1])
+    return currencies.spelling(unit) == code

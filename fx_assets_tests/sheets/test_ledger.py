@@ -1,0 +1,167 @@
+import random
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from fx_assets.errors import UsageError
+from fx_assets.sheets import ledger, reading
+from fx_assets.sheets.dates import Order
+from fx_assets.sheets.numbers import Mark
+
+ROLES = {"amount": None, "currency": None, "day": None}
+CLEAN = "id,amount,currency,day\n1,1234.5,EUR,2024-03-13\n2,-20,GBp,2024-03-04\n"
+EXPECTED = [(Decimal("1234.5"), "EUR", date(2024, 3, 13)), (-20, "GBp", date(2024, 3, 4))]
+
+
+def lines(book):
+    assert book.problems == {}
+    rows = zip(book.amounts, book.currencies, book.days, strict=True)
+    return [line for line in rows if line[1]]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, columns=ROLES, **options):
+        (path := tmp_path / "in.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        return ledger.read(path, columns, **options)
+
+    return from_text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace("1234.5", "1.234,50 €"),
+        CLEAN.replace("1234.5", '"€1,234.50"').replace("-20", "(20.00)"),
+        CLEAN.replace("1234.5", "EUR 1\u00a0234.5").replace("-20", "20-"),
+        CLEAN.replace("1234.5", "1'234.5").replace("-20", "\u2212\uff12\uff10"),
+        CLEAN.replace("1234.5", "1.2345E+03").replace("EUR", " eur "),
+        CLEAN.replace("amount,currency,day", "AMOUNT ,Currency_Code,Date"),
+        CLEAN.replace("id", "Day").replace(",day", ",Date"),
+        CLEAN.replace("2024-03-13", "13/03/2024").replace("2024-03-04", "04/03/2024"),
+        CLEAN.replace("2024-03-13", "3/13/24 4:05 PM").replace("2024-03-04", "3/4/24"),
+        CLEAN.replace("2024-03-13", "45364.75").replace("2024-03-04", "4-Mar-24"),
+        "Invoices, March\n\n" + CLEAN.replace("\n2", "\n,,,\n2") + "Total,1214.5,,\nFrom SAP\n,,\n",
+        CLEAN.replace("\n2", "\nid,amount,currency,day\nSubtotal,1234.5,EUR,\n2"),
+        CLEAN.replace("\n1,", "\nTotal SA,"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
+    assert lines(read(text)) == EXPECTED
+
+
+def test_amounts_in_any_locale_come_back_exactly(read):
+    rng = random.Random(13)
+    amounts = [Decimal(rng.randint(-(10**n), 10**n)) / 100 for n in range(1, 18) for _ in range(9)]
+    for group, point in (",.", ".,", " ,", "'.", "\u202f,"):
+        cells = (f"{a:,.2f}".translate({44: group, 46: point}) for a in amounts)
+        text = "amount;currency;day\n" + "".join(f"{cell};EUR;2024-03-13\n" for cell in cells)
+        assert read(text).amounts == amounts
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("3,,EUR,2024-03-13", "The amount is empty"),
+        ("3,#REF!,EUR,2024-03-13", "is not an amount"),
+        ("3,1.2.3,EUR,2024-03-13", "is not an amount"),
+        ("3,-(5),EUR,2024-03-13", "is not an amount"),
+        ("3,5 CR,EUR,2024-03-13", "is not an amount"),
+        ("3,$5,EUR,2024-03-13", "another currency"),
+        ("3,5 GBp,GBP,2024-03-13", "another currency"),
+        ("3,1.23457E+11,IDR,2024-03-13", "without all its digits"),
+        ("3,1e30,EUR,2024-03-13", "too large"),
+        ("3,5,euro,2024-03-13", "not a three-letter"),
+        ("3,5,CHf,2024-03-13", "like a minor unit"),
+        ("3,5,,", "The currency is empty. The day is empty."),
+        ("Total SA,5,EUR,2024-02-30", "'2024-02-30' is not a date"),
+        ("3,1,234.50,EUR,2024-03-13", "more cells than the header"),
+        ("3;5;EUR;2024-03-13", "The amount is empty"),
+    ],
+)
+def test_a_bad_line_says_why_and_spares_the_others(read, line, problem):
+    book = read(CLEAN + line)
+    assert list(book.problems) == [2] and problem in book.problems[2]
+    assert book.amounts == [Decimal("1234.5"), -20, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("1234.5", "1.234"), "'1.234' in line 2 has decimals or .* --decimal"),
+        (CLEAN.replace("-20", '"2,5"'), "two decimal marks"),
+        (CLEAN.replace("2024-03-04", "04/03/2024"), "line 3 has the day or the month .* --dates"),
+        (CLEAN.replace("2024-03-13", "24-03-13"), "the day or the year first"),
+        (CLEAN.replace("amount", "Net"), "no column 'amount', only id, Net, .* --amount"),
+        (CLEAN.replace("id", "Amount"), "could each be the amount"),
+        (CLEAN.replace("\n1,", '\n"1,'), "line 2; check its quotes"),
+        (CLEAN.replace("\n2", "\nMüller").encode("cp1252"), r"not UTF-8 \(line 3\)"),
+        ("amount,currency,day\n,,\n", "no lines"),
+        ("", "is empty"),
+        pytest.param(CLEAN + "1\n" * (reading.ROW_LIMIT + 200), "1,000,000 rows", id="long"),
+    ],
+)
+def test_a_file_that_cannot_be_told_names_the_cause(read, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(text)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    text = "Net,currency,day\n1.234,EUR,01/02/03\n"
+    for decimal, order, amount, day in (
+        (Mark.point, Order.dmy, Decimal("1.234"), date(2003, 2, 1)),
+        (Mark.comma, Order.mdy, 1234, date(2003, 1, 2)),
+        (Mark.comma, Order.ymd, 1234, date(2001, 2, 3)),
+    ):
+        book = read(text, ROLES | {"amount": "net"}, decimal=decimal, order=order)
+        assert lines(book) == [(amount, "EUR", day)]
+
+
+def test_a_workbook_is_searched_for_its_table(tmp_path):
+    rows = [["March"], [], [None, "Amount", "Currency", "Date"]]
+    rows += [[None, 1234.5, "EUR", datetime(2024, 3, 13, 23, 59)], [None, "-20", "GBp", 45355]]
+    path = workbook(tmp_path / "in.XLSX", Notes=[["Read me"]], March=rows)
+    assert lines(ledger.read(path, ROLES)) == EXPECTED
+    workbook(path, March=rows, April=rows[:-1])
+    with pytest.raises(UsageError, match=r"several sheets \('March', 'April'\)"):
+        ledger.read(path, ROLES)
+    assert lines(ledger.read(path, ROLES, worksheet="april")) == EXPECTED[:1]
+
+
+def test_parquet_numbers_count_as_they_print(tmp_path):
+    table = pa.table({"amount": pa.array([0.1], pa.float32()), "currency": ["EUR"]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    assert ledger.read_holdings(tmp_path / "in.parquet") == [("EUR", Decimal("0.1"))]
+
+
+@pytest.mark.parametrize("name", ["in.xlsx", "in.parquet", "in.pdf"])
+def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
+    (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(UsageError, match=r"is not an? |must end in"):
+        ledger.read(tmp_path / name, ROLES)
+
+
+def test_holdings_are_in_major_units_and_never_lose_a_line(tmp_path):
+    (path := tmp_path / "in.csv").write_text("Currency;Amount\neur;(5,5)\nGBp;250\nSum;244,5\n")
+    assert ledger.read_holdings(path) == [("EUR", Decimal("-5.5")), ("GBP", Decimal("2.5"))]
+    path.write_text("currency,amount\nEUR,5\nJPY\n")
+    with pytest.raises(UsageError, match=r"Line 3 of .*: The amount is empty"):
+        ledger.read_holdings(path)
