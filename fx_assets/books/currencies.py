@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import NamedTuple
 
@@ -113,3 +113,31 @@ def parse(text: str) -> str:
             f"'{code}' is written like a minor unit; write {code.upper()} if it is none"
         )
     raise ValueError(f"'{plain(text)}' is not a three-letter currency code")
+
+
+def decimals_of(code: str) -> int:
+    """The decimals that an amount is rounded to. A minor unit, such as GBp, has none."""
+    return 0 if code in MINOR_UNITS else decimals().get(code, USUAL_DECIMALS)
+
+
+def shown(money: Decimal, code: str) -> Decimal:
+    """An amount that is already rounded, without the zeros past its currency's decimals."""
+    return Decimal(f"{money:.{decimals_of(code)}f}")
+
+
+def legal_rate(code: str, day: date) -> Decimal | None:
+    """Units per euro, if the law sets them on that day."""
+    legal = EURO if code == "EUR" else LEGAL_RATES.get(code)
+    return legal.per_eur if legal and day >= legal.since else None
+
+
+def parse_amount(text: str) -> Decimal:
+    try:
+        amount = Decimal(text)
+    except InvalidOperation:
+        raise ValueError(f"'{plain(text)}' is not an amount written like -1234.56") from None
+    if not amount.is_finite():
+        raise ValueError("The amount must be a finite number")
+    if amount.copy_abs() >= AMOUNT_LIMIT:
+        raise ValueError(f"'{plain(text)}' is too large to be exact; the limit is 18 digits")
+    return amount

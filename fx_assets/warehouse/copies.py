@@ -36,14 +36,14 @@ def build_published(con: Connection) -> None:
         .with_name("published.sql")
         .read_text()
         .format(
-            daily=views.daily("fx_rates", "USD"),
-            monthly=views.monthly("fx_rates", "USD"),
             open_days=day_list(ECB.open_days(ECB.first_day, last)),
             first=ECB.first_day,
             last=last,
         )
     )
-    con.execute(f"{script}; COMMIT")
+    con.execute(script)
+    views.create(con)
+    con.execute("COMMIT")
 
 
 def restore_warehouse(con: Connection, origin: str, version: int) -> None:

@@ -42,11 +42,10 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
     """Months are whole: those that the range touches, with all their fixings."""
     if not value(con, "SELECT count(*) FROM fx_rates WHERE currency = ?", base):
         raise FxError(f"{base} is an unknown code: no stored fixing has a rate for it.")
-    rates = views.rebased(base)
     query, day = {
-        "rates": (f"FROM {rates}", "as_of"),
-        "daily": (views.daily(rates, base), "day"),
-        "monthly": (views.monthly(rates, base), "month"),
+        "rates": (f"FROM {views.rebased(base, 'fx_rates')}", "as_of"),
+        "daily": (views.daily(base), "day"),
+        "monthly": (views.monthly(base), "month"),
         "forecasts": (f"FROM fx_forecasts WHERE base = {literal(base)}", "as_of"),
     }[table]
     start = first.replace(day=1) if day == "month" else first

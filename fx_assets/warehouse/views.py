@@ -1,4 +1,10 @@
-"""The daily and monthly tables as queries, for the published views and for exports in any base."""
+"""The views and macros of fx.duckdb, and the daily and monthly tables as queries in any base."""
+
+from pathlib import Path
+from string import Template
+
+from fx_assets.books import currencies
+from fx_assets.warehouse.sql import Connection, literal, value
 
 DAILY_COLUMNS = {
     "day": ("DATE", "Every calendar day that has a rate"),
@@ -7,6 +13,7 @@ DAILY_COLUMNS = {
     "usd_per_unit": ("DOUBLE", "US dollars per unit"),
     "rate_per_eur": ("DECIMAL(18,6)", "Units per euro: the ECB's own digits"),
     "as_of": ("DATE", "The fixing in force: this day's, or on a closed day the last open day's"),
+    "provider": ("VARCHAR", "Who published the rate"),
 }
 MONTHLY_COLUMNS = {
     "month": ("DATE", "The month's first day"),
@@ -17,33 +24,64 @@ MONTHLY_COLUMNS = {
     "closing_as_of": ("DATE", "The day of that fixing"),
     "fixings": ("BIGINT", "How many fixings the means are taken over"),
     "complete": ("BOOLEAN", "Whether every open day of the month has a rate for this currency"),
+    "provider": ("VARCHAR", "Who published the rates"),
 }
 
 
-def rebased(base: str) -> str:
-    """fx_rates in units per `base`, which must be a checked currency code."""
+def create(con: Connection) -> None:
+    """Build the views and macros on top of fx_rates and fx_calendar."""
+    last_legal = max(legal.since for legal in currencies.LEGAL_RATES.values())
+    horizon = max(value(con, "SELECT max(day) + 1 FROM fx_calendar"), last_legal)
+    script = Template(Path(__file__).with_name("conversion.sql").read_text()).substitute(
+        daily=daily("USD"),
+        monthly=monthly("USD"),
+        currencies=", ".join(map(_currency_row, [*currencies.decimals(), *currencies.MINOR_UNITS])),
+        minor_unit_case=literal(currencies.MINOR_UNIT_CASE),
+        legal_provider=literal(currencies.LEGAL_PROVIDER),
+        usual_scale=10**currencies.USUAL_DECIMALS,
+        amount_limit=f"{currencies.AMOUNT_LIMIT:e}",
+        euro_born=currencies.EURO.since,
+        horizon=horizon,
+        days=(horizon - currencies.EURO.since).days + 1,
+    )
+    con.execute(script)
+
+
+def _currency_row(spelling: str) -> str:
+    code = currencies.major(spelling)
+    per_major, scale = currencies.per_major(spelling), 10 ** currencies.decimals_of(spelling)
+    legal = currencies.EURO if code == "EUR" else currencies.LEGAL_RATES.get(code)
+    since, millionths = (
+        (f"DATE '{legal.since}'", int(legal.per_eur * 10**6)) if legal else ("NULL", "NULL")
+    )
+    return f"('{spelling}', '{code}', {per_major}, {scale}, {since}, {millionths})"
+
+
+def rebased(base: str, table: str = "_fx_fixings") -> str:
+    """A table's rates in units per `base`, which must be a checked currency code."""
+    rest = "as_of, currency" + ", rate, usd_per_unit" * (table == "fx_rates")
     return f"""(
         SELECT as_of, own.currency,
             own.rate_per_eur::DOUBLE / home.rate_per_eur::DOUBLE AS rate,
             home.rate_per_eur::DOUBLE / own.rate_per_eur::DOUBLE AS {base.lower()}_per_unit,
-            own.rate_per_eur, own.source
-        FROM fx_rates own JOIN fx_rates home USING (as_of)
+            own.* EXCLUDE ({rest})
+        FROM {table} own JOIN {table} home USING (as_of)
         WHERE home.currency = '{base}'
     )"""
 
 
-def daily(rates: str, base: str) -> str:
+def daily(base: str) -> str:
     return f"""
-        SELECT fx_calendar.day, currency, rate, {base.lower()}_per_unit, rate_per_eur, as_of
-        FROM fx_calendar JOIN {rates} USING (as_of)"""
+        SELECT _fx_days.day, currency, rate, {base.lower()}_per_unit, rate_per_eur, as_of, provider
+        FROM _fx_days JOIN {rebased(base)} USING (as_of)"""
 
 
-def monthly(rates: str, base: str) -> str:
+def monthly(base: str) -> str:
     return f"""
         WITH open_days AS (
             SELECT as_of, date_trunc('month', as_of)::DATE AS month,
                 count(*) OVER (PARTITION BY date_trunc('month', as_of)) AS in_month
-            FROM fx_calendar WHERE day = as_of
+            FROM _fx_days WHERE day = as_of
         )
         SELECT month, currency,
             favg(rate) AS avg_rate,
@@ -51,6 +89,7 @@ def monthly(rates: str, base: str) -> str:
             arg_max(rate, as_of) AS closing_rate,
             max(as_of) AS closing_as_of,
             count(*) AS fixings,
-            count(*) = any_value(in_month) AS complete
-        FROM open_days JOIN {rates} USING (as_of)
+            count(*) = any_value(in_month) AS complete,
+            arg_max(provider, as_of) AS provider
+        FROM open_days JOIN {rebased(base)} USING (as_of)
         GROUP BY month, currency"""

@@ -10,6 +10,7 @@ import pytest
 from currency_converter import CurrencyConverter
 
 import fx_assets
+from fx_assets.books.currencies import legal_rate
 from fx_assets.errors import UsageError
 from fx_assets.warehouse import views
 from fx_assets_tests.stand_in import HISTORY, ecb_history
@@ -63,7 +64,7 @@ def test_the_macro_takes_columns_named_like_its_own(sql):
 def test_march_2024(sql):
     (row,) = sql("FROM fx_rates_monthly WHERE month = '2024-03-01' AND currency = 'EUR'")
     means = pytest.approx((0.919791, 1.08722), abs=1e-6)
-    assert (row[2:4], row[4:]) == (means, (1 / 1.0811, date(2024, 3, 28), 20, True))
+    assert (row[2:4], row[4:]) == (means, (1 / 1.0811, date(2024, 3, 28), 20, True, "ECB"))
 
 
 def test_a_month_is_complete_only_with_every_fixing(sql):
@@ -104,6 +105,8 @@ def test_random_conversions_agree_with_currencyconverter(history):
     fixings = pd.DatetimeIndex(sorted(ecb_history()))
     converted["fixing"] = fixings[fixings.searchsorted(converted["day"], "right") - 1].astype(str)
     for amount, origin, target, day, ours, fixing in converted.itertuples(index=False):
+        if any(legal_rate(code, day.date()) for code in {origin, target} - {"EUR"}):
+            continue
         quoted = origin == target or {origin, target} <= {"EUR", *ecb_history()[fixing]}
         assert quoted != np.isnan(ours)
         if quoted:
