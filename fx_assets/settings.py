@@ -16,16 +16,17 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from fx_assets.errors import UsageError, plain
+from fx_assets.books import currencies
+from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
 
 
 def currency_code(text: str) -> str:
-    code = text.strip().upper()
-    if not re.fullmatch("[A-Z]{3}", code):
-        raise ValueError(f"'{plain(text)}' is not a three-letter currency code")
+    code = currencies.parse(text)
+    if code in currencies.MINOR_UNITS:
+        raise ValueError(f"'{code}' is a minor unit; its currency is {currencies.major(code)}")
     return code
 
 

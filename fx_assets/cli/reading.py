@@ -1,18 +1,19 @@
 """The commands that only read fx.duckdb: convert, forecast and export."""
 
-import math
 from dataclasses import asdict
 from datetime import date
+from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fx_assets.books import currencies
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.errors import FxError, UsageError
+from fx_assets.errors import FxError
 from fx_assets.settings import load_settings
 from fx_assets.warehouse import export as exports
 from fx_assets.warehouse import health as healths
@@ -28,9 +29,9 @@ class Table(StrEnum):
 
 
 def convert(
-    amount: float,
-    origin: Annotated[str, typer.Argument(parser=arguments.code, metavar="FROM")],
-    target: Annotated[str, typer.Argument(parser=arguments.code, metavar="TO")],
+    amount: Annotated[Decimal, typer.Argument(parser=arguments.amount, metavar="AMOUNT")],
+    origin: Annotated[str, typer.Argument(parser=arguments.unit, metavar="FROM")],
+    target: Annotated[str, typer.Argument(parser=arguments.unit, metavar="TO")],
     on: Annotated[
         date | None,
         typer.Option(parser=arguments.day, metavar="DAY", help="Default: the newest fixing."),
@@ -38,8 +39,6 @@ def convert(
     as_json: Json = False,
 ) -> None:
     """Convert an amount at the rate in force on a day."""
-    if not math.isfinite(amount):
-        raise UsageError("The amount must be a finite number.")
     settings = load_settings()
     with reading(settings.home) as con:
         health = healths.read(con, settings)
@@ -50,10 +49,13 @@ def convert(
         say(health.staleness)
     if as_json:
         return print_json(asdict(result))
-    fixing = f", fixing of {result.as_of}" if result.as_of else ""
-    # Two decimals would show a small amount as nothing.
-    shown = f"{result.amount:.2f}" if abs(result.amount) >= 1 else f"{result.amount:.6g}"
-    return print(f"{amount:.15g} {origin} = {shown} {target} (rate {result.rate:.10g}{fixing})")
+    details = [f"rate {result.rate:.10g}"]
+    if result.as_of:
+        is_legal = result.provider == currencies.LEGAL_PROVIDER
+        details.append(f"{'legal rate since' if is_legal else 'fixing of'} {result.as_of}")
+    if result.amount and not result.money:
+        details.insert(0, f"{result.amount:.6g} before rounding")
+    return print(f"{amount} {origin} = {result.money} {target} ({', '.join(details)})")
 
 
 def forecast(as_json: Json = False) -> None:

@@ -1,76 +1,146 @@
-"""Converting the amounts of a pandas frame, through the same macro that SQL users call."""
+"""Converting the amounts of a data frame, through the same macros that SQL users call."""
 
 from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
+from typing import Any
 
+import duckdb
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
-from fx_assets.settings import currency_code, load_settings
+from fx_assets.settings import load_settings
+from fx_assets.warehouse import lookups
 from fx_assets.warehouse.published import reading
+from fx_assets.warehouse.sql import Connection
 
 
 def convert(
-    frame: pd.DataFrame,
+    frame: Any,
     amount: str = "amount",
     currency: str = "currency",
     day: str = "day",
     to: str | None = None,
     *,
+    exact: bool = False,
     home: str | Path | None = None,
-) -> "pd.Series[float]":
+) -> Any:
     """The amounts in the currency `to` (default: FX_BASE), at the rate in force on each day.
 
-    `amount`, `currency` and `day` name columns. The result has the frame's index and order, and
-    NaN where there is no rate. Days may be dates, ISO 8601 strings or timestamps. A timestamp
-    counts for the date that it shows in its own time zone. `home` defaults to FX_HOME.
+    `frame` is a pandas or Polars frame or an Arrow table, and `amount`, `currency` and `day` name
+    its columns. The result is a column of the same library, with the frame's index and order. It
+    has unrounded floats, or with `exact` the decimals of fx_money, and is missing where there is no
+    rate. Days may be dates, ISO 8601 strings or timestamps. A timestamp counts for the date that it
+    shows in its own time zone. `home` defaults to FX_HOME.
     """
-    if absent := [name for name in (amount, currency, day) if name not in frame.columns]:
-        raise UsageError(f"The frame has no column named {' or '.join(map(repr, absent))}.")
     settings = load_settings()
     try:
-        target = currency_code(to or settings.base)
-        amounts = pd.to_numeric(frame[amount]).to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"Cannot convert column {amount!r}: {error}.") from None
-    codes, names = pd.factorize(frame[currency])
-    days, distinct_days = _days(frame[day])
-    # Each pair of currency and day is looked up once. Both are numbered from 1, with 0 for none.
-    pair_of_row, pairs = pd.factorize((days + 1) * (len(names) + 1) + codes + 1)
-    day_of_pair, code_of_pair = np.divmod(pairs, len(names) + 1)
-    asked = pa.table(
-        {
-            "pair": np.arange(len(pairs)),
-            "code": pa.array([None, *map(str, names)], pa.string()).take(code_of_pair),
-            "day": pa.array([None, *distinct_days], pa.date32()).take(day_of_pair),
-        }
+        target = currencies.parse(to or settings.base)
+    except ValueError as error:
+        raise UsageError(f"Cannot convert: {error}.") from None
+    amounts, codes, days = _columns(frame, amount, currency, day)
+    lines = pa.table(
+        {"amount": _amounts(amounts, amount, exact), "code": _codes(codes), "day": _days(days)}
     )
     with reading(Path(home).expanduser() if home else settings.home) as con:
-        con.register("asked", asked)
-        query = "SELECT pair, coalesce(fx_convert(1, code, ?, day), 'NaN') AS rate FROM asked"
-        found = con.execute(query, [target]).fetchnumpy()
-    rates = np.empty(len(pairs))
-    rates[found["pair"]] = found["rate"]
-    return pd.Series(
-        amounts * rates[pair_of_row], index=frame.index, name=f"{amount}_{target.lower()}"
-    )
+        if not lookups.is_convertible(con, target):
+            raise UsageError(lookups.unknown(target))
+        converted = (_money if exact else _floats)(con, lines, target)
+    return _like(frame, converted, f"{amount}_{target.lower()}")
 
 
-def _days(column: pd.Series) -> tuple[np.ndarray, list[date]]:
-    """Each row's position among the distinct days, -1 for none; and those days."""
-    if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
-        positions, distinct = pd.factorize(column.dt.tz_localize(None).dt.floor("D"))
-        return positions, list(pd.DatetimeIndex(distinct).date)
-    if column.dtype == object and pd.api.types.infer_dtype(column) not in ("string", "date"):
-        # Equal instants in two zones would count as one value, though their dates may differ.
-        column = column.map(_day, na_action="ignore")
-    positions, values = pd.factorize(column)
-    return positions, [_day(value) for value in values]
+def _columns(frame: Any, *names: Any) -> list[Any]:
+    """As Arrow arrays, except those of pandas, which may hold objects of any kind."""
+    if not isinstance(frame, pd.DataFrame):
+        try:
+            frame = nw.from_native(frame, eager_only=True)
+        except TypeError:
+            raise UsageError(
+                f"Expected a pandas or Polars DataFrame or an Arrow table, not {type(frame)}."
+            ) from None
+    if absent := [name for name in names if name not in frame.columns]:
+        raise UsageError(f"The frame has no column named {' or '.join(map(repr, absent))}.")
+    if twice := [name for name in names if list(frame.columns).count(name) > 1]:
+        raise UsageError(f"The frame has several columns named {twice[0]!r}.")
+    if isinstance(frame, pd.DataFrame):
+        return [frame[name] for name in names]
+    return [frame[name].to_arrow() for name in names]
 
 
-def _day(value: object) -> date:
+def _arrow(column: Any) -> Any:
+    """The column as one plain Arrow array, or None if it mixes kinds of values."""
+    try:
+        array = pa.array(column, from_pandas=True) if isinstance(column, pd.Series) else column
+    except (pa.ArrowException, TypeError, OverflowError):
+        return None
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def _objects(column: Any) -> list[Any]:
+    if isinstance(column, pd.Series):
+        return [None if gap else value for value, gap in zip(column, column.isna(), strict=True)]
+    return list(column.to_pylist())
+
+
+def _amounts(column: Any, name: str, exact: bool) -> pa.Array:
+    array = _arrow(column)
+    kind = pa.null() if array is None else array.type
+    if pa.types.is_floating(kind):
+        array = pc.if_else(pc.is_nan(array), None, array)
+    elif not pa.types.is_integer(kind) and not pa.types.is_decimal(kind):
+        array = pa.array([_number(value, name) for value in _objects(column)], pa.string())
+    elif pa.types.is_decimal(kind) and (not exact or kind.precision > 38):
+        # Text is the one way from a decimal to the nearest float, and DuckDB has no wider decimal.
+        array = array.cast(pa.string())
+    return array if exact else array.cast(pa.float64(), safe=False)
+
+
+def _number(value: object, name: str) -> str | None:
+    if value is None or not str(value).strip():
+        return None
+    try:
+        number = Decimal(int(value) if isinstance(value, bool) else str(value))
+    except InvalidOperation:
+        raise UsageError(
+            f"Cannot convert column {name!r}: '{plain(value)}' is no number."
+        ) from None
+    return None if number.is_nan() else str(number)
+
+
+def _codes(column: Any) -> pa.Array:
+    array = _arrow(column)
+    if array is None:
+        return pa.array(
+            [None if code is None else str(code) for code in _objects(column)], pa.string()
+        )
+    return array.cast(pa.string())
+
+
+def _days(column: Any) -> pa.Array:
+    # Arrow would move timestamps of several zones into one, where their dates may differ.
+    has_objects = isinstance(column, pd.Series) and column.dtype == object
+    if (has_objects and _has_datetimes(column)) or (array := _arrow(column)) is None:
+        return pa.array([_day(value) for value in _objects(column)], pa.date32())
+    if pa.types.is_timestamp(array.type):
+        return pc.floor_temporal(pc.local_timestamp(array), unit="day").cast(pa.date32())
+    encoded = array.dictionary_encode()
+    days = pa.array([_day(value) for value in encoded.dictionary.to_pylist()], pa.date32())
+    return days.take(encoded.indices)
+
+
+def _has_datetimes(column: pd.Series) -> bool:
+    return any(issubclass(kind, datetime) for kind in set(map(type, column.to_numpy())))
+
+
+def _day(value: object) -> date | None:
+    if value is None or not str(value).strip():
+        return None
     try:
         moment = value if isinstance(value, date) else datetime.fromisoformat(str(value).strip())
     except ValueError:
@@ -79,3 +149,32 @@ def _day(value: object) -> date:
             "Parse the column first, with pandas.to_datetime and its format."
         ) from None
     return moment.date() if isinstance(moment, datetime) else moment
+
+
+def _run(con: Connection, lines: pa.Table, expression: str, target: str) -> pa.ChunkedArray:
+    """The expression's value for each line, in their order, which a join does not keep."""
+    con.register("lines", lines.append_column("position", pa.array(np.arange(len(lines)))))
+    query = f"SELECT position, {expression} AS result FROM lines"
+    found = con.sql(query, params={"target": target}).to_arrow_table()
+    order = np.empty(len(lines), np.int64)
+    order[found["position"].to_numpy()] = np.arange(len(lines))
+    return found["result"].take(order)
+
+
+def _floats(con: Connection, lines: pa.Table, target: str) -> pa.ChunkedArray:
+    return _run(con, lines, "fx_convert(amount, code, $target, day)", target)
+
+
+def _money(con: Connection, lines: pa.Table, target: str) -> pa.ChunkedArray:
+    try:
+        money = _run(con, lines, "fx_money(amount, code, $target, day)", target)
+    except (duckdb.InvalidInputException, duckdb.DataError) as error:
+        raise UsageError(f"Cannot convert: {str(error).partition(': ')[2]}.") from None
+    return money.cast(pa.decimal128(38, currencies.decimals_of(target)))
+
+
+def _like(frame: Any, column: pa.ChunkedArray, name: str) -> Any:
+    if isinstance(frame, pd.DataFrame):
+        return pd.Series(column.to_numpy(), index=frame.index, name=name)
+    library = nw.get_native_namespace(nw.from_native(frame))
+    return nw.from_arrow(pa.table({name: column}), backend=library)[name].to_native()

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
+from fx_assets.books import currencies
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
 from fx_assets.rates.health import Health
-from fx_assets.warehouse.sql import Connection, column, value
+from fx_assets.warehouse.sql import Connection, value
 
 
 @dataclass(frozen=True)
@@ -16,51 +18,90 @@ class Conversion:
     rate: float
     # None only for equal currencies on a day without a fixing.
     as_of: date | None
+    money: Decimal
+    provider: str | None
 
 
 def convert(
-    con: Connection, health: Health, amount: float, origin: str, target: str, day: date
+    con: Connection, health: Health, amount: Decimal, origin: str, target: str, day: date
 ) -> Conversion:
-    rate = value(con, "SELECT fx_convert(1, ?, ?, ?)", origin, target, day)
-    if rate is None:
-        raise FxError(_why_not(con, health, (origin, target), day))
-    as_of = value(con, "SELECT as_of FROM fx_rates_daily WHERE day = ? LIMIT 1", day)
-    return Conversion(amount * rate, rate, as_of)
+    quote, money = con.execute(
+        "SELECT fx_quote($2, $3, $4), fx_money($1, $2, $3, $4)", [str(amount), origin, target, day]
+    ).fetchall()[0]
+    if quote is None:
+        raise FxError(Gaps(con, health).explain(origin, target, day))
+    return Conversion(
+        amount=float(amount) * quote["rate"], money=currencies.shown(money, target), **quote
+    )
 
 
-def _why_not(con: Connection, health: Health, codes: tuple[str, str], day: date) -> str:
-    if day < calendar.FIRST_DAY:
-        return f"There is no rate for {day}: the ECB's first fixing is {calendar.FIRST_DAY}."
-    fixing = day if calendar.is_open(day) else calendar.open_days_before(day, 1)[0]
-    quoted = {
-        code: column(con, "SELECT as_of FROM fx_rates WHERE currency = ? ORDER BY 1", code)
-        for code in (*codes, "EUR")
-    }
-    if fixing not in quoted["EUR"] and fixing in health.held:
-        return f"There is no rate for {day}: the fixing of {fixing} is held; see fx_quarantine."
-    for code in codes:
-        if not quoted[code]:
-            return f"{code} is an unknown code: no stored fixing has a rate for it."
-    if fixing > health.provider.last_due(health.now):
-        return f"There is no rate for {day}: the fixing of {fixing} is not yet published."
-    if fixing > quoted["EUR"][-1]:
-        return (
-            f"There is no rate for {day}: its fixing is not yet published here. "
-            f"The newest is {quoted['EUR'][-1]}; run `fx-assets sync`."
-        )
-    if fixing not in quoted["EUR"]:
-        return (
-            f"There is no rate for {day}: the fixing of {fixing} is missing; run `fx-assets sync`."
-        )
-    code = next(code for code in codes if fixing not in quoted[code])
-    if any(gap.currency == code for gap in health.gaps(fixing, fixing)):
-        return f"{code} has no rate for {day}: the fixing of {fixing} is incomplete."
-    first, last = quoted[code][0], quoted[code][-1]
-    if fixing > last:
-        return f"{code} is discontinued: its last fixing is {last}."
-    if fixing < first:
-        return f"{code} has no rate for {day}: its first fixing is {first}."
-    return f"{code} has no rate for {day}: the ECB did not quote it on {fixing}."
+def is_convertible(con: Connection, code: str) -> bool:
+    """Whether a currency has a rate on any day."""
+    code = currencies.major(code)
+    stored = value(con, "SELECT EXISTS (FROM _fx_fixings WHERE currency = ?)", code)
+    return bool(stored) or code in currencies.LEGAL_RATES
+
+
+def unknown(code: str) -> str:
+    return f"{code} is an unknown code: no stored fixing has a rate for it."
+
+
+class Gaps:
+    """Says why there is no rate. It reads each fact once, as a file may ask for many lines."""
+
+    def __init__(self, con: Connection, health: Health) -> None:
+        self._con, self._health = con, health
+        self._in_force = dict(con.execute("SELECT day, as_of FROM fx_calendar").fetchall())
+        self._quoted: dict[str, dict[date, str]] = {}
+
+    def explain(self, origin: str, target: str, day: date) -> str:
+        codes = [currencies.major(code) for code in (origin, target)]
+        codes = [code for code in codes if not currencies.legal_rate(code, day)]
+        if day < calendar.FIRST_DAY:
+            return f"There is no rate for {day}: the ECB's first fixing is {calendar.FIRST_DAY}."
+        fixing = self._in_force.get(day) or calendar.open_days_before(day, 1)[0]
+        if day not in self._in_force and calendar.is_open(day):
+            fixing = day
+        stored = self._health.stored
+        if fixing not in stored and fixing in self._health.held:
+            return f"There is no rate for {day}: the fixing of {fixing} is held; see fx_quarantine."
+        for code in codes:
+            if not self._providers(code):
+                legal = currencies.LEGAL_RATES.get(code)
+                return f"{code} has no rate before {legal.since}." if legal else unknown(code)
+        if fixing not in stored:
+            return f"There is no rate for {day}: {self._why_absent(fixing)}"
+        code = next(code for code in codes if fixing not in self._providers(code))
+        return self._why_unquoted(code, day, fixing)
+
+    def _providers(self, code: str) -> dict[date, str]:
+        """Who published each of a currency's rates, oldest first."""
+        if code not in self._quoted:
+            query = "SELECT as_of, provider FROM _fx_fixings WHERE currency = ? ORDER BY as_of"
+            self._quoted[code] = dict(self._con.execute(query, [code]).fetchall())
+        return self._quoted[code]
+
+    def _why_absent(self, fixing: date) -> str:
+        newest = self._health.newest
+        if fixing > self._health.provider.last_due(self._health.now):
+            return f"the fixing of {fixing} is not yet published."
+        if newest and fixing > newest:
+            return (
+                f"its fixing is not yet published here. The newest is {newest}; "
+                "run `fx-assets sync`."
+            )
+        return f"the fixing of {fixing} is missing; run `fx-assets sync`."
+
+    def _why_unquoted(self, code: str, day: date, fixing: date) -> str:
+        if any(gap.currency == code for gap in self._health.gaps(fixing, fixing)):
+            return f"{code} has no rate for {day}: the fixing of {fixing} is incomplete."
+        quoted = self._providers(code)
+        first, last = next(iter(quoted)), next(reversed(quoted))
+        if fixing > last:
+            return f"{code} is discontinued: its last fixing is {last}."
+        if fixing < first:
+            return f"{code} has no rate for {day}: its first fixing is {first}."
+        return f"{code} has no rate for {day}: the {quoted[last]} did not quote it on {fixing}."
 
 
 def next_forecast(con: Connection, base: str) -> list[dict[str, Any]]:

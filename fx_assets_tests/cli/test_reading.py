@@ -13,7 +13,13 @@ from fx_assets_tests.stand_in import ecb_history
 
 def test_convert_on_a_sunday(history, fx):
     result = json.loads(fx("convert -100 eur usd --on 2024-11-03 --json").out)
-    assert result == {"amount": -100 * 1.0885, "rate": 1.0885, "as_of": "2024-11-01"}
+    assert result == {
+        "amount": -100 * 1.0885,
+        "rate": 1.0885,
+        "as_of": "2024-11-01",
+        "money": "-108.85",
+        "provider": "ECB",
+    }
     assert json.loads(fx("convert 5 EUR EUR --on 1950-01-01 --json").out)["amount"] == 5
 
 
