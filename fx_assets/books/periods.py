@@ -1,0 +1,161 @@
+"""A month's closing rate, and its means for the month, the fiscal quarter and the fiscal year."""
+
+import hashlib
+import re
+from calendar import monthrange
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Context, Decimal, localcontext
+from typing import NamedTuple
+
+from fx_assets.books import currencies
+from fx_assets.errors import plain
+from fx_assets.rates import calendar
+
+PERIODS = ("closing", "month", "quarter", "year")
+# Far more digits than a DOUBLE or an amount has, so that a mean is as good as an exact fraction.
+_PRECISE = Context(prec=60)
+
+
+class Fixing(NamedTuple):
+    as_of: date
+    currency: str
+    rate_per_eur: Decimal
+    provider: str
+
+
+class PeriodRate(NamedTuple):
+    currency: str
+    period: str
+    rate: float
+    base_per_unit: float
+    fixings: int
+    provider: str
+    # Why the rate is not over the published fixings of its whole period.
+    note: str | None
+
+
+def parse_month(text: str) -> date:
+    found = re.fullmatch(r"([1-9]\d{3})-(0?[1-9]|1[0-2])", text.strip())
+    if not found:
+        raise ValueError(f"'{plain(text)}' is not a month written YYYY-MM")
+    return date(int(found[1]), int(found[2]), 1)
+
+
+def month_end(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])
+
+
+def starts(month: date, year_starts: int) -> dict[str, date]:
+    """The first day of the month, and of the fiscal quarter and year that it is in."""
+    elapsed = (month.month - year_starts) % 12
+
+    def back(months: int) -> date:
+        year, index = divmod(month.year * 12 + month.month - 1 - months, 12)
+        return date(year, index + 1, 1)
+
+    return {"month": month, "quarter": back(elapsed % 3), "year": back(elapsed)}
+
+
+def mean(ratios: Sequence[tuple[Decimal | int, Decimal | int]]) -> Decimal:
+    """The mean of rates that are each given as a numerator and a denominator."""
+    with localcontext(_PRECISE):
+        return sum((Decimal(n) / d for n, d in ratios), Decimal(0)) / len(ratios)
+
+
+def provider_of(providers: Iterable[str]) -> str:
+    """Who stands for a rate made of several, in the order that fx_quote follows too."""
+    order = {currencies.LEGAL_PROVIDER: 1, "ECB": 2}
+    return max(set(providers), key=lambda provider: (order.get(provider, 3), provider))
+
+
+def with_legal_rates(published: Sequence[Fixing], base: str) -> list[Fixing]:
+    """The fixings, in which each currency that joined the euro goes on at its legal rate."""
+    days = {fixing.as_of for fixing in published}
+    joiners = {base, *(fixing.currency for fixing in published)} & currencies.LEGAL_RATES.keys()
+    legal = {
+        (day, code): Fixing(day, code, rate, currencies.LEGAL_PROVIDER)
+        for code in joiners
+        for day in days
+        if (rate := currencies.legal_rate(code, day))
+    }
+    return sorted(({fixing[:2]: fixing for fixing in published} | legal).values())
+
+
+def by_currency(fixings: Iterable[Fixing]) -> dict[str, dict[date, Fixing]]:
+    series: dict[str, dict[date, Fixing]] = {}
+    for fixing in sorted(fixings):
+        series.setdefault(fixing.currency, {})[fixing.as_of] = fixing
+    return series
+
+
+def period_rates(
+    fixings: Sequence[Fixing], base: str, month: date, year_starts: int
+) -> list[PeriodRate]:
+    """`fixings` are those of the fiscal year up to the month's end."""
+    series = by_currency(fixings)
+    days = sorted({fixing.as_of for fixing in fixings})
+    first_days = {"closing": days[-1]} | starts(month, year_starts)
+    rates = []
+    for code in sorted(series):
+        for period in PERIODS:
+            in_period = [day for day in days if day >= first_days[period]]
+            pairs = [
+                (series[code][day], series[base][day])
+                for day in in_period
+                if day in series[code] and day in series[base]
+            ]
+            if pairs:
+                rates.append(_period_rate(period, pairs, in_period))
+    return rates
+
+
+def _period_rate(
+    period: str, pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]
+) -> PeriodRate:
+    ratios = [(own.rate_per_eur, base.rate_per_eur) for own, base in pairs]
+    return PeriodRate(
+        currency=pairs[0][0].currency,
+        period=period,
+        rate=float(mean(ratios)),
+        base_per_unit=float(mean([(d, n) for n, d in ratios])),
+        fixings=len(pairs),
+        provider=provider_of(side.provider for pair in pairs for side in _named_sides(pair)),
+        note="; ".join(_notes(pairs, days)) or None,
+    )
+
+
+def _named_sides(pair: tuple[Fixing, Fixing]) -> Sequence[Fixing]:
+    """The euro's own rate of 1 is nobody's figure."""
+    return [side for side in pair if side.currency != "EUR"] or pair
+
+
+def _notes(pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]) -> Iterable[str]:
+    quoted = [own.as_of for own, _ in pairs]
+    if quoted[0] > days[0]:
+        yield f"began on {quoted[0]}"
+    if quoted[-1] < days[-1]:
+        yield f"ended on {quoted[-1]}"
+    if gaps := {day for day in days if quoted[0] < day < quoted[-1]} - set(quoted):
+        yield f"not quoted on {calendar.describe(gaps)}"
+    if (own := pairs[-1][0]).provider == currencies.LEGAL_PROVIDER:
+        yield f"legal rate since {currencies.LEGAL_RATES[own.currency].since}"
+
+
+def digest(fixings: Iterable[Fixing]) -> str:
+    """The SHA-256 of a line `2024-03-28,GBP,0.855100` for each fixing, in sorted order."""
+    lines = (f"{day},{code},{rate:.6f}\n" for day, code, rate, _ in sorted(fixings))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def changes(before: Iterable[Fixing], after: Iterable[Fixing]) -> list["Change"]:
+    old, new = ({f[:2]: f.rate_per_eur for f in fixings} for fixings in (before, after))
+    differing = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+    return [Change(*key, old.get(key), new.get(key)) for key in differing]
+
+
+class Change(NamedTuple):
+    as_of: date
+    currency: str
+    closed: Decimal | None
+    now: Decimal | None
