@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fx_assets.cli import loading, model, reading, status
+from fx_assets.cli import books, loading, model, reading, status
 from fx_assets.cli.output import say
 from fx_assets.errors import FxError
 
@@ -20,6 +20,7 @@ for command in (loading.dev, loading.sync, loading.check, status.status, loading
     app.command()(command)
 # So that a negative amount is not taken for an option.
 app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
+app.command()(books.convert_file)
 app.command()(reading.export)
 app.command()(reading.forecast)
 app.add_typer(model.app, name="model")

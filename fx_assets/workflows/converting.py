@@ -1,0 +1,122 @@
+"""Converting each line of a user's file, and saying which rate it got or why it has none."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from fractions import Fraction
+from pathlib import Path
+
+import pyarrow as pa
+
+from fx_assets.books import periods
+from fx_assets.books.rules import Rule
+from fx_assets.errors import UsageError
+from fx_assets.rates.health import Health
+from fx_assets.sheets import writing
+from fx_assets.sheets.ledger import Ledger
+from fx_assets.warehouse import lookups, quotes
+from fx_assets.warehouse.quotes import Quote
+from fx_assets.warehouse.sql import Connection, column
+
+ADDED = ("converted", "rate", "fixing", "provider", "problem")
+# A mean is handed to the rounding as the nearest fraction with terms up to this size. That is the
+# mean itself wherever an amount can land on a tie, and otherwise right to about 30 digits.
+LARGEST_TERM = 10**15
+
+Key = tuple[str, date]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    converted: int
+    # By the line of the input.
+    problems: dict[int, str]
+    added: list[str]
+    closed_months: list[date]
+
+
+def convert(
+    con: Connection, health: Health, ledger: Ledger, out: Path, target: str, rule: Rule
+) -> Outcome:
+    if not lookups.is_convertible(con, target):
+        raise UsageError(lookups.unknown(target))
+    rate_days = {day: rule.rate_day(day) for day in set(ledger.days) if day}
+    keys = [
+        (code, rate_days[day]) if code and day else None
+        for code, day in zip(ledger.currencies, ledger.days, strict=True)
+    ]
+    asked = {key for key in keys if key}
+    frozen = _closed_quotes(con, asked, target, rule) if rule.is_monthly else {}
+    found, reasons = _quotes(con, health, asked - frozen.keys(), target, rule)
+    found |= frozen
+    used = [found.get(key) if key else None for key in keys]
+    problems = ledger.problems | {n: reasons[k] for n, k in enumerate(keys) if k and k in reasons}
+    remarks = ledger.other_rows | problems
+    fixing_type = pa.string() if rule is Rule.month_average else pa.date32()
+    columns = (
+        quotes.money(con, ledger.amounts, used, target),
+        pa.array([quote and quote.rate for quote in used], pa.float64()),
+        pa.array([quote and quote.fixing for quote in used], fixing_type),
+        pa.array([quote and quote.provider for quote in used], pa.string()),
+        pa.array([remarks.get(row) or None for row in range(len(keys))], pa.string()),
+    )
+    names = _free_names(ledger.sheet.header)
+    writing.write(out, ledger.sheet, dict(zip(names, columns, strict=True)), ledger.mark)
+    by_line = {ledger.sheet.lines[row]: problems[row] for row in sorted(problems)}
+    months = sorted({day for _, day in frozen})
+    return Outcome(len(used) - used.count(None), by_line, names, months)
+
+
+def _free_names(header: Sequence[str]) -> list[str]:
+    """The added columns' names. One that the file already has gets a number."""
+    taken = {name.strip().lower() for name in header}
+    suffixes = ["", *(f"_{n}" for n in range(2, len(header) + 3))]
+    return [next(name + s for s in suffixes if name + s not in taken) for name in ADDED]
+
+
+def _quotes(
+    con: Connection, health: Health, asked: Collection[Key], target: str, rule: Rule
+) -> tuple[dict[Key, Quote], dict[Key, str]]:
+    """The quote of each key that has one, and the reason for each of the others."""
+    months = _open_days_by_month(con) if rule is Rule.month_average else {}
+    needed = {key: months.get(key[1], [key[1]]) for key in asked}
+    daily = quotes.on_days(con, [(key[0], day) for key in needed for day in needed[key]], target)
+    found, lacking = {}, {}
+    for (code, day), days in needed.items():
+        if absent := [each for each in days if (code, each) not in daily]:
+            lacking[code, day] = absent[0]
+        else:
+            found[code, day] = _by_rule([daily[code, each] for each in days], rule)
+    if not lacking:
+        return found, {}
+    gaps = lookups.Gaps(con, health)
+    need = "The mean needs the whole month. " * (rule is Rule.month_average)
+    return found, {key: need + gaps.explain(key[0], target, day) for key, day in lacking.items()}
+
+
+def _open_days_by_month(con: Connection) -> dict[date, list[date]]:
+    months: dict[date, list[date]] = {}
+    for day in column(con, "SELECT day FROM fx_calendar WHERE day = as_of ORDER BY day"):
+        months.setdefault(periods.month_end(day), []).append(day)
+    return months
+
+
+def _by_rule(daily: Sequence[Quote], rule: Rule) -> Quote:
+    if rule is not Rule.month_average:
+        return daily[-1]
+    mean = Fraction(periods.mean([quote[:2] for quote in daily]))
+    near = min(mean, 1 / mean).limit_denominator(LARGEST_TERM)
+    days = sorted({str(quote.fixing) for quote in daily if quote.fixing})
+    providers = [quote.provider for quote in daily if quote.provider]
+    return Quote(
+        *(near if mean <= 1 else 1 / near).as_integer_ratio(),
+        rate=float(mean),
+        fixing=" to ".join(days[:1] + days[1:][-1:]) or None,
+        provider=periods.provider_of(providers) if providers else None,
+    )
+
+
+def _closed_quotes(
+    con: Connection, asked: Iterable[Key], target: str, rule: Rule
+) -> dict[Key, Quote]:
+    return {}
