@@ -146,16 +146,3 @@ def digest(fixings: Iterable[Fixing]) -> str:
     """The SHA-256 of a line `2024-03-28,GBP,0.855100` for each fixing, in sorted order."""
     lines = (f"{day},{code},{rate:.6f}\n" for day, code, rate, _ in sorted(fixings))
     return hashlib.sha256("".join(lines).encode()).hexdigest()
-
-
-def changes(before: Iterable[Fixing], after: Iterable[Fixing]) -> list["Change"]:
-    old, new = ({f[:2]: f.rate_per_eur for f in fixings} for fixings in (before, after))
-    differing = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
-    return [Change(*key, old.get(key), new.get(key)) for key in differing]
-
-
-class Change(NamedTuple):
-    as_of: date
-    currency: str
-    closed: Decimal | None
-    now: Decimal | None

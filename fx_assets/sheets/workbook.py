@@ -21,7 +21,7 @@ ROWS, CHARACTERS, DIGITS = 1_048_576, 32_767, 15
 _FIRST_YEAR = 1901
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
-    "header": {"bold": True, "bg_color": "#DDE5F0", "bottom": 1},
+    "header": {"bold": True, "bg_color": "#DDE5F0", "bottom": 1, "text_wrap": True},
     "label": {"bold": True, "valign": "top"},
     "prose": {"text_wrap": True, "valign": "top", "align": "left"},
     "day": {"num_format": "yyyy-mm-dd", "align": "left"},
@@ -77,6 +77,7 @@ class Page:
         self._sheet.repeat_columns(0)
         if sum(widths) < 200:
             self._sheet.fit_to_pages(1, 0)
+        self._sheet.set_row(top, 15 * max(name.count("\n") + 1 for name in header) + 2)
         self._add(header, [self._header_style(cells) for cells in columns])
         for row in zip(*columns, strict=True):
             self._add(row, styles)
@@ -148,6 +149,6 @@ def _width(name: str, cells: Sequence[Cell]) -> int:
     """Wide enough for a sample of the cells."""
     sample = cells[:: len(cells) // 1000 + 1]
     longest = max(
-        (len(str(cell)[: 14 if type(cell) is float else 80]) for cell in sample), default=0
+        (len(str(cell)[: 13 if type(cell) is float else 80]) for cell in sample), default=0
     )
-    return max(len(name), longest, 7) + 3
+    return max(*map(len, name.split("\n")), longest, 7) + 3

@@ -1,0 +1,94 @@
+"""A closed month, and how today's rates differ from those that it was closed on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from fx_assets.books import periods
+from fx_assets.books.periods import Fixing, PeriodRate
+
+CHANGES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Close:
+    month: date
+    base: str
+    # 1 for the first close, and one more for each reopening.
+    version: int
+    # The first day of the fiscal year.
+    year_start: date
+    closed_at: datetime
+    rates: Sequence[PeriodRate]
+    # All that the rates are computed from, and its digest.
+    fixings: Sequence[Fixing]
+    digest: str
+    reopened_at: datetime | None = None
+    reopen_reason: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.month:%Y-%m} in {self.base}"
+
+    @property
+    def span(self) -> tuple[date, date]:
+        return self.year_start, periods.month_end(self.month)
+
+
+class Change(NamedTuple):
+    """A fixing that differs now. A rate that a day has gained or lost has None on one side."""
+
+    as_of: date
+    currency: str
+    closed: Decimal | None
+    now: Decimal | None
+
+    def __str__(self) -> str:
+        closed, now = (f"{rate.normalize():f}" if rate else "absent" for rate in self[2:])
+        return f"{self.currency} on {self.as_of} was {closed} and is {now}"
+
+
+class Difference(NamedTuple):
+    """A period's rate as it was closed, and as it would be if the month were closed now."""
+
+    month: date
+    base: str
+    currency: str
+    period: str
+    closed_rate: float | None
+    rate_now: float | None
+
+
+def make(
+    published: Sequence[Fixing],
+    month: date,
+    base: str,
+    year_start: date,
+    version: int,
+    at: datetime,
+) -> Close:
+    fixings = periods.with_legal_rates(published, base)
+    rates = periods.period_rates(fixings, base, month, year_start.month)
+    return Close(month, base, version, year_start, at, rates, fixings, periods.digest(fixings))
+
+
+def differences(close: Close, published: Sequence[Fixing]) -> list[Difference]:
+    fresh = make(published, close.month, close.base, close.year_start, 0, close.closed_at)
+    closed, now = ({rate[:2]: rate.rate for rate in each.rates} for each in (close, fresh))
+    return [
+        Difference(close.month, close.base, *key, closed.get(key), now.get(key))
+        for key in closed | now
+        if closed.get(key) != now.get(key)
+    ]
+
+
+def describe(month: date, base: str, changes: Sequence[Change]) -> str:
+    named = "; ".join(map(str, changes[:CHANGES_NAMED]))
+    more = f"; and {n} more" if (n := len(changes) - CHANGES_NAMED) > 0 else ""
+    return (
+        f"{month:%Y-%m} in {base} was closed on rates per euro that have changed since: "
+        f"{named}{more}. The close stands. To take the new rates: "
+        f"fx-assets close {month:%Y-%m} --base {base} --reopen --reason TEXT"
+    )

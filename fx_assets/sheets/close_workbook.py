@@ -1,0 +1,144 @@
+"""The workbook of a closed month, laid out for an auditor: results first, then their evidence."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fx_assets.books import periods
+from fx_assets.books.closes import Close
+from fx_assets.books.periods import PERIODS
+from fx_assets.sheets import target, workbook
+from fx_assets.sheets.reading import Cell
+from fx_assets.sheets.workbook import Page
+
+Rows = Sequence[Sequence[Cell]]
+
+# The second has more decimals because a rupiah is worth 0.00005 pounds.
+PER_BASE, IN_BASE = "#,##0.000000", "#,##0.0000000000"
+RECORDS = {
+    "Revisions": (
+        "Changes to the stored fixings of the fiscal year to date. Later ones than the close are "
+        "not in its figures.",
+        ("Day", "Currency", "Old, per EUR", "New, per EUR", "Old source", "New source"),
+        "Revised (UTC)",
+    ),
+    "Acceptances": (
+        "Days of the fiscal year to date that a quality rule held, and that a person released.",
+        ("Day", "Reason", "Rules"),
+        "Accepted (UTC)",
+    ),
+}
+
+
+def write(path: Path, versions: Sequence[Close], records: Mapping[str, Rows]) -> None:
+    """`versions` ends with the close that stands. `records` has the rows for each of RECORDS."""
+    *earlier, close = versions
+    with target.replacing(path) as draft, workbook.writing(draft) as book:
+        _period_rates(book.page("Period rates"), close)
+        _daily_fixings(book.page("Daily fixings"), close)
+        for name, (explanation, header, when) in RECORDS.items():
+            rows = [
+                (*row, "before" if row[-1] <= close.closed_at else "after") for row in records[name]
+            ]
+            page = book.page(name)
+            page.title(name, explanation)
+            _table(page, (*header, when, "Before or after the close"), rows)
+        if earlier:
+            _earlier_closes(book.page("Earlier closes"), earlier)
+        _method(book.page("Method"), close)
+
+
+def _table(
+    page: Page, header: Sequence[str], rows: Rows, formats: Mapping[int, str] | None = None
+) -> None:
+    page.table(
+        header, list(zip(*rows or [["None"] + [""] * (len(header) - 1)], strict=True)), formats
+    )
+
+
+def _period_rates(page: Page, close: Close) -> None:
+    base, starts = close.base, periods.starts(close.month, close.year_start.month)
+    page.title(
+        f"Exchange rates for {close.month:%B %Y}, in {base}",
+        f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day: "
+        "Month from {month}, Quarter from {quarter} and Year from {year}.".format(**starts),
+        f"'Per {base}' is units of the currency for 1 {base}. 'In {base}' is {base} for 1 unit.",
+        f"Closed on {close.closed_at:%Y-%m-%d at %H:%M} UTC. Source: European Central Bank.",
+    )
+    names = [period.capitalize() for period in PERIODS]
+    header = ["Currency", *(f"{name}\n{way} {base}" for way in ("per", "in") for name in names)]
+    header += [*(f"{name}\nfixings" for name in names[1:]), "Provider", "Note"]
+    found = {rate[:2]: rate for rate in close.rates}
+    rows = []
+    for code in sorted({rate.currency for rate in close.rates}):
+        rates = [found.get((code, period)) for period in PERIODS]
+        year = found[code, "year"]
+        rows.append(
+            [
+                code,
+                *(rate and rate.rate for rate in rates),
+                *(rate and rate.base_per_unit for rate in rates),
+                *(rate.fixings if rate else 0 for rate in rates[1:]),
+                year.provider,
+                year.note,
+            ]
+        )
+    _table(page, header, rows, {n: PER_BASE if n <= 4 else IN_BASE for n in range(1, 9)})
+
+
+def _daily_fixings(page: Page, close: Close) -> None:
+    page.title("Daily fixings", "Units per euro, as they stood when the month was closed.")
+    series = periods.by_currency(close.fixings)
+    codes = sorted(series, key=lambda code: (code != close.base, code))
+    days = sorted({fixing.as_of for fixing in close.fixings})
+    rates = [
+        [series[code][day].rate_per_eur if day in series[code] else None for day in days]
+        for code in codes
+    ]
+    page.table(["Day", *codes], [days, *rates])
+
+
+def _earlier_closes(page: Page, earlier: Sequence[Close]) -> None:
+    page.title("Earlier closes", "The figures that stood until the month was reopened.")
+    base = earlier[0].base
+    header = ["Version", "Closed (UTC)", "Reopened (UTC)", "Currency", "Period"]
+    rows = [
+        (c.version, c.closed_at, c.reopened_at, *rate[:5], c.reopen_reason)
+        for c in earlier
+        for rate in c.rates
+    ]
+    header += [f"Per {base}", f"In {base}", "Fixings", "Reason for reopening"]
+    _table(page, header, rows, {5: PER_BASE, 6: IN_BASE})
+
+
+def _method(page: Page, close: Close) -> None:
+    base = close.base
+    page.title("Method")
+    page.facts(
+        {
+            "Close": f"{close.month:%B %Y} in {base}, version {close.version}, closed on "
+            f"{close.closed_at:%Y-%m-%d at %H:%M:%S} UTC. The fiscal year began on "
+            f"{close.year_start}.",
+            "Daily rate": f"A day's rate per {base} is the currency's fixing divided by that of "
+            f"{base}, both from the sheet Daily fixings. Its rate in {base} is the reverse. "
+            "Nothing is rounded; the cells show fewer digits than they hold.",
+            "Closing rate": "The daily rate at the month's last fixing. A currency that was not "
+            "quoted on that day has none.",
+            "Means": "The simple mean of the daily rates over the period's fixings. Weekends and "
+            "holidays have no fixing and no weight. Each direction is averaged on its own, so a "
+            f"mean in {base} is not 1 divided by the mean per {base}.",
+            "To check a mean": "On the sheet Daily fixings, divide the currency's column by the "
+            f"column {base}, row by row, and average the rows of the period.",
+            "Part periods": "A currency that began or ended inside a period is averaged over the "
+            "fixings that it has, and has a note. One that joined the euro goes on at its legal "
+            "rate, with the provider EU.",
+            "Later revisions": "They never change these figures. Only reopening the month does, "
+            "which needs a reason and keeps the earlier figures.",
+            "Credit": "Source of the fixings: European Central Bank, euro foreign exchange "
+            "reference rates, which it publishes free of charge and for information only. Cross "
+            "rates and means are calculated by fx-assets, not by the ECB.",
+            "Digest (SHA-256)": close.digest,
+            "To check the digest": "Write a line such as 2024-03-28,GBP,0.855100 for each rate on "
+            "the sheet Daily fixings, with six decimals and a line feed at its end. Sort the lines "
+            "and take their SHA-256. The table fx_close_history has the same digest.",
+        }
+    )
