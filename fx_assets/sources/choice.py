@@ -1,15 +1,15 @@
 """What every source offers, and which one a setting names."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
 import pandas as pd
 
 from fx_assets.rates import providers
-from fx_assets.rates.calendar import ONE_DAY, Span
+from fx_assets.rates.calendar import Span
 from fx_assets.settings import Settings
 from fx_assets.sources.ecb import Bundled, EcbFile, EcbSite
 from fx_assets.sources.frankfurter import Frankfurter
@@ -27,34 +27,28 @@ class Reader(Protocol):
         """
 
 
-@dataclass(frozen=True)
-class BundledThenLive:
-    live: Reader
-
-    def coverage(self) -> None:
-        return None
-
-    def fetch(self, first: date, last: date, tries: int = 0) -> Iterator[pd.DataFrame]:
-        _, end = Bundled().coverage()
-        if first <= end:
-            yield from Bundled().fetch(first, last)
-        yield from self.live.fetch(max(first, end + ONE_DAY), last, tries)
-
-
-def choose(name: str, settings: Settings) -> Reader:
-    client = Client(settings.retry_seconds, settings.timeout_seconds)
-    frankfurter = Frankfurter(settings.frankfurter_url.get_secret_value(), client)
+def choose(name: str, settings: Settings, *, patient: bool = True) -> Reader:
+    """The reader of one source. `auto` is not one, but an order in which to ask them."""
+    client = Client(settings.retry_seconds, settings.timeout_seconds, patient)
     named: dict[str, Reader] = {
-        "auto": BundledThenLive(frankfurter),
         "bundled": Bundled(),
-        "frankfurter": frankfurter,
+        "frankfurter": Frankfurter(settings.frankfurter_url.get_secret_value(), client),
         "ecb": EcbSite(settings.ecb_url.get_secret_value(), client),
     }
     return named.get(name) or EcbFile(Path(name))
 
 
+def coverage(name: str, settings: Settings) -> Span | None:
+    return None if name == "auto" else choose(name, settings).coverage()
+
+
+@cache
+def bundled_end() -> date:
+    return Bundled().coverage()[1]
+
+
 def best_source(name: str, day: date) -> providers.Source:
     """The source that a setting asks first for this day."""
     if name == "auto":
-        return providers.BUNDLED if day <= Bundled().coverage()[1] else providers.FRANKFURTER
+        return providers.BUNDLED if day <= bundled_end() else providers.ECB_SITE
     return providers.ECB.sources.get(name, providers.FILE)

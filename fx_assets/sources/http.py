@@ -1,5 +1,6 @@
 """One bounded GET: timeouts, a size limit, and jittered retries of passing faults."""
 
+import math
 import os
 import random
 import re
@@ -19,6 +20,7 @@ from fx_assets.errors import SourceError, plain
 
 T = TypeVar("T")
 
+ATTEMPTS = 4
 # The largest real reply, the ECB's zip, is under 1 MB.
 REPLY_LIMIT = 16 * 2**20
 # A reply that trickles in gets this many timeouts in all.
@@ -49,21 +51,23 @@ class Fault(Exception):
 class Client:
     retry_seconds: float
     timeout_seconds: float
-    attempts: int = 4
-    # Turned off where another source can step in, so that a silent server costs one timeout.
-    retry_timeouts: bool = True
+    # An impatient client stops trying after one timeout's time, for another source to step in.
+    patient: bool = True
 
     def get(self, name: str, url: str, params: Mapping[str, str], parse: Callable[[bytes], T]) -> T:
         """The parsed reply. `parse` raises Fault for a body that is damaged."""
-        for attempt in range(1, self.attempts + 1):
+        deadline = time.monotonic() + (math.inf if self.patient else self.timeout_seconds)
+        for attempt in range(1, ATTEMPTS + 1):
             try:
                 return parse(self._download(url, params))
             except Fault as caught:
                 fault = caught
-            if not fault.passing or fault.wait > LONGEST_WAIT or attempt == self.attempts:
-                break
             backoff = self.retry_seconds * 2 ** (attempt - 1)
-            time.sleep(max(fault.wait, backoff) + random.uniform(0, backoff / 2))
+            wait = max(fault.wait, backoff) + random.uniform(0, backoff / 2)
+            too_long = fault.wait > LONGEST_WAIT or time.monotonic() + wait > deadline
+            if not fault.passing or too_long or attempt == ATTEMPTS:
+                break
+            time.sleep(wait)
         host = urlsplit(url).netloc.rpartition("@")[2]
         tries = f" ({attempt} tries)" if attempt > 1 else ""
         # Raised outside any handler, so that no library error that quotes the URL is attached.
@@ -90,7 +94,7 @@ class Client:
         except requests.exceptions.InvalidProxyURL:
             raise Fault(f"{BAD_PROXY} is not a valid address", passing=False) from None
         except (requests.Timeout, urllib3.exceptions.TimeoutError):
-            raise Fault("timed out", passing=self.retry_timeouts) from None
+            raise Fault("timed out") from None
         except requests.ConnectionError:
             raise Fault("is unreachable") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError):
@@ -106,18 +110,19 @@ class Client:
                 return Fault(PROXY_LOGIN, passing=False)
             return Fault(f"{BAD_PROXY} answered HTTP {status}", passing=status in PASSING_STATUSES)
         if "timed out" in str(error):
-            return Fault(f"{BAD_PROXY} timed out", passing=self.retry_timeouts)
+            return Fault(f"{BAD_PROXY} timed out")
         return Fault(f"{BAD_PROXY} is unreachable")
 
     def _body(self, reply: requests.Response) -> bytes:
-        deadline = time.monotonic() + TIMEOUTS_PER_REPLY * self.timeout_seconds
+        timeouts = TIMEOUTS_PER_REPLY if self.patient else 1
+        deadline = time.monotonic() + timeouts * self.timeout_seconds
         body = bytearray()
         while piece := reply.raw.read1(2**16, decode_content=True):
             body += piece
             if len(body) > REPLY_LIMIT:
                 raise Fault(f"sent more than the limit of {REPLY_LIMIT >> 20} MB", passing=False)
             if time.monotonic() > deadline:
-                raise Fault("timed out", passing=self.retry_timeouts)
+                raise Fault("timed out")
         return bytes(body)
 
     def _refusal(self, reply: requests.Response, url: str) -> Fault:

@@ -104,12 +104,11 @@ def test_an_untrusted_certificate_is_accepted_only_from_a_bundle(listen, monkeyp
 @pytest.mark.parametrize(
     ("status", "options", "calls"),
     [
-        (503, {"attempts": 2}, 2),
-        (503, {"retry_timeouts": False}, 4),
-        (None, {"retry_timeouts": False, "timeout": 0.2}, 1),
+        (503, {"patient": False}, 4),
+        (None, {"patient": False, "timeout": 0.2}, 1),
     ],
 )
-def test_a_client_can_be_told_to_try_less(listen, status, options, calls):
+def test_an_impatient_client_tries_for_as_long_as_one_timeout(listen, status, options, calls):
     server = listen(status)
     with pytest.raises(SourceError):
         get(f"http://{server.host}", **options)
