@@ -1,35 +1,53 @@
 """Messages to people, through Apprise."""
 
 import logging
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, Any
 
 from fx_assets.errors import UsageError
 
 if TYPE_CHECKING:
-    from apprise import Apprise
+    from apprise import NotifyBase
 
 TIMEOUT_SECONDS = 15
+CUT_SHORT = "...\nSee `fx-assets status`."
+# Some services wrap the title in markup, and count it as part of the body.
+MARKUP_CHARACTERS = 20
+# A comma may also list recipients inside one URL, so it separates URLs only where one can begin.
+_SEPARATOR = re.compile(r"\s*[,;]\s+|\s+[,;]?|[,;](?=$|[,;]|[^,;&=@\s]*[:/])")
 
 
-def _apprise(urls: str) -> "Apprise":
-    # Imported late: finding its plugins takes a good part of a day's load.
+def _services(urls: str) -> list["NotifyBase"]:
+    # This import waits until now, because finding its plugins takes a good part of a day's load.
     from apprise import Apprise
 
     # Apprise logs the URLs that it cannot use, tokens and all.
     logging.getLogger("apprise").disabled = True
-    notifier = Apprise()
-    if not notifier.add(urls) or not len(notifier):
-        raise UsageError("FX_NOTIFY_URLS has a URL that Apprise does not understand.")
-    return notifier
+    services = []
+    for number, url in enumerate(_SEPARATOR.split(urls.strip()), 1):
+        if not url:
+            raise UsageError("FX_NOTIFY_URLS has a comma too many, or a URL too few.")
+        service: Any = Apprise.instantiate(url) if "://" in url else None
+        if not service:
+            raise UsageError(f"FX_NOTIFY_URLS: Apprise does not understand URL number {number}.")
+        services.append(service)
+    return services
 
 
 def validate(urls: str) -> None:
     if urls:
-        _apprise(urls)
+        _services(urls)
 
 
 def send(urls: str, title: str, body: str, *, urgent: bool) -> bool:
-    """Whether at least one of the URLs took the message."""
-    kind = "failure" if urgent else "info"
-    result = _apprise(urls).notify(body, title, kind, "text", timeout=TIMEOUT_SECONDS)
-    return result.success_count > 0
+    """Whether at least one of the URLs took the message. Each gets as much of it as it allows."""
+    from apprise import Apprise
+
+    kind, taken = "failure" if urgent else "info", 0
+    for service in _services(urls):
+        room = service.body_maxlen - len(title) - MARKUP_CHARACTERS
+        fits = len(body) <= room or service.overflow_mode == "split"
+        text = body if fits else body[: max(room - len(CUT_SHORT), 0)] + CUT_SHORT
+        result = Apprise(service).notify(text, title, kind, "text", timeout=TIMEOUT_SECONDS)
+        taken += result.success_count
+    return taken > 0
