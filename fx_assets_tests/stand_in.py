@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from fx_assets.rates import calendar
+
 HISTORY = Path(__file__).parents[1] / "fx_assets" / "sources" / "data" / "eurofxref-hist.zip"
 CARRIED_DAYS = 14
 
@@ -24,6 +26,25 @@ def ecb_history():
             row.pop("Date"): {code: rate for code, rate in row.items() if code and rate != "N/A"}
             for row in rows
         }
+
+
+def _like(quote, number):
+    return f"{number:.{len(quote.partition('.')[2])}f}"
+
+
+def later_days(last):
+    """Invented fixings after the bundled history. They repeat the moves of a year before."""
+    history, days = ecb_history(), {}
+    end, real = max(history), sorted(day for day in ecb_history() if day > "2025-11-23")
+    wanted = calendar.open_days(date.fromisoformat(end) + timedelta(1), date.fromisoformat(last))
+    for day, model in zip(wanted, real[1:], strict=False):
+        days[str(day)] = {
+            code: _like(
+                rate, float(rate) * float(history[model][code]) / float(history[real[0]][code])
+            )
+            for code, rate in history[end].items()
+        }
+    return days
 
 
 def wide_csv(days):
@@ -46,6 +67,7 @@ class StandIn(ThreadingHTTPServer):
         self.requests = []
         self.messages = []
         self.receiver_status = 200
+        self.refused_word = None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -64,7 +86,9 @@ class StandIn(ThreadingHTTPServer):
         self.days[day] = {code: rate for code, rate in merged.items() if rate is not None}
 
     def scale(self, day, code, factor):
-        self.edit(day, **{code: f"{float(ecb_history()[day][code]) * factor:.4f}"})
+        self.edit(
+            day, **{code: f"{float(ecb_history().get(day, self.days[day])[code]) * factor:.4f}"}
+        )
 
     def reset(self):
         self.days = dict(ecb_history())
@@ -105,9 +129,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.refused_word and self.server.refused_word in message["message"]:
+            return self.reply(b"", 400)
         if self.server.receiver_status == 200:
             self.server.messages.append(message)
-        self.reply(b"", self.server.receiver_status)
+        return self.reply(b"", self.server.receiver_status)
 
     def reply(self, body, status=200, **headers):
         self.send_response(status)

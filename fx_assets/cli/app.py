@@ -1,10 +1,12 @@
 """The command's entry point: it lists the commands, and turns errors into sentences."""
 
 import gc
+import signal
 import sys
 
 import typer
 
+from fx_assets import interrupts
 from fx_assets.cli import books, loading, model, reading, status
 from fx_assets.cli.output import say
 from fx_assets.errors import FxError
@@ -18,6 +20,7 @@ app = typer.Typer(
 )
 for command in (loading.dev, loading.sync, loading.check, status.status, loading.accept):
     app.command()(command)
+app.command()(loading.no_fixing)
 # So that a negative amount is not taken for an option.
 app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
 app.command()(books.convert_file)
@@ -26,11 +29,21 @@ app.command()(reading.forecast)
 app.add_typer(model.app, name="model")
 
 
+def _run() -> None:
+    with interrupts.watching():
+        try:
+            app()
+        except Exception:
+            if interrupts.happened():
+                sys.exit(128 + signal.SIGINT)
+            raise
+
+
 def main() -> None:
     # Imports make objects that live on, so collecting during them, or at exit, is wasted time.
     gc.set_threshold(1_000_000)
     try:
-        app()
+        _run()
     except FxError as error:
         say(str(error))
         sys.exit(error.exit_code)

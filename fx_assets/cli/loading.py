@@ -1,4 +1,4 @@
-"""The commands that run the rates jobs: dev, sync, check and accept."""
+"""The commands that run the rates jobs: dev, sync, check, accept and no-fixing."""
 
 from datetime import date
 from pathlib import Path
@@ -91,6 +91,8 @@ def _say_newest(runner: "Runner") -> None:
     health = runner.home.health()
     if health.newest:
         say(health.staleness or f"The newest fixing is {health.newest}.")
+    if health.until_hint:
+        say(health.until_hint)
 
 
 def check(
@@ -133,9 +135,22 @@ def accept(
     reason: Annotated[str, typer.Option(help="Why its values are right.")],
 ) -> None:
     """Release a day that a plausibility rule holds, and load it."""
+    _decide("accept_held_day", day, reason)
+    print(f"Accepted {day}.")
+
+
+def no_fixing(
+    day: Annotated[date, typer.Argument(parser=arguments.day, help="The open day, YYYY-MM-DD.")],
+    reason: Annotated[str, typer.Option(help="How you know that nothing was published.")],
+) -> None:
+    """Record that the ECB published nothing on an open day, which then counts as closed."""
+    _decide("record_no_fixing", day, reason)
+    print(f"{day} counts as closed until a fixing for it arrives.")
+
+
+def _decide(job: str, day: date, reason: str) -> None:
     with running(require_rates(load_settings())) as runner:
         from fx_assets.workflows import commands
 
-        problems = commands.accept(runner, day, reason)
+        problems = commands.decide(runner, job, day, reason)
     end_with(problems)
-    print(f"Accepted {day}.")

@@ -7,7 +7,7 @@ from fx_assets.defs.model import automation as model_automation
 from fx_assets.defs.model import forecasts, training
 from fx_assets.defs.model.jobs import forecast_and_watch, retrain
 from fx_assets.defs.rates import assets, automation, checks
-from fx_assets.defs.rates.jobs import accept_held_day, check_rates, load_rates
+from fx_assets.defs.rates.jobs import accept_held_day, check_rates, load_rates, record_no_fixing
 from fx_assets.defs.resources import resources
 from fx_assets.defs.sensors import sensor
 from fx_assets.settings import Settings, load_settings
@@ -31,7 +31,14 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
             forecasts.drift_report,
         ],
         asset_checks=[checks.quality_rules, checks.stored_rates, training.training_rows],
-        jobs=[load_rates, check_rates, accept_held_day, forecast_and_watch, retrain],
+        jobs=[
+            load_rates,
+            check_rates,
+            accept_held_day,
+            record_no_fixing,
+            forecast_and_watch,
+            retrain,
+        ],
         schedules=[automation.schedule(home)],
         sensors=[
             sensor(automation.catch_up_sensor, home, load_rates),

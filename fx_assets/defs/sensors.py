@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 
 from fx_assets.defs.runs import ours
-from fx_assets.errors import NeedsRepair
+from fx_assets.errors import NeedsRepair, StorageError
 from fx_assets.rates import calendar
 from fx_assets.workflows import storage
 from fx_assets.workflows.home import Home
@@ -22,13 +22,17 @@ def sensor(
     tick: Tick, home: Home, job: Any = None, *, waits_for_runs: bool = True
 ) -> dg.SensorDefinition:
     def evaluate(context: dg.SensorEvaluationContext) -> Any:
-        if waits_for_runs and ours.are_under_way(home, context.instance):
-            return BUSY
         try:
-            return tick(context, home)
-        except NeedsRepair:
-            storage.repair(home)
-            return dg.SkipReason("The warehouse has just been restored from fx.duckdb.")
+            if waits_for_runs and ours.are_under_way(home, context.instance):
+                return BUSY
+            try:
+                return tick(context, home)
+            except NeedsRepair:
+                storage.repair(home)
+                return dg.SkipReason("The warehouse has just been restored from fx.duckdb.")
+        except StorageError as fault:
+            storage.tell_of_fault(home, fault)
+            return dg.SkipReason(str(fault))
 
     return dg.SensorDefinition(
         tick.__name__,

@@ -4,13 +4,15 @@ from dagster_celery.app import app
 
 # Imported before the worker forks, so that no step waits for it.
 import fx_assets.defs.assembly  # noqa: F401
+from fx_assets.defs.runs.ours import LOST_AFTER
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings
 
 __all__ = ["app"]
 
-# A step that a dead worker took goes to another after this long. Steps are safe to run twice.
-REDELIVER_SECONDS = 300
+# Redis hands a step to another worker after this long, even if the first is still working on it.
+# So it is longer than any run may last. A dead worker's run is redone by the sensors long before.
+REDELIVER_SECONDS = 2 * LOST_AFTER.total_seconds()
 
 if not (_redis := load_settings().celery_broker_url):
     raise UsageError("A worker needs FX_CELERY_BROKER_URL.")

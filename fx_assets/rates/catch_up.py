@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fx_assets.rates import calendar
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Source
+from fx_assets.rates.providers import FILE, Source
 
 # Twelve tries, at most an hour apart, see a late fixing through the evening.
 EVENING_TRIES = 12
@@ -18,20 +18,23 @@ class Load(NamedTuple):
     first: date
     last: date
     fetch: bool
+    # Someone has asked for the stored days again, so the run fails if they do not come.
+    refetch: bool = False
 
 
 def unsettled(
     health: Health, span: calendar.Span, source_of: Callable[[date], Source]
 ) -> set[date]:
-    """The days that are missing, held or incomplete, and that this source could put right."""
-    first, last = span
+    """The missing, held, incomplete and unconfirmed days that this source could put right."""
     doubtful = {
         finding.as_of
         for finding in health.findings
-        if first <= finding.as_of <= last
-        and source_of(finding.as_of).rank >= health.provider.sources[finding.source].rank
+        if source_of(finding.as_of).rank >= health.provider.sources[finding.source].rank
+        or (finding.source == FILE.name and finding.as_of not in health.stored)
     }
-    return {*health.missing(first, last), *doubtful} - (health.waiting - health.held)
+    doubtful.update(day for day in health.unconfirmed if source_of(day).official)
+    missing = set(health.missing(*span)) - health.waiting
+    return missing | {day for day in doubtful if span[0] <= day <= span[1]}
 
 
 def next_try(health: Health, day: date) -> datetime:

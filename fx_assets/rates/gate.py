@@ -13,10 +13,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from fx_assets.rates import digits
 from fx_assets.rates.answers import Answer, Fixings, State
 from fx_assets.rates.coverage import Coverage
 from fx_assets.rates.findings import HOLDING, Breach, Finding
-from fx_assets.rates.moves import Neighbour, Reference
+from fx_assets.rates.moves import EXTREME, UNUSUAL, Neighbour, Reference
 from fx_assets.rates.providers import BUNDLED, Provider
 
 UNDECIDED = (State.NEW, State.HELD)
@@ -60,7 +61,9 @@ class _Gate:
             self._answers[answer.day].append(answer)
         self._in_force = {a.day: a for a in answers if a.state == State.IN_FORCE}
         self._days_in_force = sorted(self._in_force)
-        self._bundled = {a.day: a for a in answers if a.source == BUNDLED}
+        self._bundled = {
+            a.day: a for a in answers if a.source == BUNDLED and a.id not in self._fixings.broken
+        }
         open_days = provider.open_days(min(self._answers), max(self._answers))
         self.days = sorted({*open_days, *self._answers})
 
@@ -112,24 +115,32 @@ class _Gate:
     def _judge(self, answer: Answer, incumbent: Answer | None) -> Iterator[Breach]:
         rates, codes = self._fixings.rates(answer), self._fixings.codes(answer)
         same_day = [other for other in (incumbent, self._bundled.get(answer.day)) if other]
-        official = [self._fixings.rates(other) for other in same_day if other.source.official]
-        for breach in self._reference.judge(rates, self._neighbours(answer.day, same_day)):
-            slots = (
-                self._fixings.currencies.index(breach.currency) if breach.currency else rates > 0
-            )
-            # A rate that the provider is known to have published is right, however it moved.
-            if not any(np.all(rates[slots] == known[slots]) for known in official):
-                yield breach
-            elif breach.currency:
-                yield breach._replace(check="unusual", rule="large_move")
+        yield from self._judge_moves(answer, same_day)
         yield from self._coverage.judge(codes, answer.source)
         yield from self._fixings.extra_digits(answer)
+        if not answer.source.official:
+            known = [self._fixings.rates(other) for other in same_day]
+            yield from digits.rounding(rates, known, self._reference.last)
         if incumbent:
             lost, stored = self._fixings.codes(incumbent) - codes, self._fixings.rates(incumbent)
             yield from self._coverage.judge_loss(lost, answer.source, incumbent.source)
             for slot in np.flatnonzero(np.abs(rates - stored) > 0):
                 detail = f"revises the stored {stored[slot]:.12g}"
                 yield Breach("unusual", "revised", self._fixings.currencies[slot], detail)
+
+    def _judge_moves(self, answer: Answer, same_day: Sequence[Answer]) -> Iterator[Breach]:
+        """A rate that the provider is known to have published is right, however far it moved."""
+        rates = self._fixings.rates(answer)
+        official = [self._fixings.rates(other) for other in same_day if other.source.official]
+        for breach in self._reference.judge(rates, self._neighbours(answer.day, same_day)):
+            code = breach.currency
+            slots = self._fixings.currencies.index(code) if code else rates > 0
+            confirmed = any(np.all(rates[slots] == known[slots]) for known in official)
+            if not (confirmed or (breach.rule == EXTREME and answer.source.official)):
+                yield breach
+            elif code:
+                change = breach.detail.partition(": ")[2]
+                yield Breach("unusual", "large_move", code, f"{UNUSUAL}: {change}")
 
     def _neighbours(self, day: date, same_day: Sequence[Answer]) -> list[Neighbour]:
         found = [Neighbour(self._fixings.rates(answer), 1) for answer in same_day]

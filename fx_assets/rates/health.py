@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.findings import HOLDING, Finding
-from fx_assets.rates.providers import Provider, Source
+from fx_assets.rates.providers import Provider
 
 
 class Retry(NamedTuple):
@@ -25,8 +25,12 @@ class Health:
     now: datetime
     # The last calendar day that should be loaded by now.
     due: date
-    # The days in fx_rates, each with the source of its rates.
-    stored: Mapping[date, Source]
+    until: date | None
+    # The open days on which nothing was published. To `provider` they are closed.
+    skipped: Set[date]
+    stored: Set[date]
+    # The days whose answer in force is a mirror's.
+    unconfirmed: Set[date]
     # The days with an answer that is on its way into fx_rates.
     waiting: Set[date]
     # Why days are held or incomplete, oldest first.
@@ -44,6 +48,11 @@ class Health:
     @cached_property
     def held(self) -> Set[date]:
         return {finding.as_of for finding in self.holds()}
+
+    @property
+    def last_error(self) -> str | None:
+        newest = max(self.retries.values(), key=lambda retry: retry.at, default=None)
+        return newest.error if newest else None
 
     def holds(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         return [f for f in self.findings if f.check in HOLDING and first <= f.as_of <= last]
@@ -87,6 +96,14 @@ class Health:
         )
 
     @property
+    def until_hint(self) -> str | None:
+        """A sentence for when FX_UNTIL makes the rates look fresher than they are."""
+        due = self.provider.last_due(self.now)
+        if not (later := self.provider.open_days(self.due + calendar.ONE_DAY, due)):
+            return None
+        return f"FX_UNTIL stops the loads at {self.until}. Without it, {later[-1]} would be due."
+
+    @property
     def shortfall(self) -> str | None:
         """A sentence about required currencies that the newest fixing lacks."""
         if not (codes := ", ".join(self.absent_currencies)):
@@ -110,11 +127,18 @@ class Health:
             findings.describe(state, found[state]) for state in found if found[state]
         ]
 
+    def problems(self) -> list[str]:
+        """Everything that is not well with the rates."""
+        return list(filter(None, [self.staleness, *self.holes(), self.shortfall]))
+
     def describe_absence(self, days: Sequence[date], error: str | None) -> str:
         """Tells a source that is broken from one that is late or lacks the days."""
         if error:
             return f"Could not fetch {calendar.describe(days) or 'closed days'}. {error}"
-        recent = calendar.next_open(days[-1]) >= self.now.date()
-        return f"The source has no fixing for {calendar.describe(days)}" + (
-            ": it is late." if recent else "."
+        text = f"The source has no fixing for {calendar.describe(days)}"
+        if calendar.next_open(days[-1]) >= self.now.date():
+            text += ": it is late"
+        return (
+            f"{text}. If the ECB has published nothing, record that: "
+            f"fx-assets no-fixing {days[0]} --reason TEXT"
         )

@@ -16,6 +16,9 @@ from fx_assets.rates.providers import Limits
 
 Fixing = NDArray[np.float64]
 
+# This rule alone holds only rates that are not the provider's own word.
+EXTREME = "extreme_move"
+UNUSUAL = "is far beyond its usual move"
 # A cache that has gone stale repeats a fixing of the past week.
 COPY_MEMORY = 5
 # A mix-up is believed when undoing it leaves less than this share of the move.
@@ -51,6 +54,10 @@ class Reference:
         self._last = np.where(present, fixing, self._last)
         self._distance = np.where(present, 1, self._distance + 1)
         self._recent.append(fixing)
+
+    @property
+    def last(self) -> Fixing:
+        return self._last
 
     def skip(self, breaches: Collection[Breach] = ()) -> None:
         """Pass an open day without a trusted fixing.
@@ -98,8 +105,14 @@ class Reference:
                 check, rule, how = "plausible", "swapped", f"looks swapped with {other}"
             elif extreme[slot] and changes[slot] >= limits.doubling:
                 check, rule, how = "plausible", "jump", "has doubled or halved"
+            elif extreme[slot]:
+                check, rule, how = (
+                    "plausible",
+                    EXTREME,
+                    "has moved far, and the ECB has not confirmed it",
+                )
             elif moves[slot] > limits.unusual_multiple * usual[slot]:
-                check, rule, how = "unusual", "large_move", "is far beyond its usual move"
+                check, rule, how = "unusual", "large_move", UNUSUAL
             else:
                 continue
             detail = f"{how}: {fixing[slot] / known[slot] - 1:+.1%} from {known[slot]:.12g}"

@@ -1,7 +1,7 @@
 """A provider is a record of facts: its calendar, its digits, its limits and its sources."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -58,6 +58,10 @@ class Provider:
 
     def open_days(self, first: date, last: date) -> list[date]:
         return [day for day in calendar.days(first, last) if self.is_open(day)]
+
+    def without(self, skipped: Set[date]) -> "Provider":
+        """The same provider, with these days closed."""
+        return replace(self, is_open=lambda day: self.is_open(day) and day not in skipped)
 
     def last_due(self, moment: datetime, until: date | None = None) -> date:
         """The last calendar day that should be loaded by now. A closed day is due at once."""

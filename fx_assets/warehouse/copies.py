@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from fx_assets.rates.providers import ECB
-from fx_assets.warehouse import migrations, views
+from fx_assets.warehouse import migrations, no_fixings, views
 from fx_assets.warehouse.sql import Connection, column, day_list, value
 
 # These two can be made again, and only the warehouse has a use for them.
@@ -22,6 +22,7 @@ def tables(con: Connection, database: str) -> list[str]:
 
 def build_published(con: Connection) -> None:
     """Fill the empty database `fx` from the warehouse."""
+    provider = ECB.without(no_fixings.days(con))
     con.execute("USE fx; BEGIN; CREATE SCHEMA internal")
     for table in [*tables(con, "warehouse"), "main.fx_quarantine"]:
         if (name := table.removeprefix("main.")) not in _UNPUBLISHED:
@@ -36,7 +37,7 @@ def build_published(con: Connection) -> None:
         .with_name("published.sql")
         .read_text()
         .format(
-            open_days=day_list(ECB.open_days(ECB.first_day, last)),
+            open_days=day_list(provider.open_days(ECB.first_day, last)),
             first=ECB.first_day,
             last=last,
         )

@@ -7,18 +7,19 @@ from datetime import UTC, date
 from fx_assets.rates import calendar
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health, Retry
-from fx_assets.rates.providers import ECB
+from fx_assets.rates.providers import ECB, FRANKFURTER
 from fx_assets.settings import Settings
+from fx_assets.warehouse import no_fixings
 from fx_assets.warehouse.rates import WAITING
 from fx_assets.warehouse.sql import Connection, column, day_list
 
+_IN_FORCE_FROM = "SELECT as_of FROM answers WHERE state = 'in force' AND source = ?"
 _FINDINGS = """SELECT as_of, check_name, rule, currency, value, detail, source
     FROM findings JOIN answers ON id = answer WHERE state IN ('held', 'in force') AND """
 
 
 def read(con: Connection, settings: Settings) -> Health:
-    now = calendar.now()
-    stored = con.execute("SELECT DISTINCT as_of, source FROM fx_rates").fetchall()
+    now, skipped = calendar.now(), no_fixings.days(con)
     quoted = column(
         con, "SELECT currency FROM fx_rates WHERE as_of = (SELECT max(as_of) FROM fx_rates)"
     )
@@ -31,10 +32,13 @@ def read(con: Connection, settings: Settings) -> Health:
         [settings.base],
     ).fetchall()[0]
     return Health(
-        provider=ECB,
+        provider=ECB.without(skipped),
         now=now,
         due=ECB.last_due(now, settings.until),
-        stored={day: ECB.sources[source] for day, source in stored},
+        until=settings.until,
+        skipped=skipped,
+        stored=set(column(con, "SELECT DISTINCT as_of FROM fx_rates")),
+        unconfirmed=set(column(con, _IN_FORCE_FROM, FRANKFURTER.name)),
         waiting=set(column(con, f"SELECT as_of FROM answers WHERE state = 'new' OR {WAITING}")),
         findings=[Finding(*row) for row in found],
         retries={day: Retry(n, at.replace(tzinfo=UTC), error) for day, n, at, error in retries},

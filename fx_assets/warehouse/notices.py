@@ -18,6 +18,7 @@ class Kind(StrEnum):
     INCOMPLETE = "day incomplete"
     LATE = "fixing late"
     REQUIRED = "required currency missing"
+    UNCONFIRMED = "rates unconfirmed"
     REPAIRED = "storage repaired"
     EDITED = "fx.duckdb edited"
     REVISED = "rate revised"
@@ -38,12 +39,14 @@ class Notice:
     kind: Kind
     text: str
     raised_at: datetime
+    # Whether it has been in a message that no URL took.
+    refused: bool = False
 
 
 def add(con: Connection, kind: Kind, text: str, once: str | None = None) -> None:
     """Notices of one kind that have the same `once` are told only the first time."""
     con.execute(
-        """INSERT INTO notices SELECT $1, $2, $3, $4, false
+        """INSERT INTO notices SELECT $1, $2, $3, $4, false, false
         WHERE $1 NOT IN (SELECT key FROM notices)""",
         [f"{kind.name} {once or uuid4()}", kind.name, text, calendar.utc()],
     )
@@ -57,12 +60,13 @@ def last_key(con: Connection, kind: Kind, prefix: str) -> str:
 
 def unsent(con: Connection) -> list[Notice]:
     rows = con.execute("SELECT * EXCLUDE sent FROM notices WHERE NOT sent ORDER BY raised_at")
-    notices = [Notice(key, Kind[kind], text, at) for key, kind, text, at in rows.fetchall()]
+    notices = [Notice(key, Kind[kind], *rest) for key, kind, *rest in rows.fetchall()]
     return sorted(notices, key=lambda notice: list(Kind).index(notice.kind))
 
 
-def mark_sent(con: Connection, notices: list[Notice]) -> None:
-    con.execute("UPDATE notices SET sent = true WHERE key IN ?", [[n.key for n in notices]])
+def mark(con: Connection, notices: list[Notice], *, sent: bool) -> None:
+    keys = [notice.key for notice in notices]
+    con.execute("UPDATE notices SET sent = $1, refused = NOT $1 WHERE key IN $2", [sent, keys])
 
 
 def incidents(con: Connection) -> set[str]:

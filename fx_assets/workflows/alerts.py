@@ -16,6 +16,8 @@ from fx_assets.workflows.home import Home
 # News that no URL would take for this long is given up, so that a fixed URL gets no flood.
 KEPT_FOR = timedelta(days=2)
 MOST_NOTICES = 20
+# The daemon makes the sixth try after 31 hours, so a short outage at the ECB troubles nobody.
+TRIES_TO_CONFIRM = 6
 
 
 def news(home: Home) -> list[Notice]:
@@ -37,7 +39,13 @@ def _incidents(state: Health) -> set[str]:
         *(f"incomplete {gap.as_of}" for gap in state.gaps()),
         *(f"gap {days[0]}" for days in _outages(state)),
         *(f"required {code}" for code in state.absent_currencies),
+        *(["unconfirmed"] if _long_unconfirmed(state) else []),
     }
+
+
+def _long_unconfirmed(state: Health) -> bool:
+    days = state.unconfirmed - {finding.as_of for finding in state.findings}
+    return any(r.tries >= TRIES_TO_CONFIRM for day, r in state.retries.items() if day in days)
 
 
 def _outages(state: Health) -> list[list[date]]:
@@ -60,6 +68,14 @@ def _changes(state: Health, told: Set[str]) -> Iterator[tuple[Kind, str]]:
         yield Kind.INCOMPLETE, findings.describe("Incomplete", gaps)
     if state.shortfall and any(f"required {c}" not in told for c in state.absent_currencies):
         yield Kind.REQUIRED, state.shortfall
+    if "unconfirmed" not in told and _long_unconfirmed(state):
+        yield (
+            Kind.UNCONFIRMED,
+            (
+                f"Only Frankfurter has given {calendar.describe(state.unconfirmed)}, and the ECB's "
+                "file has not confirmed it. To see why: fx-assets sync --source ecb"
+            ),
+        )
     for days in _outages(state):
         if f"gap {days[0]}" not in told:
             error = state.retries[days[-1]].error
@@ -79,14 +95,16 @@ def deliver(home: Home) -> bool:
     """Send the news as one message. If no URL takes it, it is kept and the result is False."""
     # Sending has a lock of its own, so that a slow receiver never holds up a load.
     with FileLock(home.settings.home / "warehouse" / "outbox.lock"):
-        unsent = news(home)
-        current = [notice for notice in unsent if notice.raised_at > calendar.utc() - KEPT_FOR]
-        if current and not send(home, current):
-            return False
-        if unsent:
-            with home.warehouse.writing() as con:
-                notices.mark_sent(con, unsent)
-    return True
+        unsent, taken = news(home), True
+        # News that was refused before goes apart, so that it can never hold up later news.
+        for refused in (True, False):
+            if batch := [notice for notice in unsent if notice.refused == refused]:
+                current = [n for n in batch if n.raised_at > calendar.utc() - KEPT_FOR]
+                sent = not current or send(home, current)
+                with home.warehouse.writing() as con:
+                    notices.mark(con, batch, sent=sent)
+                taken = taken and sent
+    return taken
 
 
 def send(home: Home, unsent: list[Notice]) -> bool:

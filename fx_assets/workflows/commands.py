@@ -1,4 +1,4 @@
-"""What `sync`, `accept` and the model's commands do: the planner's steps, one run after another."""
+"""What the commands that write do: the planner's steps, one run after another."""
 
 from collections.abc import Set
 from datetime import date
@@ -22,7 +22,7 @@ class Runner(Protocol):
     def load(self, load: Load, source: str | None) -> None: ...
     def forecast(self) -> None: ...
     def retrain(self, trigger: str) -> None: ...
-    def accept(self, day: date, reason: str) -> None: ...
+    def decide(self, job: str, day: date, reason: str) -> None: ...
 
 
 def sync(
@@ -64,8 +64,8 @@ def _load(
     if start > end:
         runner.say(f"Nothing is due from {start} on.")
         return []
-    ask = set(calendar.days(*span)) if first else planning.unsettled(before, span, name)
-    tried, problems = _run_loads(runner, span, source, ask)
+    ask = set(calendar.days(*span)) if first else planning.to_ask_now(before, span, name)
+    tried, problems = _run_loads(runner, span, source, ask, refetch=bool(first))
     if not tried:
         runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
     after = home.health() if tried else before
@@ -82,7 +82,7 @@ def _span(
     home: Home, due: date, first: date | None, last: date | None, source: str | None
 ) -> calendar.Span:
     name = source or home.settings.source
-    covered = choice.choose(name, home.settings).coverage()
+    covered = choice.coverage(name, home.settings)
     start, end = planning.expected_days(home.settings, name, due)
     # A file that is named for one command stands for the days that it has.
     if source and covered and not last:
@@ -94,7 +94,12 @@ def _span(
 
 
 def _run_loads(
-    runner: Runner, span: calendar.Span, source: str | None, ask: Set[date]
+    runner: Runner,
+    span: calendar.Span,
+    source: str | None,
+    ask: Set[date],
+    *,
+    refetch: bool = False,
 ) -> tuple[set[Load], list[FxError]]:
     """A bad day fails its whole run, so the plan is made again until nothing new is in it."""
     tried: set[Load] = set()
@@ -109,7 +114,7 @@ def _run_loads(
         for load in loads:
             tried.add(load)
             try:
-                runner.load(load, source)
+                runner.load(load._replace(refetch=refetch), source)
             except HeldError:
                 pass  # The days that are still held at the end are reported together.
             except SourceError as error:
@@ -146,8 +151,9 @@ def rollback(runner: Runner) -> str:
     return attempt.reason
 
 
-def accept(runner: Runner, day: date, reason: str) -> list[FxError]:
-    runner.accept(day, reason)
+def decide(runner: Runner, job: str, day: date, reason: str) -> list[FxError]:
+    """Run the job that accepts a day or records that it has no fixing, and finish the day."""
+    runner.decide(job, day, reason)
     state = runner.home.health()
     end = calendar.next_open(max([day, *state.waiting])) - calendar.ONE_DAY
     _, problems = _run_loads(runner, (day, min(end, max(day, state.due))), None, set())

@@ -1,4 +1,4 @@
-"""Putting stored answers before the gate, and releasing one that it holds."""
+"""Putting stored answers before the gate, and the two decisions that only people can make."""
 
 from datetime import date
 
@@ -8,8 +8,9 @@ from fx_assets.errors import FxError, UsageError
 from fx_assets.rates import calendar, findings, gate
 from fx_assets.rates.answers import Answer, State
 from fx_assets.rates.providers import BUNDLED, ECB
+from fx_assets.sources import choice
 from fx_assets.sources.ecb import Bundled
-from fx_assets.warehouse import answers, health
+from fx_assets.warehouse import answers, health, no_fixings
 from fx_assets.warehouse.sql import Connection
 from fx_assets.workflows.home import Home
 
@@ -28,7 +29,7 @@ def judge(con: Connection, changed: date | None = None) -> None:
 
 def _with_reference(con: Connection, first: date, last: date) -> tuple[list[Answer], pd.DataFrame]:
     """The answers of a range, with the trusted fixings before it and the first one after it."""
-    in_force, bundled_end = answers.days_in(con, State.IN_FORCE), Bundled().coverage()[1]
+    in_force, bundled_end = answers.days_in(con, State.IN_FORCE), choice.bundled_end()
     trusted = {day for day in in_force if day < first}
     # Holds that reach up to the range belong to it, while earlier ones have no reference here.
     unbroken_since = max(trusted, default=date.min)
@@ -86,4 +87,27 @@ def _conflict(con: Connection, accepted: date) -> str | None:
         + "\n".join(map(str, found[: findings.FINDINGS_NAMED]))
         + "\nOne of the two days is probably wrong. To check both against the ECB's own file: "
         f"fx-assets sync --from {accepted} --to {following} --source ecb"
+    )
+
+
+def record_no_fixing(home: Home, day: date, reason: str) -> str | None:
+    """Count an open day as closed. Returns a warning if the bundled history has a fixing for it."""
+    if not reason.strip():
+        raise UsageError("A day without a fixing needs a reason.")
+    with home.warehouse.writing() as con:
+        state = health.read(con, home.settings)
+        if day in state.stored or day in state.waiting:
+            raise FxError(f"{day} has a fixing, so it cannot be recorded as a day without one.")
+        if not state.provider.is_open(day):
+            raise FxError(f"{day} counts as closed already.")
+        if day > ECB.last_due(state.now):
+            raise FxError(f"The fixing of {day} is not due yet.")
+        no_fixings.add(con, day, reason)
+        answers.withdraw(con, [day], ECB.sources.values())
+    home.warehouse.publish()
+    if next(Bundled().fetch(day, day), None) is None:
+        return None
+    return (
+        f"The bundled history has a fixing for {day}. To load it: "
+        f"fx-assets sync --offline --from {day} --to {day}"
     )

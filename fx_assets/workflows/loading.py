@@ -1,6 +1,6 @@
 """Loading days: asking a source, keeping and judging its answers, and filling fx_rates."""
 
-from collections.abc import Callable
+from collections.abc import Set
 from datetime import date
 
 import pandas as pd
@@ -8,67 +8,80 @@ import pandas as pd
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, FILE
+from fx_assets.rates.providers import ECB, ECB_SITE, FILE
 from fx_assets.sources import choice
 from fx_assets.warehouse import answers, health, notices, rates
 from fx_assets.warehouse.sql import Connection, mark_for_publication
-from fx_assets.workflows import gating
+from fx_assets.workflows import fetching, gating, planning
+from fx_assets.workflows.fetching import Replies, Warn
 from fx_assets.workflows.home import Home
 
-Warn = Callable[[str], None]
 
+def fetch(
+    home: Home, span: calendar.Span, source: str, warn: Warn, *, refetch: bool = True
+) -> None:
+    """Keep and judge what the source has for the days. SourceError unless every open day came.
 
-def fetch(home: Home, span: calendar.Span, source: str, warn: Warn) -> None:
-    """Keep and judge what the source has for the days. SourceError unless every open day came."""
+    Without `refetch`, a day that is stored or held may go unanswered.
+    """
     before = home.health()
-    quotes, error = _ask(home, before, span, source)
-    answered = {day for frame in quotes for day in frame["as_of"].drop_duplicates().dt.date}
-    absent = [day for day in before.provider.open_days(*span) if day not in answered]
+    replies = fetching.ask(home, before, span, source, warn)
+    answered = replies.days
+    needed = before.provider.open_days(*span) if refetch else before.missing(*span)
+    absent = [day for day in needed if day not in answered]
     with home.warehouse.writing() as con:
-        fetches = [answers.record(con, frame, chosen=source != "auto") for frame in quotes]
-        if not error:
-            _withdraw_holds(con, before, span, source, answered)
-        gating.judge(con, changed=min(answered, default=None))
-        for number, frame in zip(fetches, quotes, strict=True):
-            _warn_of_outranked(con, number, frame["source"].iloc[0], warn)
+        _keep(con, before, replies, span, source, warn)
         after = health.read(con, home.settings)
-        _count_try(con, after, span, error)
-        failure = _failure(con, after, absent, error) if absent or error else None
+        unsettled = planning.unsettled(after, (span[0], min(span[1], after.due)), source)
+        health.count_try(con, span, unsettled, replies.error)
+        if unsettled or not before.retries.keys().isdisjoint(answered):
+            mark_for_publication(con)
+        failed = absent or (replies.error and refetch)
+        failure = _failure(con, after, absent, replies.error) if failed else None
     if failure or after.holds(*span):
         # The run ends before fx_rates, so readers learn of the trouble now.
         home.warehouse.publish()
     if failure:
         raise failure
+    if replies.error:
+        warn(replies.error)
 
 
-def _ask(
-    home: Home, before: Health, span: calendar.Span, source: str
-) -> tuple[list[pd.DataFrame], str | None]:
-    """The quotes that arrived, a frame for each source, and the error that cut them short."""
-    tries = max(
-        (r.tries for day, r in before.retries.items() if span[0] <= day <= span[1]), default=0
-    )
-    chunks, error = [], None
-    try:
-        for chunk in choice.choose(source, home.settings).fetch(*span, tries):
-            chunks.append(chunk)
-    except SourceError as caught:
-        error = str(caught)
-    return [frame for _, frame in pd.concat(chunks).groupby("source")] if chunks else [], error
-
-
-def _withdraw_holds(
-    con: Connection, before: Health, span: calendar.Span, name: str, answered: set[date]
+def _keep(
+    con: Connection, before: Health, replies: Replies, span: calendar.Span, name: str, warn: Warn
 ) -> None:
-    """End the holds that no answer could replace."""
-    for day in (day for day in before.held if span[0] <= day <= span[1]):
+    fetches = {
+        answers.record(con, quotes, chosen=name != "auto"): quotes["source"].iloc[0]
+        for quotes in replies.quotes
+    }
+    for quotes in replies.quotes:
+        _withdraw_held_files(con, before, quotes, chosen=name != "auto")
+    if not replies.error:
+        _withdraw_closed_days(con, before.held & {*calendar.days(*span)} - replies.days, name)
+    gating.judge(con, changed=min(before.held & replies.days, default=None))
+    for number, source in fetches.items():
+        _warn_of_outranked(con, number, source, warn)
+
+
+def _withdraw_held_files(
+    con: Connection, before: Health, quotes: pd.DataFrame, *, chosen: bool
+) -> None:
+    """A held file gives way to the ECB's word, and to any answer for a day without rates."""
+    source = ECB.sources[quotes["source"].iloc[0]]
+    overrules = source == ECB_SITE or (source.official and chosen)
+    days = [
+        d for d in before.held & fetching.days_of(quotes) if overrules or d not in before.stored
+    ]
+    if days and source != FILE:
+        answers.withdraw(con, days, [FILE])
+
+
+def _withdraw_closed_days(con: Connection, unanswered: Set[date], name: str) -> None:
+    """No answer can replace one that is held for a closed day, so the lack of one does."""
+    for day in (day for day in unanswered if not ECB.is_open(day)):
         source = choice.best_source(name, day)
-        if day not in answered and not before.provider.is_open(day):
-            # The source no longer claims a fixing on this closed day.
-            answers.withdraw(con, [day], [s for s in ECB.sources.values() if s.rank <= source.rank])
-        if source.official and name != "auto":
-            # Someone has asked for the ECB's own word instead of the file that was held.
-            answers.withdraw(con, [day], [FILE])
+        outranked = [other for other in ECB.sources.values() if other.rank <= source.rank]
+        answers.withdraw(con, [day], outranked + [FILE] * source.official)
 
 
 def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: Warn) -> None:
@@ -79,15 +92,6 @@ def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: Warn) -> 
             f"The answer of {source} for {days} differs from the stored rates. They stay, because "
             f"their source, {better}, outranks it. Both answers are in fx_answers."
         )
-
-
-def _count_try(con: Connection, after: Health, span: calendar.Span, error: str | None) -> None:
-    first, last = span[0], min(span[1], after.due)
-    doubtful = {f.as_of for f in after.findings if first <= f.as_of <= last}
-    unsettled = {*after.missing(first, last)} - after.waiting | doubtful
-    health.count_try(con, span, unsettled, error)
-    if unsettled:
-        mark_for_publication(con)
 
 
 def _failure(con: Connection, after: Health, absent: list[date], error: str | None) -> SourceError:

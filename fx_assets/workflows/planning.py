@@ -11,7 +11,6 @@ from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
-from fx_assets.sources.ecb import Bundled
 from fx_assets.workflows import forecasting
 
 # Failing a longer run wastes seconds, as each of its days was announced in the event log.
@@ -29,7 +28,7 @@ class Retrain(NamedTuple):
 def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
     """The days that a source should have by now. A file that is a night behind is late."""
     try:
-        first, last = choice.choose(source, settings).coverage() or (calendar.FIRST_DAY, due)
+        first, last = choice.coverage(source, settings) or (calendar.FIRST_DAY, due)
     except SourceError:
         # The file cannot be read. The run that this leads to fails, and tells someone why.
         first, last = calendar.FIRST_DAY, due
@@ -38,6 +37,14 @@ def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
 
 def unsettled(health: Health, span: calendar.Span, source: str) -> set[date]:
     return catch_up.unsettled(health, span, partial(choice.best_source, source))
+
+
+def to_ask_now(health: Health, span: calendar.Span, source: str) -> set[date]:
+    """What `sync` asks for. Under `auto` it looks for corrections even if nothing is missing."""
+    days, end = unsettled(health, span, source), choice.bundled_end()
+    if source == "auto" and not any(day > end for day in days):
+        days.update(sorted(day for day in health.stored if end < day <= span[1])[-1:])
+    return days
 
 
 def loads(
@@ -49,7 +56,7 @@ def loads(
 
 def _apart_from_network(load: Load, source: str) -> list[Load]:
     """The bundled years get their own run, so that a dead network cannot fail them."""
-    _, end = Bundled().coverage()
+    end = choice.bundled_end()
     if source == "auto" and load.fetch and load.first + LONG_RUN < end < load.last:
         return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
     return [load]

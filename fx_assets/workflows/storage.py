@@ -1,7 +1,18 @@
-"""Putting a home's files in order before any other work."""
+"""Putting a home's files in order, and telling someone when they cannot be used."""
 
-from fx_assets.workflows import gating
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from fx_assets.errors import StorageError
+from fx_assets.rates import calendar
+from fx_assets.warehouse.notices import Kind, Notice
+from fx_assets.workflows import alerts, gating
 from fx_assets.workflows.home import Home
+
+# This stands in for the marker files of a home that cannot be written at all.
+_told: set[Path] = set()
+_telling = threading.Lock()
 
 
 def repair(home: Home) -> None:
@@ -10,3 +21,25 @@ def repair(home: Home) -> None:
         # A migration leaves the days that were fetched but not yet loaded for the gate to judge.
         gating.judge(con)
     home.warehouse.publish()
+
+
+def tell_of_fault(home: Home, fault: StorageError) -> None:
+    """Send at once, since the outbox is in the warehouse. An empty file limits it to once a day."""
+    marker = home.settings.home / f"fault-told-{calendar.now().date()}"
+    # The sensors are threads of one process, and all of them find a fault at the same moment.
+    with _telling:
+        if marker in _told or marker.exists():
+            return
+        if alerts.send(home, [Notice("", Kind.FAILED, str(fault), calendar.utc())]):
+            try:
+                marker.touch()
+            except OSError:
+                _told.add(marker)
+
+
+def forget_faults(home: Home) -> None:
+    """A command has worked from start to end, so the next fault is news."""
+    _told.clear()
+    for marker in home.settings.home.glob("fault-told-*"):
+        with suppress(FileNotFoundError):
+            marker.unlink()

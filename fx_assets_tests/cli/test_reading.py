@@ -60,6 +60,8 @@ def test_a_held_friday_has_no_rate_over_the_weekend_and_shows_in_status(server, 
         "missing_days": ["2024-03-20"],
         "held_days": ["2024-03-15"],
         "incomplete_days": [],
+        "unconfirmed_days": ["2024-03-14", "2024-03-18", "2024-03-19"],
+        "until": None,
         "production_model": None,
         "drift": None,
     }

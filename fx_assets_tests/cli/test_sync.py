@@ -96,17 +96,6 @@ def test_chunks_that_arrived_are_loaded_though_a_later_one_fails(server, fx, sto
     assert titles == ["fx-assets: run failed, rates loaded", "fx-assets: recovered, rates loaded"]
 
 
-def test_auto_takes_only_later_days_from_frankfurter(server, load, sql):
-    last = ecb_history()["2026-11-23"]
-    server.days["2026-11-24"] = {code: f"{float(q) * 1.001:.4f}" for code, q in last.items()}
-    load("2026-11-23", "2026-11-24", "--source", "auto")
-    assert sql("SELECT DISTINCT source FROM fx_rates ORDER BY 1") == [
-        ("bundled",),
-        ("frankfurter",),
-    ]
-    assert [request["from"] for request in server.requests] == ["2026-11-24"]
-
-
 def test_a_revision_from_the_ecb_is_warned_of_told_and_not_undone(server, load, sql):
     load("2024-03-12", DAY)
     server.edit(DAY, GBP="0.8546")

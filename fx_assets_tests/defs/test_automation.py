@@ -170,3 +170,34 @@ def test_a_sync_under_a_clock_that_is_months_ahead_delays_nothing(
     server.published_until = "1999-01-07"
     clock("1999-01-07 18:00")
     assert (settle(tick), statuses(FIRST, "1999-01-07")) == (1, "GGGG")
+
+
+SENSORS = ["catch_up_sensor", "forecast_sensor", "drift_sensor", "alert_sensor", "health_sensor"]
+
+
+def test_the_sensors_restore_a_truncated_warehouse_and_tell_of_it_once(
+    server, clock, fx, tick, home, stored_days
+):
+    clock("1999-01-05 18:00")
+    fx("sync")
+    server.messages.clear()
+    path = home / "warehouse" / "warehouse.duckdb"
+    path.write_bytes(path.read_bytes()[:20_000])
+    for name in SENSORS[::-1] + SENSORS:
+        tick(name)
+    fx("sync")
+    assert (server.titles(), stored_days()) == (["storage repaired"], [FIRST, "1999-01-05"])
+
+
+def test_a_warehouse_that_cannot_be_used_is_one_alert_by_either_route(
+    server, clock, fx, tick, home
+):
+    clock("1999-01-05 18:00")
+    (home / "warehouse").touch()
+    for name in SENSORS * 2:
+        assert not tick(name)
+    assert "Cannot use the warehouse" in fx("sync", code=1).err
+    assert server.titles() == ["run failed"]
+    (home / "warehouse").unlink()
+    fx("sync --no-model")
+    assert not list(home.glob("fault-told-*"))

@@ -37,8 +37,12 @@ KINDS = {
     "inversion": _invert,
     "swap": _swap,
     "stale copy": _copy,
-    "one rate 1% off": _scale(1.01),
-    "one rate 10% off": _scale(1.1),
+    "one rate 1% up": _scale(1.01),
+    "one rate 5% up": _scale(1.05),
+    "one rate 10% up": _scale(1.1),
+    "one rate 10% down": _scale(0.9),
+    "one rate 20% up": _scale(1.2),
+    "one rate 20% down": _scale(0.8),
     "one stale currency": _copy_one,
 }
 

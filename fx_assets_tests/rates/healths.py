@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, FRANKFURTER
+from fx_assets.rates.providers import ECB
 
 NOW = datetime(2024, 3, 22, 15, 15, tzinfo=UTC)
 
@@ -14,7 +14,10 @@ def health(stored=(), held=(), waiting=(), due=date(2024, 3, 22), **others):
         "provider": ECB,
         "now": NOW,
         "due": due,
-        "stored": {day: FRANKFURTER for day in stored if ECB.is_open(day)},
+        "until": None,
+        "skipped": set(),
+        "stored": {day for day in stored if ECB.is_open(day)},
+        "unconfirmed": set(),
         "waiting": {day for day in waiting if ECB.is_open(day)},
         "findings": [Finding(day, "plausible", "jump", "JPY", "1", "", "ecb") for day in held],
         "retries": {},

@@ -49,6 +49,8 @@ def test_seeded_corruptions_are_held():
     shares = held_shares()
     assert min(shares[kind] for kind in ("x10", "x100", "stale copy")) >= 0.999
     assert min(shares["inversion"], shares["swap"]) >= 0.98
+    assert min(shares["one rate 10% up"], shares["one rate 10% down"]) >= 0.9
+    assert min(shares["one rate 20% up"], shares["one rate 20% down"]) >= 0.99
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
 from fx_assets.defs.instance.event_storage import BatchedEventLogStorage, engine
+from fx_assets.errors import StorageError
 from fx_assets.settings import load_settings
 
 EVENT_BATCH_SIZE = 2000
@@ -40,7 +42,21 @@ def prepare(home: Path) -> Path:
 
 
 def open_instance(home: Path) -> dg.DagsterInstance:
-    return dg.DagsterInstance.from_config(str(prepare(home)))
+    settings = prepare(home) / "dagster.yaml"
+    try:
+        return dg.DagsterInstance.from_config(str(settings.parent))
+    except (OSError, sqlite3.Error, db.exc.DBAPIError):
+        raise
+    except Exception as error:
+        # A bad file fails in many ways, and most of their messages quote values such as passwords.
+        mark, errors = getattr(error, "problem_mark", None), getattr(error, "errors", None)
+        cause = f"it leads to a {type(error).__name__}"
+        if mark:
+            cause = f"line {mark.line + 1} is not valid YAML"
+        elif errors:
+            place = ".".join(errors[0].stack.levels) or "the top level"
+            cause = f"{errors[0].reason.value.lower().replace('_', ' ')} at {place}"
+    raise StorageError(f"Cannot use {settings}: {cause}. Fix it, or delete it to get the default.")
 
 
 @contextmanager

@@ -40,6 +40,7 @@ def _daily_asset(
 class FetchConfig(dg.Config):
     source: str | None = Field(None, description="Overrides FX_SOURCE for this run.")
     fetch: bool = Field(True, description="False reuses what an earlier run fetched.")
+    refetch: bool = Field(True, description="False lets a stored day go without a new answer.")
 
     def source_or(self, default: str) -> str:
         try:
@@ -53,9 +54,8 @@ class FetchConfig(dg.Config):
 def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) -> pd.DataFrame:
     """What a source last said about each day, bad values too. Every answer is kept and judged."""
     if config.fetch:
-        loading.fetch(
-            fx, span_of(context), config.source_or(fx.settings.source), context.log.warning
-        )
+        source = config.source_or(fx.settings.source)
+        loading.fetch(fx, span_of(context), source, context.log.warning, refetch=config.refetch)
     return describe_days(context, loading.read(fx, "raw_rates", span_of(context)))
 
 

@@ -122,5 +122,9 @@ def _state(
             COMPLETE, "\n".join(problems), "No day is held, missing or incomplete.", rows
         ),
         REQUIRED.key: result(REQUIRED, health.shortfall, "No required currency is absent."),
-        FRESH.key: result(FRESH, health.staleness, f"Fresh: the newest fixing is {health.newest}."),
+        FRESH.key: result(
+            FRESH,
+            health.staleness,
+            f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}".strip(),
+        ),
     }

@@ -1,4 +1,4 @@
-"""The jobs that load, check and release days."""
+"""The jobs that load and check days, and that record what people decide about them."""
 
 from datetime import date
 from typing import Any
@@ -30,7 +30,8 @@ check_rates = dg.define_asset_job(
 
 
 def load_config(load: Load, source: str | None = None) -> dict[str, Any]:
-    return {"ops": {"raw_rates": {"config": {"fetch": load.fetch, "source": source}}}}
+    config = {"fetch": load.fetch, "refetch": load.refetch, "source": source}
+    return {"ops": {"raw_rates": {"config": config}}}
 
 
 class DayAndReason(dg.Config):
@@ -55,3 +56,16 @@ def accept(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None
 def accept_held_day() -> None:
     """Releases a day that a plausibility rule holds. catch_up_sensor then loads it."""
     accept()
+
+
+@dg.op
+@explained()
+def no_fixing(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None:
+    if warning := gating.record_no_fixing(fx, config.parsed_day(), config.reason):
+        context.log.warning(warning)
+
+
+@dg.job(tags=ours.ATTENDED_TAGS)
+def record_no_fixing() -> None:
+    """Records that the ECB published nothing on an open day, which then counts as closed."""
+    no_fixing()

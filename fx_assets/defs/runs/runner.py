@@ -13,6 +13,7 @@ from uuid import uuid4
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
+from fx_assets import interrupts
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
 from fx_assets.defs.instance import launching, open_instance
@@ -20,11 +21,10 @@ from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import jobs, partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, why_failed
-from fx_assets.errors import FxError, StorageError
+from fx_assets.errors import StorageError
 from fx_assets.rates import calendar
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
-from fx_assets.warehouse.notices import Kind, Notice
 from fx_assets.workflows import alerts, storage
 from fx_assets.workflows.home import Home
 
@@ -63,9 +63,10 @@ class Runner:
     def retrain(self, trigger: str) -> None:
         self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}, show_steps=True))
 
-    def accept(self, day: date, reason: str) -> None:
-        config = {"ops": {"accept": {"config": {"day": str(day), "reason": reason}}}}
-        self._raise_failure(self._run("accept_held_day", config=config))
+    def decide(self, job: str, day: date, reason: str) -> None:
+        (op,) = self._definitions.resolve_job_def(job).nodes
+        config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason}}}}
+        self._raise_failure(self._run(job, config=config))
 
     def check(self, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
         tags = partitions.checked(first or date.min, last or date.max) if first or last else {}
@@ -97,14 +98,17 @@ class Runner:
         self._require_space(days)
         definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
         with liveness.working_on(self.home.settings.home, run_id):
-            return launching.execute(
+            result = launching.execute(
                 self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show
             )
+        # Dagster swallows Ctrl-C, and the command would go on to its next run.
+        if interrupts.happened():
+            raise KeyboardInterrupt
+        return result
 
     def _raise_failure(self, result: dg.ExecuteInProcessResult) -> None:
         if not result.success:
             error = why_failed(self._instance, result.run_id) or STOPPED
-            # Dagster swallows Ctrl-C, and the command would go on to its next run.
             raise KeyboardInterrupt if error is STOPPED else error
 
     def _require_space(self, days: int) -> None:
@@ -124,7 +128,7 @@ def checking(settings: Settings, say: Say) -> Iterator[Runner]:
     home = Home(settings)
     # Reading comes first, so that a warehouse of a newer format is refused before any run.
     home.health()
-    with open_instance(settings.home) as instance:
+    with _storage_errors(home), open_instance(settings.home) as instance:
         yield Runner(home, instance, say)
 
 
@@ -132,29 +136,27 @@ def checking(settings: Settings, say: Say) -> Iterator[Runner]:
 def running(settings: Settings, say: Say) -> Iterator[Runner]:
     """A runner on a home that has been tidied after any crash. The news is sent at the end."""
     home = Home(settings)
-    with _storage_faults(home):
-        storage.repair(home)
-        with open_instance(settings.home) as instance:
-            liveness.fail_killed_runs(settings.home, instance)
-            try:
-                yield Runner(home, instance, say)
-            finally:
-                note_failed_runs(home, instance)
-                if not alerts.deliver(home):
-                    say("No URL in FX_NOTIFY_URLS took the message; it will be tried again.")
+    try:
+        with _storage_errors(home):
+            storage.repair(home)
+            with open_instance(settings.home) as instance:
+                liveness.fail_killed_runs(settings.home, instance)
+                try:
+                    yield Runner(home, instance, say)
+                finally:
+                    note_failed_runs(home, instance)
+                    if not alerts.deliver(home):
+                        say("No URL in FX_NOTIFY_URLS took the message; it will be tried again.")
+    except StorageError as fault:
+        storage.tell_of_fault(home, fault)
+        raise
+    storage.forget_faults(home)
 
 
 @contextmanager
-def _storage_faults(home: Home) -> Iterator[None]:
-    """When the home cannot be written, neither can the outbox, so this news is sent directly."""
+def _storage_errors(home: Home) -> Iterator[None]:
     try:
         yield
-    except (StorageError, OSError, sqlite3.Error, DBAPIError) as error:
+    except (OSError, sqlite3.Error, DBAPIError) as error:
         cause = getattr(error, "orig", error)
-        text = (
-            str(cause)
-            if isinstance(cause, FxError)
-            else f"Cannot use {home.settings.home}: {cause}"
-        )
-        alerts.send(home, [Notice("", Kind.FAILED, text, calendar.utc())])
-        raise StorageError(text) from None
+        raise StorageError(f"Cannot use {home.settings.home}: {cause}") from None

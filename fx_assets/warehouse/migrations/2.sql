@@ -16,6 +16,7 @@ CREATE TABLE findings (
     answer BIGINT, check_name VARCHAR, rule VARCHAR, currency VARCHAR, value VARCHAR, detail VARCHAR
 );
 CREATE TABLE retries (as_of DATE, tries INTEGER, asked_at TIMESTAMP, error VARCHAR);
+CREATE TABLE fx_no_fixings (as_of DATE, reason VARCHAR, recorded_at TIMESTAMP);
 -- What has been told and is not over yet, so that it is not told again.
 CREATE TABLE incidents (subject VARCHAR);
 
@@ -80,7 +81,7 @@ DROP TABLE fx_quarantine; DROP TABLE asked;
 CREATE OR REPLACE TABLE fx_rates AS SELECT * EXCLUDE fetched_at FROM fx_rates ORDER BY ALL;
 CREATE OR REPLACE TABLE publications AS SELECT sha256 FROM publications;
 CREATE OR REPLACE TABLE drift_report AS FROM drift_report;
-CREATE OR REPLACE TABLE notices AS FROM notices;
+CREATE OR REPLACE TABLE notices AS SELECT *, false AS refused FROM notices;
 
 CREATE VIEW fx_quarantine AS
     SELECT as_of, check_name, rule, currency, value, detail, source, digest, first_seen AS held_at

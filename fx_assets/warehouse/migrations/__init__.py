@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fx_assets.errors import FxError
+from fx_assets.errors import StorageError
 from fx_assets.warehouse.sql import Connection, value
 
 FORMAT_VERSION = 2
@@ -10,7 +10,7 @@ FORMAT_VERSION = 2
 
 def refuse_newer(version: int, path: Path) -> None:
     if version > FORMAT_VERSION:
-        raise FxError(
+        raise StorageError(
             f"{path} has format {version}, and this fx-assets knows only {FORMAT_VERSION}: "
             "upgrade fx-assets."
         )

@@ -1,0 +1,18 @@
+"""The open days on which the ECB published nothing."""
+
+from datetime import date
+
+from fx_assets.rates import calendar
+from fx_assets.warehouse.sql import Connection, column, mark_for_publication
+
+
+def add(con: Connection, day: date, reason: str) -> None:
+    con.execute("INSERT INTO fx_no_fixings VALUES (?, ?, ?)", [day, reason, calendar.utc()])
+    con.execute("DELETE FROM retries WHERE as_of = ?", [day])
+    mark_for_publication(con)
+
+
+def days(con: Connection) -> set[date]:
+    """A record stops counting when a fixing for its day does arrive."""
+    arrived = "SELECT as_of FROM answers WHERE state = 'in force'"
+    return set(column(con, f"SELECT as_of FROM fx_no_fixings WHERE as_of NOT IN ({arrived})"))

@@ -1,0 +1,101 @@
+"""Asking the sources for a range of days. Under `auto`, each fills in for the one before."""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import pandas as pd
+
+from fx_assets.errors import SourceError
+from fx_assets.rates import calendar
+from fx_assets.rates.health import Health
+from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER
+from fx_assets.sources import choice
+from fx_assets.workflows.home import Home
+
+Warn = Callable[[str], None]
+
+# Every load under `auto` looks this far back for the ECB's corrections. It is a quarter and a week.
+REVIEWED = timedelta(days=100)
+# The other runs of one command leave a dead ECB alone, so that it costs a single timeout.
+ECB_REST_SECONDS = 240
+
+
+@dataclass
+class Replies:
+    # Each frame has the quotes of one source.
+    quotes: list[pd.DataFrame] = field(default_factory=list)
+    # Why the days could not be fetched. A source that only lacks them is no error.
+    error: str | None = None
+
+    @property
+    def days(self) -> set[date]:
+        return {day for frame in self.quotes for day in days_of(frame)}
+
+
+def days_of(quotes: pd.DataFrame) -> set[date]:
+    return set(quotes["as_of"].drop_duplicates().dt.date)
+
+
+def ask(home: Home, health: Health, span: calendar.Span, source: str, warn: Warn) -> Replies:
+    days = calendar.days(*span)
+    if source != "auto":
+        return _from(home, health, source, days)
+    replies = _from(home, health, BUNDLED.name, days)
+    later = {day for day in days if day > choice.bundled_end()}
+    if not _needs_the_ecb(health, span):
+        return replies
+    ecb = _from_ecb(home, health, later | _days_to_review(health))
+    lacking = {day for day in later - ecb.days if health.provider.is_open(day)}
+    mirror = _from(home, health, FRANKFURTER.name, lacking) if lacking else Replies()
+    replies.quotes += ecb.quotes + mirror.quotes
+    if ecb.error and mirror.error:
+        replies.error = f"{ecb.error} {mirror.error}"
+    elif ecb.error:
+        warn(f"{ecb.error} A later load checks the rates against its file.")
+    elif mirror.error:
+        warn(mirror.error)
+    return replies
+
+
+def _needs_the_ecb(health: Health, span: calendar.Span) -> bool:
+    """The bundled history is enough for old days, and for a home that is not past its end."""
+    end = choice.bundled_end()
+    start = max(
+        span[0], min(health.due - REVIEWED, end) if health.due > end else end + calendar.ONE_DAY
+    )
+    return any(
+        health.provider.is_open(day) or day in health.held for day in calendar.days(start, span[1])
+    )
+
+
+def _days_to_review(health: Health) -> set[date]:
+    """The known days that the ECB may have corrected, or on which its word is still awaited."""
+    recent = {day for day in health.stored if day >= health.due - REVIEWED}
+    return recent | health.unconfirmed | health.skipped | {f.as_of for f in health.findings}
+
+
+def _from_ecb(home: Home, health: Health, days: Collection[date]) -> Replies:
+    failed_at, error = home.failures.get(ECB_SITE.name, (0, None))
+    if error and time.monotonic() < failed_at + ECB_REST_SECONDS:
+        return Replies(error=error)
+    replies = _from(home, health, ECB_SITE.name, days, patient=False)
+    home.failures[ECB_SITE.name] = time.monotonic(), replies.error
+    return replies
+
+
+def _from(
+    home: Home, health: Health, source: str, days: Collection[date], *, patient: bool = True
+) -> Replies:
+    """What one source has for these days. The chunks that came before an error are kept."""
+    tries = max((health.retries[day].tries for day in days if day in health.retries), default=0)
+    chunks, error = [], None
+    try:
+        if days:
+            reader = choice.choose(source, home.settings, patient=patient)
+            for chunk in reader.fetch(min(days), max(days), tries):
+                chunks.append(chunk[chunk["as_of"].isin(pd.DatetimeIndex(list(days)))])
+    except SourceError as caught:
+        error = str(caught)
+    return Replies([pd.concat(chunks)] if any(map(len, chunks)) else [], error)

@@ -1,0 +1,49 @@
+"""An open day on which the ECB publishes nothing."""
+
+import json
+
+import pytest
+
+from fx_assets.definitions import build_definitions
+from fx_assets.defs.instance import open_instance
+from fx_assets.defs.rates.partitions import green_days
+from fx_assets_tests.stand_in import ecb_history
+
+SKIPPED = "1999-01-06"
+
+
+@pytest.fixture(autouse=True)
+def skipped(server, clock):
+    clock("1999-01-08 18:00")
+    del server.days[SKIPPED]
+
+
+def test_it_counts_as_closed_until_a_fixing_arrives(server, fx, load, sql, home):
+    assert f"fx-assets no-fixing {SKIPPED}" in fx("sync --no-model", code=3).err
+    fx("status --check", code=1)
+    assert "The bundled history has a fixing" in fx(f"no-fixing {SKIPPED} --reason strike").err
+    for command in ("sync --no-model", "check", "status --check"):
+        fx(command)
+    load("1999-01-04", "1999-01-08")
+    assert json.loads(fx(f"convert 1 EUR USD --on {SKIPPED} --json").out)["as_of"] == "1999-01-05"
+    assert sql("SELECT reason FROM fx_no_fixings") == [("strike",)]
+    with open_instance(home) as instance:
+        assert len(green_days(instance)) == 5
+    assert server.titles() == ["fixing late, rates loaded"]
+    server.reset()
+    load(SKIPPED, SKIPPED)
+    assert json.loads(fx(f"convert 1 EUR USD --on {SKIPPED} --json").out)["as_of"] == SKIPPED
+
+
+def test_the_job_also_ends_the_hold_of_a_mirrors_stale_copy(server, fx, home, stored_days):
+    server.days[SKIPPED] = ecb_history()["1999-01-05"]
+    assert "stale_copy" in fx("sync --no-model", code=1).err
+    config = {"ops": {"no_fixing": {"config": {"day": SKIPPED, "reason": "strike"}}}}
+    build_definitions().resolve_job_def("record_no_fixing").execute_in_process(config)
+    assert stored_days("fx_quarantine") == []
+    for day, cause in [
+        ("01-05", "has a fixing"),
+        ("01-06", "closed already"),
+        ("01-11", "not due"),
+    ]:
+        assert cause in fx(f"no-fixing 1999-{day} --reason x", code=1).err
