@@ -17,6 +17,9 @@ GAIN_NEEDED_PCT = 0.25
 # Fewer than this and the 1% tails have hardly been put to the test.
 FEWEST_HOLDOUT_DAYS = HOLDOUT_FIXINGS // 2
 
+# The challenger's and the champion's. A replay has none, because it registers nothing.
+Versions = tuple[int | None, int | None]
+
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
@@ -35,7 +38,12 @@ def train_challenger(rates: pd.DataFrame) -> RiskModel:
     return fit(rates.iloc[:-HOLDOUT_FIXINGS])
 
 
-def judge(rates: pd.DataFrame, challenger: RiskModel, champion: RiskModel | None) -> Verdict:
+def judge(
+    rates: pd.DataFrame,
+    challenger: RiskModel,
+    champion: RiskModel | None,
+    versions: Versions = (None, None),
+) -> Verdict:
     """Score both on the newest fixings, less any that either was trained on, and decide."""
     models = {"challenger": challenger} | ({"champion": champion} if champion else {})
     since = max(model.trained_to for model in models.values())
@@ -47,19 +55,21 @@ def judge(rates: pd.DataFrame, challenger: RiskModel, champion: RiskModel | None
         for name, model in models.items()
     }
     losses = pd.DataFrame({name: frame["loss"] for name, frame in daily.items()})
-    return decide(losses.assign(riskmetrics=daily["challenger"]["riskmetrics_loss"]))
+    return decide(losses.assign(riskmetrics=daily["challenger"]["riskmetrics_loss"]), versions)
 
 
-def decide(losses: pd.DataFrame) -> Verdict:
+def decide(losses: pd.DataFrame, versions: Versions = (None, None)) -> Verdict:
     """The verdict on daily holdout losses."""
-    days = len(losses)
+    days, first = len(losses), "champion" not in losses
+    our_name = f"version {versions[0]}" if versions[0] else "the challenger"
+    rival_name = f"version {versions[1]}" if versions[1] else "the champion"
+    rival_name = "RiskMetrics" if first else rival_name
     if days < FEWEST_HOLDOUT_DAYS:
         reason = (
-            f"Only {days} fixings can be scored that no model in the contest was trained on, "
-            f"and a verdict needs {FEWEST_HOLDOUT_DAYS}."
+            f"Only {days} fixings can be scored that neither {our_name} nor {rival_name} was "
+            f"trained on, and a verdict needs {FEWEST_HOLDOUT_DAYS}."
         )
         return Verdict(False, reason, {}, losses)
-    first = "champion" not in losses
     ours, rival = losses["challenger"], losses["riskmetrics" if first else "champion"]
     gain, dm = gain_pct(ours, rival), diebold_mariano(ours, rival)
     scores = {f"{name}_loss": float(losses[name].mean()) for name in losses} | {
@@ -70,13 +80,14 @@ def decide(losses: pd.DataFrame) -> Verdict:
     }
     if first:
         promoted = dm >= -DM_NEEDED
-        rule = f"a first model needs only a DM of at least {-DM_NEEDED}"
+        rule = f"A first model needs only a DM of at least {-DM_NEEDED}"
     else:
         promoted = dm > DM_NEEDED and gain > GAIN_NEEDED_PCT
-        rule = f"a win needs over {GAIN_NEEDED_PCT}% lower and a DM over {DM_NEEDED}"
+        rule = f"A win needs a loss over {GAIN_NEEDED_PCT}% lower and a DM over {DM_NEEDED}"
     reason = (
-        f"On {days} unseen fixings the challenger's loss was {abs(gain):.2f}% "
-        f"{'below' if gain >= 0 else 'above'} that of {'RiskMetrics' if first else 'the champion'} "
-        f"(DM {dm:.2f}); {rule}."
+        f"On {days} unseen fixings, {losses.index[0]:%Y-%m-%d} to {losses.index[-1]:%Y-%m-%d}, "
+        f"the band loss of {our_name} was {abs(gain):.2f}% {'below' if gain >= 0 else 'above'} "
+        f"that of {rival_name}. DM, its lead in standard errors (Diebold-Mariano), was {dm:.2f}. "
+        f"{rule}."
     )
     return Verdict(promoted, reason, scores, losses)

@@ -13,6 +13,7 @@ from fx_assets_tests.model import trials
 from fx_assets_tests.model.markets import ecb
 
 MARCH = date(2020, 3, 20)
+DAYS = pd.bdate_range("2020-01-01", periods=120)
 
 
 def trigger(rates, champion, since, last_attempt):
@@ -68,7 +69,16 @@ def test_a_bad_first_model_is_refused(usd, model_2004):
 def test_a_win_must_be_both_large_and_sure(gain, noise, promoted):
     challenger = 1 - gain + noise * np.sin(np.arange(120) * np.pi / 30)
     losses = pd.DataFrame({"challenger": challenger, "champion": 1.0, "riskmetrics": 1.0})
-    assert decide(losses).promoted == promoted
+    assert decide(losses.set_axis(DAYS)).promoted == promoted
+
+
+def test_a_verdict_names_the_versions_and_the_days():
+    losses = pd.DataFrame({"challenger": 1.02, "champion": 1.0, "riskmetrics": 1.0}, DAYS)
+    assert decide(losses, (5, 3)).reason.startswith(
+        "On 120 unseen fixings, 2020-01-01 to 2020-06-16, the band loss of version 5 was 2.00% "
+        "above that of version 3. DM, its lead in standard errors"
+    )
+    assert "neither version 5 nor version 3" in decide(losses[:10], (5, 3)).reason
 
 
 def test_a_short_history_is_named(usd):
