@@ -14,7 +14,7 @@ import requests
 
 from fx_assets.errors import FxError
 from fx_assets.model import pictures, promotion
-from fx_assets.registry import Registry
+from fx_assets.registry import Registry, alias
 from fx_assets.workflows.training import settle, submit
 from fx_assets_tests.model.markets import ecb
 
@@ -54,7 +54,7 @@ def client(registry):
 
 def assert_consistent(registry):
     history, champion = registry.history(), registry.champion()
-    moves = [entry for entry in history if entry.decision in ("promoted", "rolled back")]
+    moves = [e for e in history if e.decision in ("promoted", "rolled back", "moved")]
     assert (champion.version, champion.since) == (moves[-1].challenger_version, moves[-1].as_of)
     for entry in history:
         expected = {"pending": "SCHEDULED", "abandoned": "KILLED"}.get(entry.decision, "FINISHED")
@@ -98,6 +98,7 @@ def weak_original(original, tmp_path_factory):
     registry = Registry(folder, "USD", None)
     attempt(registry, FIRST, stretch=3)
     client(registry).set_registered_model_alias(registry.name, "production", "2")
+    registry.follow_alias(FIRST)
     return folder
 
 
@@ -173,12 +174,96 @@ def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
     assert attempt(registry, LATER).production_version == 4
     submit(registry, rates(LATER), "age")
     day = date(2004, 4, 1)
-    assert [registry.rollback(day).production_version for _ in range(2)] == [3, 2]
-    assert decisions(registry)[-3:] == ["abandoned", "rolled back", "rolled back"]
+    assert [registry.rollback(day).production_version for _ in range(3)] == [3, 2, 1]
+    assert decisions(registry)[-4:] == ["abandoned", *["rolled back"] * 3]
     assert registry.last_attempt() == day
-    settle(registry, rates(day))
-    with pytest.raises(FxError, match="Version 2 replaced no earlier model"):
+    assert settle(registry, rates(day)).production_version == 1
+    with pytest.raises(FxError, match="Version 1 replaced no earlier model"):
         registry.rollback(day)
+    assert_consistent(registry)
+
+
+def test_run_names_tell_winners_from_losers(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    registry.rollback(LATER)
+    assert [client(registry).get_run(a.run_id).info.run_name for a in registry.history()] == [
+        "v1 promoted, 2004-01-02, first",
+        "v2 lost, 2004-01-02, manual",
+        "moved to v2, 2004-01-02, by hand",
+        "back to v1, 2004-03-01, rollback",
+    ]
+
+
+def test_an_alias_moved_by_hand_is_followed_and_recorded_once(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    before = alias.production_id(weak_folder, "USD", None)
+    client(registry).set_registered_model_alias(registry.name, "production", "1")
+    assert before != alias.production_id(weak_folder, "USD", None) == registry.production_id()
+    registry.follow_alias(LATER)
+    registry.follow_alias(date(2004, 4, 1))
+    assert registry.history()[-1].reason == (
+        "The alias `production` was moved to version 1 in MLflow. It was on version 2."
+    )
+    assert registry.last_attempt() == LATER
+    assert_consistent(registry)
+    assert registry.rollback(LATER).production_version == 2
+
+
+def test_a_foreign_model_is_named_and_can_be_rolled_back(registry):
+    version = client(registry).create_model_version(registry.name, "file:///elsewhere").version
+    client(registry).set_registered_model_alias(registry.name, "production", version)
+    for action in (registry.champion, lambda: submit(registry, rates(LATER), "manual")):
+        with pytest.raises(FxError, match="version 2 is not a model that fx-assets trained"):
+            action()
+    assert registry.rollback(LATER).production_version == 1
+    assert decisions(registry) == ["promoted", "moved", "rolled back"]
+    assert_consistent(registry)
+
+
+def test_a_deleted_experiment_loses_nothing(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    history, mlflow = registry.history(), client(registry)
+    mlflow.delete_experiment(mlflow.get_experiment_by_name(registry.name).experiment_id)
+    assert (registry.champion().version, registry.history()) == (2, history)
+    assert "had been deleted in MLflow, and was restored" in registry.rollback(LATER).reason
+    assert_consistent(registry)
+
+
+def test_a_deleted_champion_makes_a_first_model_due_and_can_be_rolled_back(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    client(registry).delete_model_version(registry.name, "2")
+    registry.follow_alias(LATER)
+    assert (registry.champion(), registry.last_attempt()) == (None, None)
+    assert registry.rollback(LATER).reason == "Rolled back to version 1 on request."
+
+
+@pytest.mark.parametrize("state", ["missing", "damaged"])
+def test_a_champion_without_its_files_can_be_rolled_back(weak_folder, state):
+    registry = Registry(weak_folder, "USD", None)
+    (file,) = weak_folder.rglob(f"{registry.history()[1].run_id}/**/model.skops")
+    file.unlink() if state == "missing" else file.write_bytes(file.read_bytes()[:999])
+    with pytest.raises(FxError, match=f"files of fx_risk_usd version 2 are {state}"):
+        registry.champion()
+    assert registry.rollback(LATER).production_version == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", ["artifacts", "registered model", "everything"])
+def test_training_starts_again_after_a_loss(weak_folder, lost):
+    registry = Registry(weak_folder, "USD", None)
+    before = registry.production_id()
+    if lost == "registered model":
+        client(registry).delete_registered_model(registry.name)
+    else:
+        shutil.rmtree(weak_folder / "artifacts" if lost == "artifacts" else weak_folder)
+    registry = Registry(weak_folder, "USD", None)
+    with pytest.raises(FxError, match=r"`fx-assets (model train|sync)`"):
+        registry.rollback(LATER)
+    assert "that of RiskMetrics" in attempt(registry, LATER).reason
+    assert not attempt(registry, LATER, stretch=3).promoted
+    assert registry.production_id() not in ("", before)
+    with pytest.raises(FxError, match="nothing to roll back to"):
+        registry.rollback(LATER)
     assert_consistent(registry)
 
 

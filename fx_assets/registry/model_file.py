@@ -1,9 +1,11 @@
 """A model as a skops file, and MLflow's entry point to it. Shipped with every registered model."""
 
+import zlib
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
 import skops.io
@@ -14,6 +16,8 @@ FILE_NAME = "model.skops"
 DATES = ("trained_from", "trained_to")
 # All that a file may hold beyond the types skops trusts by itself.
 TRUSTED_TYPES = ["sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"]
+# What skops raises on a file that is cut short, altered, or holds something else.
+UNREADABLE = (BadZipFile, zlib.error, KeyError, TypeError, ValueError)
 
 
 def write(model: RiskModel, base: str, path: Path) -> None:
@@ -22,9 +26,9 @@ def write(model: RiskModel, base: str, path: Path) -> None:
     skops.io.dump({"base": base, "model": fields}, path)
 
 
-def read(path: Path) -> tuple[RiskModel, str]:
+def parse(file: bytes) -> tuple[RiskModel, str]:
     """The model and its base currency."""
-    stored = skops.io.load(path, trusted=TRUSTED_TYPES)
+    stored = skops.io.loads(file, trusted=TRUSTED_TYPES)
     fields = stored["model"] | {name: date.fromisoformat(stored["model"][name]) for name in DATES}
     return RiskModel(**fields), stored["base"]
 
@@ -51,4 +55,4 @@ class NextBands:
 
 
 def _load_pyfunc(path: str) -> NextBands:
-    return NextBands(*read(Path(path)))
+    return NextBands(*parse(Path(path).read_bytes()))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -14,6 +15,7 @@ from sqlalchemy import NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from fx_assets.errors import FxError, UsageError
+from fx_assets.registry.alias import DATABASE
 
 # Every column in which MLflow keeps an absolute path of ours.
 PATH_COLUMNS = (
@@ -25,10 +27,20 @@ PATH_COLUMNS = (
 DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
 
 
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    """Skip the rest of the block if MLflow answers that what it asks for does not exist."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+
+
 class Store:
     def __init__(self, folder: Path, tracking_uri: str | None) -> None:
         self._folder = folder.resolve()
-        self._database = self._folder / "mlflow.db"
+        self._database = self._folder / DATABASE
         self._artifacts = (self._folder / "artifacts").as_uri()
         self._lock = FileLock(self._folder / "registry.lock")
         self.uri = tracking_uri or f"sqlite:///{self._database}"
@@ -62,6 +74,14 @@ class Store:
         elif self.uri.startswith(DATABASE_SERVERS):
             self._probe_database()
         return MlflowClient(self.uri, self.uri)
+
+    def read(self, run_id: str, artifact: str) -> bytes | None:
+        """None if it is gone. It is listed first, as a failed download may also be an outage."""
+        with unless_missing(), TemporaryDirectory() as scratch:
+            listed = self.client.list_artifacts(run_id, artifact.rpartition("/")[0] or None)
+            if artifact in [file.path for file in listed]:
+                return Path(self.client.download_artifacts(run_id, artifact, scratch)).read_bytes()
+        return None
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:

@@ -5,15 +5,22 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fx_assets.errors import FxError
+from fx_assets.registry.attempts import LostModelError
+
 # MLflow, scikit-learn and Matplotlib are imported where used, because they are slow to import.
 if TYPE_CHECKING:
-    from fx_assets.registry import Attempt, Registry
+    from fx_assets.registry import Attempt, Champion, Registry
+
+NO_CHALLENGER = "There is no challenger to judge: train one first."
 
 
 def submit(registry: "Registry", rates: pd.DataFrame, trigger: str) -> "Attempt":
     """Train and register a challenger. It supersedes one that is still waiting."""
     from fx_assets.model import estimator, promotion
 
+    # A champion that cannot be met is refused now, before a challenger is left waiting for it.
+    _rival(registry)
     model = promotion.train_challenger(rates)
     parameters = estimator.PARAMETERS | {
         "base": registry.base,
@@ -29,14 +36,20 @@ def submit(registry: "Registry", rates: pd.DataFrame, trigger: str) -> "Attempt"
 
 
 def settle(registry: "Registry", rates: pd.DataFrame) -> "Attempt":
-    """Judge the waiting challenger. With none waiting, return the last verdict again."""
+    """Judge the waiting challenger. With none waiting, return the last decision again."""
     from fx_assets.model import drift, pictures, promotion
 
-    with registry.waiting_attempt() as attempt:
-        if attempt is None:
-            return registry.last_verdict()
-        challenger, champion = registry.model(attempt.run_id), registry.champion()
-        verdict = promotion.judge(rates, challenger, champion.model if champion else None)
+    if rates.empty:
+        raise FxError(NO_CHALLENGER)
+    as_of = rates.index[-1].date()
+    with registry.waiting_attempt(as_of) as attempt:
+        if attempt is None or attempt.challenger_version is None:
+            if (last := registry.last_decision()) is None:
+                raise FxError(NO_CHALLENGER)
+            return registry.with_picture(last)
+        challenger, champion = registry.model(attempt.challenger_version), _rival(registry)
+        versions = attempt.challenger_version, champion.version if champion else None
+        verdict = promotion.judge(rates, challenger, champion.model if champion else None, versions)
         # The pictures show the challenger's bands, and the drift of the model it is to replace.
         since = champion.since if champion else challenger.trained_to
         unseen = challenger.forecast(rates, challenger.trained_to)
@@ -46,8 +59,15 @@ def settle(registry: "Registry", rates: pd.DataFrame) -> "Attempt":
             "signals.png": pictures.signals(drift.watch(rates, watched, since)),
             "holdout.png": pictures.holdout(verdict),
         }
-        as_of = rates.index[-1].date() if len(rates) else attempt.as_of
-        return registry.record_verdict(attempt, verdict, as_of, drawn)
+        return registry.with_picture(registry.record_verdict(attempt, verdict, as_of, drawn))
+
+
+def _rival(registry: "Registry") -> "Champion | None":
+    """A champion whose files are lost can serve nobody, so its successor is a first model."""
+    try:
+        return registry.champion()
+    except LostModelError:
+        return None
 
 
 def _hash(rates: pd.DataFrame) -> str:
