@@ -132,8 +132,7 @@ def ui(port: Port = 5000) -> None:
     if registry.uri.startswith("http"):
         raise FxError("MLFLOW_TRACKING_URI names a server, which has its own UI: open that.")
     server.require_free(port)
-    if not registry.history():
-        raise FxError("No attempt has been made yet: run `fx-assets sync`.")
+    page = registry.runs_page()
     server.serve(
         ["mlflow", "server", "--workers", "1"],
         port,
@@ -142,7 +141,7 @@ def ui(port: Port = 5000) -> None:
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             "PYTHONWARNINGS": "ignore:starlette",
         },
-        lambda url: say(f"MLflow is serving on {url} (Ctrl-C stops it)"),
+        lambda url: say(f"MLflow is serving on {url}{page} (Ctrl-C stops it)"),
         cwd=settings.home / "mlflow",
     )
 
