@@ -11,6 +11,9 @@ from fx_assets.model.estimator import fit
 from fx_assets.model.policy import TRAINING_FIXINGS
 from fx_assets.model.returns import Returns
 from fx_assets.model.scores import outcomes, summary
+from fx_assets.rates import calendar
+
+OnYear = Callable[[int], object] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +34,10 @@ def fixings_between(rates: pd.DataFrame, first: date, last: date) -> pd.Datetime
     return days
 
 
-def backtest(
-    rates: pd.DataFrame, first: date, last: date, on_year: Callable[[int], object] | None = None
-) -> Backtest:
-    """Forecasts for the target days from `first` to `last`, and their scores."""
-    days = fixings_between(rates, first, last)
+def _walk_forward(rates: pd.DataFrame, first: date, last: date, on_year: OnYear) -> pd.DataFrame:
+    """Forecasts for the target days from `first` to `last`."""
     years = []
-    for year in range(days[0].year, days[-1].year + 1):
+    for year in range(first.year, last.year + 1):
         earlier = rates[rates.index < pd.Timestamp(year, 1, 1)]
         if len(earlier) < TRAINING_FIXINGS:
             raise FxError(
@@ -47,11 +47,26 @@ def backtest(
         if on_year:
             on_year(year)
         model = fit(earlier)
-        start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), days[-1].date())
+        start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), last)
         made = model.forecast(rates[rates.index <= pd.Timestamp(end)], model.trained_to)
         wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
         years.append(made[wanted].assign(model_version=year))
-    forecasts = pd.concat(years, ignore_index=True)
+    return pd.concat(years, ignore_index=True)
+
+
+def forecasts_on(
+    rates: pd.DataFrame, days: pd.DatetimeIndex, on_year: OnYear = None
+) -> pd.DataFrame:
+    """The forecasts that would have been made on these consecutive fixings."""
+    first, last = (calendar.next_open(day.date()) for day in (days[0], days[-1]))
+    return _walk_forward(rates, first, last, on_year)
+
+
+def backtest(rates: pd.DataFrame, first: date, last: date, on_year: OnYear = None) -> Backtest:
+    """Forecasts for the target days from `first` to `last`, and their scores."""
+    days = fixings_between(rates, first, last)
+    start = max(first, date(days[0].year, 1, 1))
+    forecasts = _walk_forward(rates, start, days[-1].date(), on_year)
     scored = outcomes(Returns(rates), forecasts)
     if scored.empty:
         raise FxError(f"No currency has enough consecutive fixings to score {first} to {last}.")

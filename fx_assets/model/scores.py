@@ -52,11 +52,14 @@ def gain_pct(loss: "pd.Series[float]", rival: "pd.Series[float]") -> float:
     return float(100 * (1 - loss.mean() / rival.mean()))
 
 
-def diebold_mariano(loss: "pd.Series[float]", rival: "pd.Series[float]") -> float:
-    """The mean daily edge over the rival, in Newey-West standard errors."""
+def diebold_mariano(loss: "pd.Series[float]", rival: "pd.Series[float]", overlap: int = 0) -> float:
+    """The mean daily edge over the rival, in Newey-West standard errors.
+
+    `overlap` is how many of the following days' outcomes share a move with each day's.
+    """
     edge = (rival - loss).to_numpy()
     days, centred = len(edge), edge - edge.mean()
-    lags = int(np.cbrt(days))
+    lags = min(int(np.cbrt(days)) + 2 * overlap, days)
     variance = centred @ centred + 2 * sum(
         (1 - lag / (lags + 1)) * (centred[lag:] @ centred[:-lag]) for lag in range(1, lags + 1)
     )

@@ -1,0 +1,58 @@
+"""A book's risk against historical simulation and RiskMetrics, over seeded random books.
+
+Run from the checkout: python -m benchmarks.risk [--from YEAR] [--to YEAR] [BASE ...]
+"""
+
+import argparse
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from fx_assets.model.backtest import fixings_between, forecasts_on
+from fx_assets.model.portfolio_backtest import HISTORICAL, OURS, RISKMETRICS, record
+from fx_assets_tests.model.markets import ecb
+
+BOOKS, CURRENCIES_IN_A_BOOK = 40, 5
+HORIZONS = (1, 5, 21, 63)
+
+
+def books(rates, days):
+    """Normal positions, long or short, in currencies that are quoted on all of the days."""
+    quoted = rates.loc[days].dropna(axis=1)
+    rng = np.random.default_rng(0)
+    for _ in range(BOOKS):
+        held = rng.choice(quoted.columns, CURRENCIES_IN_A_BOOK, replace=False)
+        yield {code: 1e6 * rng.normal() * quoted[code].iloc[0] for code in held}
+
+
+def compare(base, first_year, last_year):
+    rates = ecb(base)[: str(last_year)]
+    days = fixings_between(rates, date(first_year, 1, 1), date(last_year, 12, 31))
+    forecasts = forecasts_on(rates, days)
+    for horizon in HORIZONS:
+        scores = [
+            record(rates, forecasts, book, horizon, days).scores() for book in books(rates, days)
+        ]
+        mean = sum(scores) / len(scores)
+        yield {
+            "base": base,
+            "horizon": horizon,
+            "% below HS": mean.loc[HISTORICAL, "gain_pct"],
+            "% below RM": mean.loc[RISKMETRICS, "gain_pct"],
+            "books ahead of RM": sum(s.loc[RISKMETRICS, "gain_pct"] > 0 for s in scores),
+            "mean DM, RM": mean.loc[RISKMETRICS, "dm"],
+            "over VaR99 %": mean.loc[OURS, "over_var99_pct"],
+            "HS": mean.loc[HISTORICAL, "over_var99_pct"],
+            "RM": mean.loc[RISKMETRICS, "over_var99_pct"],
+        }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("bases", nargs="*", default=["USD", "EUR", "GBP"])
+    parser.add_argument("--from", dest="first", type=int, default=2022)
+    parser.add_argument("--to", dest="last", type=int, default=ecb().index[-1].year)
+    asked = parser.parse_args()
+    rows = [row for base in asked.bases for row in compare(base, asked.first, asked.last)]
+    print(pd.DataFrame(rows).round(2).to_string(index=False))

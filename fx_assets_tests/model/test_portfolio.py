@@ -1,0 +1,114 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from fx_assets.model.backtest import forecasts_on
+from fx_assets.model.portfolio import MEASURES, newest_risk
+from fx_assets.model.portfolio_backtest import HISTORICAL, OURS, RISKMETRICS, record
+from fx_assets_tests.model.markets import as_rates, ecb
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+BOOK = {"EUR": 2e6, "GBP": -5e5, "JPY": 9e7}
+
+
+def flat_forecasts(rates, sigma):
+    index = pd.MultiIndex.from_product([rates.index, rates.columns], names=["as_of", "currency"])
+    return index.to_frame(index=False).assign(sigma=sigma)
+
+
+def risk(rates, book, horizon=1, sigma=0.5):
+    return newest_risk(rates, flat_forecasts(rates.tail(1), sigma), book, horizon)
+
+
+def test_the_multiples_are_those_of_students_t():
+    t = stats.t(8)
+    expected = [t.ppf(0.95), t.ppf(0.99), t.expect(lb=t.ppf(0.975), conditional=True)]
+    assert list(MEASURES.values()) == pytest.approx(np.array(expected) / t.std())
+
+
+@pytest.mark.parametrize("horizon", [1, 21])
+def test_a_market_whose_truth_is_known_is_breached_as_often_as_it_should_be(horizon):
+    def breaches(seed):
+        rng = np.random.default_rng(seed)
+        shocks = rng.standard_normal((3000, 4)) / np.sqrt(rng.chisquare(8, (3000, 1)) / 6)
+        rates = as_rates(0.5 * (0.8 * shocks[:, :1] + 0.6 * shocks[:, 1:]))
+        book = dict(zip(rates.columns, [1, 1, -0.5], strict=True))
+        past = record(rates, flat_forecasts(rates, 0.5), book, horizon, rates.index[500:])
+        return past.scores().loc[OURS]
+
+    # Overlapping horizons leave few independent outcomes in one market, so several are pooled.
+    pooled = sum(map(breaches, range(8))) / 8
+    assert pooled["over_var95_pct"] == pytest.approx(5, abs=0.5 if horizon == 1 else 1.5)
+    assert pooled["over_var99_pct"] == pytest.approx(1, abs=0.2 if horizon == 1 else 0.5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_book_has_ordered_figures_that_scale_and_shares_that_add_up(usd, seed):
+    rng = np.random.default_rng(seed)
+    rates = usd[: str(rng.integers(2003, 2022))].tail(600).dropna(axis=1)
+    held = rng.choice(rates.columns, rng.integers(1, 15), replace=False)
+    book = {code: rng.normal() * 1e6 * rates[code].iloc[-1] for code in held}
+    horizon = int(rng.integers(1, 64))
+    total = risk(rates, book, horizon).sum()
+    assert 0 < total["var95"] < total["var99"] < total["es975"]
+    doubled = {code: 2 * units for code, units in reversed(book.items())}
+    assert list(risk(rates, doubled, horizon).sum()) == pytest.approx(list(2 * total))
+    past = record(rates, flat_forecasts(rates.tail(9), 0.5), book, horizon, rates.index[-9:])
+    assert list(past.figures.iloc[-1][list(MEASURES)]) == pytest.approx(list(total[list(MEASURES)]))
+
+
+def test_a_hedge_has_a_negative_share_and_lowers_the_risk(usd):
+    rates = usd[:"2021"]
+    hedged = risk(rates, {"EUR": 1e6, "DKK": -5e6})["var99"]
+    assert hedged["DKK"] < 0 < hedged.sum() < 0.4 * risk(rates, {"EUR": 1e6})["var99"].sum()
+
+
+def test_a_holding_never_loses_more_than_it_is_worth(usd):
+    held = risk(usd[:"2021"], {"TRY": 1e6}, horizon=63, sigma=40).sum()
+    assert 0.9 * held["value"] < held["es975"] < held["value"]
+
+
+def test_owing_a_currency_that_only_slides_is_still_a_risk():
+    rates = as_rates(np.random.default_rng(0).normal(0.2, 0.01, (300, 1)))
+    assert risk(rates, {"C00": -1}, horizon=63, sigma=0.2)["var95"].sum() > 0
+
+
+def test_a_hard_peg_and_a_closed_position_have_figures():
+    rates = ecb("EUR")["2016":"2021"]
+    assert 0 < risk(rates, {"BGN": 1e6}, sigma=0.005)["var99"].sum() < 100
+    assert (risk(rates, {"USD": 0.0}) == 0).all(axis=None)
+
+
+def test_the_loss_is_positive_when_a_held_currency_falls(usd):
+    rates, day = usd[:"2016"], pd.DatetimeIndex(["2016-06-23"])
+    past = record(rates, flat_forecasts(rates.loc[day], 0.5), {"GBP": 1e6}, 2, day)
+    before, after = 1e6 / rates.loc[["2016-06-23", "2016-06-27"], "GBP"]
+    assert past.figures["loss"].item() == pytest.approx(before - after)
+    assert before - after > 150_000
+
+
+def test_the_rivals_are_the_textbook_methods(usd):
+    rates = usd[:"2010"]
+    past = record(rates, flat_forecasts(rates.tail(1), 0.5), BOOK, 4, rates.index[-1:])
+    values = pd.Series(BOOK) / rates[list(BOOK)].iloc[-1]
+    losses = -(1 / rates[list(BOOK)]).pct_change() @ values
+    spread = np.sqrt((losses**2).ewm(alpha=0.06).mean().iloc[-1])
+    assert past.quantiles[HISTORICAL][0, 3] == pytest.approx(2 * losses.tail(250).quantile(0.99))
+    assert past.quantiles[RISKMETRICS][0, 3] == pytest.approx(2 * 2.32635 * spread, rel=1e-4)
+
+
+def test_no_figure_uses_a_later_rate(usd):
+    rates, cut = usd.loc[:"2005-02", list(BOOK)], date(2004, 12, 30)
+    days, later = rates["2004-12":].index, rates.index.date > cut
+    changed = rates.copy()
+    changed[later] *= np.random.default_rng(0).uniform(0.7, 1.4, changed[later].shape)
+    real, other = (record(r, forecasts_on(r, days), BOOK, 5, days) for r in (rates, changed))
+    known = days.date <= cut
+    for method, quantiles in real.quantiles.items():
+        assert np.array_equal(quantiles[known], other.quantiles[method][known])
+        assert (quantiles[~known] != other.quantiles[method][~known]).any()
+    assert real.figures["es975"][known].equals(other.figures["es975"][known])
