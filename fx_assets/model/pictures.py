@@ -1,10 +1,11 @@
-"""The model's pictures as PNG bytes, small enough to store with every day's run."""
+"""The model's pictures: PNGs small enough to store with every day's run, and SVGs for a page."""
 
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator, date2num
@@ -13,7 +14,8 @@ from PIL import Image
 
 from fx_assets.model.drift import THRESHOLDS, Drift
 
-if TYPE_CHECKING:  # These two would bring in scikit-learn.
+if TYPE_CHECKING:  # Some of these would bring in scikit-learn.
+    from fx_assets.model.portfolio_backtest import BookRecord
     from fx_assets.model.promotion import Verdict
     from fx_assets.model.replay import Replay
 
@@ -29,7 +31,8 @@ def _figure(title: str, rows: int, columns: int, height: float) -> tuple[Figure,
     # Margins are set by hand because a layout engine draws everything twice.
     figure = Figure(figsize=(9, height), dpi=100)
     figure.subplots_adjust(0.075, 0.5 / height, 0.975, 1 - 0.85 / height, 0.25, 0.55)
-    figure.text(0.012, 1 - 0.3 / height, title, size=11, weight="bold", color=INK)
+    if title:
+        figure.text(0.012, 1 - 0.3 / height, title, size=11, weight="bold", color=INK)
     panels = [figure.add_subplot(rows, columns, n + 1) for n in range(rows * columns)]
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
@@ -70,6 +73,14 @@ def _png(figure: Figure) -> bytes:
     return out.getvalue()
 
 
+def _svg(figure: Figure) -> bytes:
+    out = BytesIO()
+    # Without a fixed salt and date, the same figure would give other bytes each time.
+    with rc_context({"svg.hashsalt": "fx-assets"}):
+        figure.savefig(out, format="svg", bbox_inches="tight", metadata={"Date": None})
+    return out.getvalue()
+
+
 def _band_panel(panel: Axes, rate: "pd.Series[float]", made: pd.DataFrame) -> None:
     made = made.set_index(pd.DatetimeIndex(made["target_day"])).sort_index()
     days = rate.index.union(made.index[-1:])
@@ -96,16 +107,46 @@ def bands(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str) -> bytes:
     newest = forecasts[forecasts["as_of"] == forecasts["as_of"].max()]
     live = sorted(set(newest["currency"]) & set(rates.columns))
     shown = list(dict.fromkeys([c for c in MOST_TRADED if c in live] + live))[:BAND_PANELS]
+    return _png(_band_figure(title, rates, forecasts, base, shown))
+
+
+def held_bands(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, held: list[str]) -> bytes:
+    """As `bands`, for each currency of a book."""
+    return _svg(_band_figure("", rates, forecasts, base, held))
+
+
+def _band_figure(
+    title: str, rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, shown: list[str]
+) -> Figure:
+    newest = forecasts[forecasts["as_of"] == forecasts["as_of"].max()]
     recent = rates[rates.index <= pd.Timestamp(newest["target_day"].max())]
     recent = recent.tail(min(BAND_FIXINGS, forecasts["as_of"].nunique() + BAND_FIXINGS // 4))
     days = recent.index.union(pd.DatetimeIndex(newest["target_day"][:1]))
-    figure, panels = _figure(title, 2, 3, 5)
+    columns = min(len(shown), 3) or 1
+    rows = -(-len(shown) // columns) or 1
+    figure, panels = _figure(title, rows, columns, 1 + 2 * rows)
     for panel, currency in zip(panels, shown, strict=False):
         _band_panel(panel, recent[currency], forecasts[forecasts["currency"] == currency])
         _label(panel, f"{currency} per {base}", days, ticks=5)
     for panel in panels[len(shown) :]:
         panel.set_axis_off()
-    return _png(figure)
+    return figure
+
+
+def book_losses(past: "BookRecord", base: str) -> bytes:
+    """What a book lost after each fixing, under the value at risk that was given on it."""
+    figures = past.figures
+    figure, (panel,) = _figure("", 1, 1, 4)
+    days, loss = date2num(figures.index), figures["loss"].to_numpy()  # type: ignore[no-untyped-call]
+    panel.vlines(days, 0, loss, color=GREY, linewidth=0.8, label="Loss (a gain is below zero)")
+    panel.plot(days, figures["var95"].to_numpy(), color=BLUE, linewidth=1, label="95%")
+    panel.plot(days, figures["var99"].to_numpy(), color=INK, linewidth=1, label="99%")
+    over = loss > figures["var99"].to_numpy()
+    panel.plot(days[over], loss[over], "o", color=RED, markersize=4, label="Over 99%")
+    panel.yaxis.set_major_formatter("{x:,.12g}")
+    panel.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=4, frameon=False, fontsize=8)
+    _label(panel, f"Loss and value at risk, in {base}", figures.index, 10)
+    return _svg(figure)
 
 
 def signals(drift: Drift) -> bytes:

@@ -23,6 +23,8 @@ class BookRecord:
     figures: pd.DataFrame
     # For each method, the 1, 5, 95 and 99% quantiles of the loss on each row of `figures`.
     quantiles: dict[str, Floats]
+    # For each currency that had none on some fixings, how many. Those have no figures.
+    without_forecast: dict[str, int]
 
     @property
     def scored(self) -> pd.DataFrame:
@@ -69,4 +71,5 @@ def record(
         HISTORICAL: np.quantile(past, LEVELS, axis=1).T,
         RISKMETRICS: np.outer(spread, NORMAL_QUANTILES),
     }
-    return BookRecord(horizon, figures, quantiles)
+    lacking = zip(book, np.isnan(sigma[rows]).sum(axis=0).tolist(), strict=True)
+    return BookRecord(horizon, figures, quantiles, {code: n for code, n in lacking if n})
