@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fx_assets.warehouse.frames import convert
+    from fx_assets.workflows.risk.assessment import risk
 
-__all__ = ["convert"]
+__all__ = ["convert", "risk"]
 
 
 def __getattr__(name: str) -> Any:
@@ -14,4 +15,8 @@ def __getattr__(name: str) -> Any:
         from fx_assets.warehouse.frames import convert
 
         return convert
+    if name == "risk":
+        from fx_assets.workflows.risk.assessment import risk
+
+        return risk
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
