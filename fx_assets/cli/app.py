@@ -7,7 +7,7 @@ import sys
 import typer
 
 from fx_assets import interrupts
-from fx_assets.cli import books, loading, model, reading, status
+from fx_assets.cli import books, loading, model, reading, risk, status
 from fx_assets.cli.output import say
 from fx_assets.errors import FxError
 
@@ -26,6 +26,7 @@ app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
 app.command()(books.convert_file)
 app.command()(reading.export)
 app.command()(reading.forecast)
+app.command()(risk.risk)
 app.add_typer(model.app, name="model")
 
 

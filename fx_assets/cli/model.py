@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fx_assets.cli import arguments, server
+from fx_assets.cli import arguments, risk, server
 from fx_assets.cli.arguments import Base, Json, Port
 from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, UsageError
 from fx_assets.settings import Settings, load_settings
+from fx_assets.sheets import target
 from fx_assets.warehouse import export
 from fx_assets.warehouse.published import reading
 
@@ -77,14 +78,27 @@ def backtest(
     last: Last,
     base: Base = None,
     out: Annotated[Path | None, typer.Option(help="Write the forecasts, .csv or .parquet.")] = None,
+    exposures: Annotated[Path | None, typer.Option(help="Test this book's risk instead.")] = None,
+    horizon: Annotated[int | None, typer.Option(help="For the book: 1 to 63 fixings.")] = None,
+    decimal: risk.DecimalMark = None,
+    sheet: risk.Worksheet = None,
 ) -> None:
     """Score walk-forward forecasts, refitted each January."""
     arguments.check_range(first, last)
+    if not exposures and (horizon, decimal, sheet) != (None, None, None):
+        raise UsageError("--horizon, --decimal and --sheet need --exposures.")
     if out:
         export.check_target(out)
+        if exposures and out.exists() and out.samefile(exposures):
+            raise UsageError(f"--out would overwrite the exposures in {out}: name another file.")
     settings = load_settings()
     base = base or settings.base
     rates = _rates(settings, base)
+    if exposures:
+        from fx_assets.workflows.risk.exposures import read
+
+        book, fixings = read(exposures, decimal, sheet), 1 if horizon is None else horizon
+        return risk.backtest_book(rates, book, base, fixings, (first, last), out)
     from fx_assets.model.backtest import backtest
 
     result = backtest(rates, first, last, lambda year: say(f"Fitting for {year}"))
@@ -92,6 +106,7 @@ def backtest(
     if out:
         rows = export.write_forecasts(result.forecasts.assign(base=base), out)
         say(f"Wrote {rows:,} rows to {out}.")
+    return None
 
 
 @app.command()
@@ -121,7 +136,8 @@ def replay(
         f"Gain over never retraining: {result.gain_pct:.2f}%. Skill: {result.skill_pct:.2f}%."
     )
     if out:
-        out.write_bytes(pictures.replayed(result))
+        with target.replacing(out) as draft:
+            draft.write_bytes(pictures.replayed(result))
 
 
 @app.command()

@@ -17,11 +17,16 @@ def print_json(result: object) -> None:
     print(json.dumps(result, default=str, indent=2))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], figures_from: int | None = None
+) -> None:
+    """The columns from number `figures_from` on are aligned to the right."""
     lines = [header, *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        texts = list(map(str.ljust, line[:figures_from], widths))
+        figures = map(str.rjust, line[len(texts) :], widths[len(texts) :])
+        print("  ".join([*texts, *figures]).rstrip())
 
 
 def end_with(problems: Sequence[FxError]) -> None:

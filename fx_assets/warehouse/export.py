@@ -38,6 +38,12 @@ def write_forecasts(forecasts: "pd.DataFrame", path: Path) -> int:
         return write(con, "FROM fx_forecasts", path)
 
 
+def write_book_record(figures: "pd.DataFrame", path: Path) -> int:
+    with duckdb.connect() as con:
+        con.register("figures", figures.reset_index())
+        return write(con, "SELECT * REPLACE (as_of::DATE AS as_of) FROM figures", path)
+
+
 def export(con: Connection, table: str, path: Path, base: str, first: date, last: date) -> int:
     """Months are whole: those that the range touches, with all their fixings."""
     if not value(con, "SELECT count(*) FROM fx_rates WHERE currency = ?", base):

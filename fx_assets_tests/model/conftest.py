@@ -1,7 +1,14 @@
+import os
+import shutil
+import subprocess
+
 import pytest
 
 from fx_assets.model.promotion import train_challenger
 from fx_assets_tests.model.markets import ecb
+from fx_assets_tests.system.processes import BIN
+
+FIRST_MODEL = "2004-01-02"
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +25,19 @@ def model_2004(usd):
 @pytest.fixture(scope="session")
 def model_2020(usd):
     return train_challenger(usd[:"2020-03-20"])
+
+
+@pytest.fixture(scope="session")
+def trained_original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained") / "home"
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("FX_", "DAGSTER_", "MLFLOW_"))}
+    environment = kept | {"FX_HOME": str(folder), "FX_UNTIL": FIRST_MODEL}
+    subprocess.run([BIN / "fx-assets", "sync", "--offline"], env=environment, check=True)
+    return folder
+
+
+@pytest.fixture
+def trained(trained_original, home, monkeypatch):
+    """FX_HOME with five years of rates and a first model."""
+    monkeypatch.setenv("FX_UNTIL", FIRST_MODEL)
+    return shutil.copytree(trained_original, home)

@@ -1,0 +1,120 @@
+import json
+import re
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import fx_assets
+from fx_assets.errors import UsageError
+
+BOOK = {"EUR": 2_000_000, "GBP": -500_000.5, "JPY": 90_000_000, "USD": 100_000}
+MEASURES = ["var95", "var99", "es975"]
+
+
+@pytest.fixture(autouse=True)
+def reader(trained_original, home, tmp_path, monkeypatch):
+    """All that `risk` needs of a home is fx.duckdb."""
+    home.mkdir()
+    shutil.copy(trained_original / "fx.duckdb", home)
+    monkeypatch.setenv("FX_UNTIL", "2004-01-02")
+    monkeypatch.chdir(tmp_path)
+    write(BOOK)
+
+
+def write(book):
+    lines = "".join(f"{code},{amount}\n" for code, amount in book.items())
+    Path("book.csv").write_text(f"currency,amount\n{lines}")
+
+
+def test_the_figures_are_losses_in_the_base_and_the_shares_add_up(fx, sql):
+    result = fx("risk book.csv --json")
+    risk, shares = json.loads(result.out), pd.DataFrame(json.loads(result.out)["by_currency"])
+    about = [risk[name] for name in ("base", "as_of", "horizon", "until", "model_version")]
+    assert (about, result.err) == (["USD", "2004-01-02", 1, "2004-01-05", 1], "")
+    worth = " + ".join(f"fx_convert({n}, '{c}', 'USD', '2004-01-02')" for c, n in BOOK.items())
+    assert risk["value"] == pytest.approx(sql(f"SELECT {worth}")[0][0])
+    assert 0 < risk["var95"] < risk["var99"] < risk["es975"] < 0.03 * risk["value"]
+    assert list(shares["currency"]) == ["EUR", "JPY", "USD", "GBP"]
+    for name in ("value", *MEASURES):
+        assert shares[name].sum() == pytest.approx(risk[name], rel=1e-12)
+    assert fx("risk book.csv --json").out == result.out
+
+
+def test_one_currency_has_the_production_models_sigma(sql):
+    ((sigma,),) = sql("SELECT sigma FROM fx_forecasts WHERE currency = 'CHF'")
+    held, owed = fx_assets.risk({"CHF": 1e6}), fx_assets.risk({"CHF": -1e6})
+    assert (held.var99 + owed.var99) / 2 == pytest.approx(0.02508 * sigma * held.value, rel=0.001)
+
+
+@pytest.mark.parametrize("horizon", ["1", "63", "month-end"])
+def test_the_table_as_printed_adds_up(fx, horizon):
+    out = fx(f"risk book.csv --horizon {horizon}").out
+    assert ("by 2004-01-30 (20 fixings)" in out) == (horizon == "month-end")
+    *parts, total = (re.sub("[,%]", "", line).split()[-5:] for line in out.splitlines()[-5:])
+    assert [sum(map(int, column)) for column in zip(*parts, strict=True)] == list(map(int, total))
+    assert f"a loss of {int(total[2]):,} USD" in out
+
+
+def test_every_way_to_give_a_book_has_the_same_answer(fx):
+    Path("saved.csv").write_text(
+        "Exposures;;\n\nDesk;CURRENCY;Amount\nA;jpy;90.000.000\nA;EUR;2.500.000\n"
+        "B;EUR;(500.000)\nB;GBp;-50.000.050,00\nB;USD;100.000\n;Total;1\n"
+    )
+    frame = pd.DataFrame(BOOK.items(), columns=["currency", "amount"])
+    frame.to_excel("book.xlsx", index=False)
+    expected = fx_assets.risk(BOOK, 21)
+    assert [fx_assets.risk(book, 21) for book in ("saved.csv", "book.xlsx", frame)] == [
+        expected
+    ] * 3
+    printed = fx("risk saved.csv --horizon 21 --json").out
+    assert json.loads(printed) == json.loads(json.dumps(asdict(expected), default=str))
+
+
+def test_each_currency_without_a_forecast_is_named(fx):
+    write(BOOK | {"AED": 1, "CNY": 1})
+    for command in ("risk", "model backtest --from 2003-06-01 --to 2003-06-30 --exposures"):
+        result = fx(f"{command} book.csv", code=1)
+        assert "AED (the ECB has no rate for it), CNY (" in result.err
+        assert not result.out
+
+
+@pytest.mark.parametrize("horizon", ["0", "64", "-1", "1.5", "week"])
+def test_a_bad_horizon_is_refused(fx, horizon):
+    assert "fixings" in fx(f"risk book.csv --horizon {horizon}", code=2).err
+
+
+@pytest.mark.parametrize("book", [{}, {"EUR": None}, {"EUR": float("nan")}, {"euro": 1}, [1]])
+def test_a_bad_book_is_refused(book):
+    with pytest.raises(UsageError):
+        fx_assets.risk(book)
+
+
+def test_a_book_in_the_base_alone_has_no_risk(fx):
+    write({"USD": 5})
+    assert "a loss of 0.00 USD" in fx("risk book.csv --out page.html").out
+    assert "no open position in a foreign currency" in Path("page.html").read_text()
+
+
+def test_the_backtest_has_a_row_for_each_fixing(fx, sql):
+    command = "model backtest --from 2003-12-01 --to 2003-12-30 --exposures book.csv --horizon 3"
+    out = fx(command, "--out", "past.csv").out
+    assert re.search(r"19 fixings scored.*this model.*historical simulation.*RiskM", out, re.DOTALL)
+    past = pd.read_csv("past.csv")
+    assert list(past) == ["as_of", *MEASURES, "loss"]
+    assert (len(past), past["as_of"].iloc[0], past["loss"].count()) == (20, "2003-12-01", 19)
+    lost = " + ".join(
+        f"fx_convert({n}, '{c}', 'USD', '2003-12-01') - fx_convert({n}, '{c}', 'USD', '2003-12-04')"
+        for c, n in BOOK.items()
+    )
+    assert past["loss"].iloc[0] == pytest.approx(sql(f"SELECT {lost}")[0][0])
+    assert "overwrite" in fx(command, "--out", "book.csv", code=2).err
+
+
+def test_the_page_has_the_figures_and_names_nothing_outside(fx):
+    risk = json.loads(fx("risk book.csv --json --out page.html").out)
+    page = Path("page.html").read_text()
+    assert all(f"{risk[name]:,.0f}" in page for name in MEASURES)
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 3
