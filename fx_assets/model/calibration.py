@@ -1,0 +1,92 @@
+"""Whether the stored bands have held lately, for each currency."""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from fx_assets.model.returns import PEG_SIZE
+
+# Half a year. A sound 5-95% band misses 12 of its moves, enough to tell too many from too few.
+RECENT_FIXINGS = 120
+FEWEST_OUTCOMES = 20
+# Three tests on each of 30 sound currencies then wrongly fault fewer than one in two reports.
+UNLIKELY = 0.005
+OUTSIDE_INNER, OUTSIDE_OUTER = 0.10, 0.02
+HELD, TOO_NARROW, TOO_WIDE, TOO_FEW = "held", "too narrow", "too wide", "too few to say"
+
+
+@dataclass(frozen=True)
+class BandRecord:
+    currency: str
+    verdict: str
+    forecasts: int
+    outside_5_95: int
+    outside_1_99: int
+    last_outside_1_99: date | None
+
+
+def _at_most(count: int, tries: int, chance: float) -> float:
+    """The binomial distribution function, in logarithms so that a long record cannot overflow."""
+    return sum(
+        math.exp(
+            math.log(math.comb(tries, n)) + n * math.log(chance) + (tries - n) * math.log1p(-chance)
+        )
+        for n in range(count + 1)
+    )
+
+
+def _verdict(forecasts: int, inner: int, outer: int, pegged: bool) -> str:
+    as_many = (
+        1 - _at_most(inner - 1, forecasts, OUTSIDE_INNER),
+        1 - _at_most(outer - 1, forecasts, OUTSIDE_OUTER),
+    )
+    if min(as_many) < UNLIKELY:
+        return TOO_NARROW
+    if forecasts < FEWEST_OUTCOMES:
+        return TOO_FEW
+    # A peg hardly moves, so it is no fault that it never leaves its band.
+    return TOO_WIDE if not pegged and _at_most(inner, forecasts, OUTSIDE_INNER) < UNLIKELY else HELD
+
+
+def by_currency(outcomes: pd.DataFrame) -> list[BandRecord]:
+    """From rows of fx_forecast_outcomes whose target day has been fixed."""
+    records = []
+    for currency, rows in outcomes.groupby("currency"):
+        outer = rows["target_day"][rows["broke"].isin(["q01", "q99"])]
+        counts = len(rows), int(rows["broke"].notna().sum()), len(outer)
+        verdict = _verdict(*counts, pegged=rows["move"].abs().mean() < PEG_SIZE)
+        last = outer.max().date() if len(outer) else None
+        records.append(BandRecord(str(currency), verdict, *counts, last))
+    return records
+
+
+def summarize(records: list[BandRecord]) -> str:
+    """The answer in a sentence or two."""
+    if not records:
+        return "No stored forecast has met its fixing yet."
+    forecasts = sum(record.forecasts for record in records)
+    inner = sum(record.outside_5_95 for record in records) / forecasts
+    outer = sum(record.outside_1_99 for record in records) / forecasts
+    faults = [
+        f"{verdict} for {', '.join(codes)}"
+        for verdict in (TOO_NARROW, TOO_WIDE)
+        if (codes := [record.currency for record in records if record.verdict == verdict])
+    ]
+    held = sum(record.verdict == HELD for record in records)
+    if faults:
+        answer = f"The bands were {', and '.join(faults)}."
+        answer += f" They held for {held} of {len(records)} currencies." if held else ""
+    elif held:
+        answer = (
+            f"The bands have held for {held} of {len(records)} currencies, and failed for none."
+        )
+    else:
+        answer = (
+            f"It is too early to say whether the bands hold: that takes {FEWEST_OUTCOMES} fixings."
+        )
+    return (
+        f"{answer} Of {forecasts:,} moves, {inner:.1%} were outside the 5-95% band and {outer:.1%} "
+        f"outside the 1-99% band, where {OUTSIDE_INNER:.0%} and {OUTSIDE_OUTER:.0%} are expected."
+    )
