@@ -1,14 +1,20 @@
 """A book's risk against historical simulation and RiskMetrics, over seeded random books.
 
 Run from the checkout: python -m benchmarks.risk [--from YEAR] [--to YEAR] [BASE ...]
+With --speed it times the `risk` command instead.
 """
 
 import argparse
+import statistics
+import sys
+import tempfile
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import measure, ours, report
 from fx_assets.model.backtest import fixings_between, forecasts_on
 from fx_assets.model.portfolio_backtest import HISTORICAL, OURS, RISKMETRICS, record
 from fx_assets_tests.model.markets import ecb
@@ -48,11 +54,34 @@ def compare(base, first_year, last_year):
         }
 
 
+def speed(folder):
+    """A book of every current currency, in interleaved rounds."""
+    ours("sync --offline", FX_HOME=folder)
+    codes = ["USD", *ecb().iloc[-1].dropna().index]
+    book = Path(folder, "book.csv")
+    book.write_text("currency,amount\n" + "".join(f"{code},1000000\n" for code in codes))
+    imports = "import dagster, pandas, pandera.pandas, duckdb"
+    work = {
+        "The imports": lambda: measure(sys.executable, "-c", imports),
+        f"risk, {len(codes)} currencies": lambda: ours(f"risk {book} --horizon 21", FX_HOME=folder),
+        "risk with the page": lambda: ours(f"risk {book} --out {folder}/r.html", FX_HOME=folder),
+    }
+    rounds = [[run().seconds for run in work.values()] for _ in range(5)]
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    for name, seconds in zip(work, medians, strict=True):
+        report(name, seconds, f"{seconds / medians[0]:.2f}x the imports")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("bases", nargs="*", default=["USD", "EUR", "GBP"])
     parser.add_argument("--from", dest="first", type=int, default=2022)
     parser.add_argument("--to", dest="last", type=int, default=ecb().index[-1].year)
+    parser.add_argument("--speed", action="store_true")
     asked = parser.parse_args()
-    rows = [row for base in asked.bases for row in compare(base, asked.first, asked.last)]
-    print(pd.DataFrame(rows).round(2).to_string(index=False))
+    if asked.speed:
+        with tempfile.TemporaryDirectory() as home:
+            speed(home)
+    else:
+        rows = [row for base in asked.bases for row in compare(base, asked.first, asked.last)]
+        print(pd.DataFrame(rows).round(2).to_string(index=False))
