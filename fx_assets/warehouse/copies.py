@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from fx_assets.rates.providers import ECB
-from fx_assets.warehouse import migrations, no_fixings, views
+from fx_assets.warehouse import migrations, no_fixings, outcomes, views
 from fx_assets.warehouse.sql import Connection, column, day_list, value
 
 # These two can be made again, and only the warehouse has a use for them.
@@ -38,6 +38,7 @@ def build_published(con: Connection) -> None:
         .read_text()
         .format(
             open_days=day_list(provider.open_days(ECB.first_day, last)),
+            outcomes=outcomes.QUERY,
             first=ECB.first_day,
             last=last,
         )

@@ -3,6 +3,7 @@
 CREATE TABLE fx_meta AS SELECT format_version FROM warehouse.meta;
 CREATE VIEW fx_answers AS
     SELECT as_of, source, state, digest, first_seen, last_seen, quotes FROM internal.answers;
+CREATE VIEW fx_forecast_outcomes AS {outcomes};
 
 -- The carry-forward rule: a day takes the fixing of the last open day, and no older one.
 CREATE TABLE fx_calendar AS
