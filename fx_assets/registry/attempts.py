@@ -23,11 +23,15 @@ DECIDED = (KEPT, *ALIAS_CHANGES)
 ROLLBACK, BY_HAND = "rollback", "by hand"
 
 
-class ForeignModelError(FxError):
+class UnusableModelError(FxError):
+    """MLflow answers, but the version cannot forecast."""
+
+
+class ForeignModelError(UnusableModelError):
     """A version that someone else registered under our model's name."""
 
 
-class LostModelError(FxError):
+class LostModelError(UnusableModelError):
     """A version of ours that has been deleted, or whose files cannot be read."""
 
 
@@ -46,12 +50,18 @@ class Attempt:
     challenger_version: int | None
     # The champion that it met, whatever came of it.
     champion_version: int | None
+    # Why it was made, such as the signal that alarmed. Empty if nothing was trained.
+    cause: str
     # Only `Registry.with_picture` fills this in.
     holdout_png: bytes | None = field(default=None, repr=False, compare=False)
 
     @property
     def promoted(self) -> bool:
         return self.decision == PROMOTED
+
+    @property
+    def was_contest(self) -> bool:
+        return self.decision in (PROMOTED, KEPT)
 
     @property
     def production_version(self) -> int | None:
@@ -104,4 +114,5 @@ def read_attempt(run: "Run") -> Attempt:
         scores=dict(run.data.metrics),
         challenger_version=int(challenger) if challenger else None,
         champion_version=int(champion) if champion else None,
+        cause=run.data.params.get("cause", ""),
     )

@@ -187,7 +187,7 @@ class Registry:
     def _earlier_champion(self, current: int | None) -> int:
         earlier = [v for v in attempts.succession(self.history()) if v != current]
         for version in reversed(earlier):
-            with suppress(ForeignModelError, LostModelError):
+            with suppress(attempts.UnusableModelError):
                 self.model(version)
                 return version
         if earlier:

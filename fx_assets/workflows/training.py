@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 NO_CHALLENGER = "There is no challenger to judge: train one first."
 
 
-def submit(registry: "Registry", rates: pd.DataFrame, trigger: str) -> "Attempt":
+def submit(registry: "Registry", rates: pd.DataFrame, trigger: str, cause: str = "") -> "Attempt":
     """Train and register a challenger. It supersedes one that is still waiting."""
     from fx_assets.model import estimator, promotion
 
@@ -25,6 +25,7 @@ def submit(registry: "Registry", rates: pd.DataFrame, trigger: str) -> "Attempt"
     parameters = estimator.PARAMETERS | {
         "base": registry.base,
         "trigger": trigger,
+        "cause": cause,
         "data_from": rates.index[0].date(),
         "data_to": rates.index[-1].date(),
         "data_hash": _hash(rates.sort_index(axis="columns")),
