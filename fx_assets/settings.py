@@ -79,6 +79,10 @@ class Settings(BaseSettings):
     tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
 
     @property
+    def registry_folder(self) -> Path:
+        return self.home / "mlflow"
+
+    @property
     def mlflow_uri(self) -> str | None:
         """With a SQLite path made absolute, so that it names one store from any folder."""
         uri = self.tracking_uri.get_secret_value() if self.tracking_uri else None

@@ -33,8 +33,7 @@ def train() -> None:
     with running(require_rates(load_settings())) as runner:
         from fx_assets.workflows import commands
 
-        commands.forecast(runner)
-        print(commands.retrain(runner, "manual"))
+        print(commands.train(runner))
 
 
 @app.command()
@@ -69,6 +68,34 @@ def history(as_json: Json = False) -> None:
             )
             for a in attempts
         ),
+    )
+
+
+@app.command()
+def outcomes(
+    fixings: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="How many to look back; default 120.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say for each currency whether its bands have held lately."""
+    settings = load_settings()
+    from fx_assets.model import calibration
+    from fx_assets.warehouse.outcomes import recent
+
+    with reading(settings.home) as con:
+        rows = recent(con, settings.base, fixings or calibration.RECENT_FIXINGS)
+    records = calibration.by_currency(rows)
+    if as_json:
+        return print_json([vars(record) for record in records])
+    print(calibration.summarize(records))
+    if not records:
+        return say("`fx-assets model backtest` scores the model on earlier days.")
+    print(f"Target days {rows['target_day'].min().date()} to {rows['target_day'].max().date()}:")
+    return print_table(
+        ("currency", "bands", "forecasts", "outside 5-95%", "outside 1-99%", "last outside 1-99%"),
+        (["-" if cell is None else cell for cell in vars(record).values()] for record in records),
+        figures_from=2,
     )
 
 
@@ -158,7 +185,7 @@ def ui(port: Port = 5000) -> None:
             "PYTHONWARNINGS": "ignore:starlette",
         },
         lambda url: say(f"MLflow is serving on {url}{page} (Ctrl-C stops it)"),
-        cwd=settings.home / "mlflow",
+        cwd=settings.registry_folder,
     )
 
 

@@ -61,10 +61,13 @@ def convert(
 def forecast(as_json: Json = False) -> None:
     """Show how far each currency may move at the next fixing."""
     settings = load_settings()
+    from fx_assets.workflows import outlook
+
     with reading(settings.home) as con:
-        rows, health = lookups.next_forecast(con, settings.base), healths.read(con, settings)
-    if health.staleness or rows[0]["as_of"] != health.newest:
-        say(f"This forecast is out of date. {health.staleness or 'Run `fx-assets sync`.'}")
+        newest = outlook.newest(con, settings)
+    for warning in newest.warnings:
+        say(warning)
+    rows = newest.rows
     if as_json:
         return print_json(rows)
     print(

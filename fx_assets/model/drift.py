@@ -41,6 +41,10 @@ class Shock:
     move_pct: float
     sigma: float
 
+    def __str__(self) -> str:
+        sigmas = abs(self.move_pct) / self.sigma
+        return f"{self.currency} {self.move_pct:+.1f}% on {self.day} ({sigmas:.0f} sigma)"
+
 
 @dataclass(frozen=True, eq=False)
 class Drift:

@@ -23,6 +23,11 @@ def model_rates(con: Connection, base: str) -> pd.DataFrame:
     return cross.wide(rates_per(con, base))
 
 
+def newest_fixing(con: Connection, base: str) -> date | None:
+    newest: date | None = value(con, "SELECT max(as_of) FROM fx_rates WHERE currency = ?", base)
+    return newest
+
+
 def store_training_set(con: Connection, rates: pd.DataFrame, base: str) -> None:
     stage(con, "training_set", rates.assign(base=base))
     con.execute("DELETE FROM training_set WHERE base = ?", [base])
@@ -46,17 +51,18 @@ def first_without_forecast(con: Connection, base: str, champion_since: date) -> 
     return first
 
 
-def add(con: Connection, forecasts: pd.DataFrame) -> int:
-    """Store the forecasts that are new. One that is stored stays as it was made."""
+def add(con: Connection, forecasts: pd.DataFrame, base: str) -> None:
+    """Store the new forecasts. Only the one from the newest fixing, which is open, is replaced."""
     stage(con, "fx_forecasts", forecasts)
-    added: int = value(
-        con,
-        """INSERT INTO fx_forecasts
-        FROM incoming ANTI JOIN fx_forecasts USING (base, as_of, currency)""",
+    open_rows = "base = $1 AND as_of = $2 AND $2 IN (SELECT as_of FROM incoming)"
+    outdated = f"EXISTS (FROM fx_forecasts WHERE {open_rows} EXCEPT FROM incoming)"
+    con.execute(
+        f"DELETE FROM fx_forecasts WHERE {open_rows} AND {outdated}",
+        [base, newest_fixing(con, base)],
     )
-    if added:
+    new = "FROM incoming ANTI JOIN fx_forecasts USING (base, as_of, currency)"
+    if value(con, f"INSERT INTO fx_forecasts {new}"):
         mark_for_publication(con)
-    return added
 
 
 def made(con: Connection, base: str, since: date) -> pd.DataFrame:

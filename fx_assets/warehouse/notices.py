@@ -24,6 +24,7 @@ class Kind(StrEnum):
     REVISED = "rate revised"
     SHOCK = "shock"
     DRIFT = "drift"
+    MODEL_CHANGED = "model changed"
     PROMOTED = "model promoted"
     KEPT = "champion kept"
     RECOVERED = "recovered"

@@ -1,14 +1,17 @@
 """What the commands that write do: the planner's steps, one run after another."""
 
 from collections.abc import Set
+from contextlib import suppress
 from datetime import date
 from typing import Protocol
 
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.catch_up import Load
+from fx_assets.registry.attempts import UnusableModelError
 from fx_assets.sources import choice
-from fx_assets.workflows import alerts, forecasting, planning
+from fx_assets.warehouse import forecasts
+from fx_assets.workflows import alerts, forecasting, planning, retraining
 from fx_assets.workflows.home import Home
 
 
@@ -39,7 +42,7 @@ def sync(
     try:
         problems += _load(runner, first, last, source)
         if model and forecast(runner):
-            step, reason = planning.model_step(runner.home.health())
+            step, reason = planning.model_step(runner.home)
             runner.say(reason)
             if isinstance(step, planning.Retrain) and (
                 step.trigger == "first" or not only_first_model
@@ -126,29 +129,41 @@ def _run_loads(
 
 def forecast(runner: Runner) -> forecasting.Report | None:
     """Bring the forecasts and the drift report up to date. None if no rates are stored."""
-    if isinstance(planning.model_step(state := runner.home.health())[0], planning.Forecast):
+    if isinstance(planning.model_step(runner.home)[0], planning.Forecast):
         runner.say("Forecasting and checking for drift")
         runner.forecast()
-        state = runner.home.health()
-    return forecasting.current_report(state)
+    return forecasting.current_report(runner.home.health())
 
 
 def retrain(runner: Runner, trigger: str) -> str:
     runner.say("Training a challenger")
     runner.retrain(trigger)
-    registry = runner.home.registry()
-    return forecasting.describe(registry.history()[-1], registry.name)
+    return retraining.describe(runner.home, runner.home.registry().history()[-1])
+
+
+def train(runner: Runner) -> str:
+    _finish_reign(runner)
+    return retrain(runner, retraining.MANUAL)
 
 
 def rollback(runner: Runner) -> str:
-    # The outgoing champion first forecasts the days of its own time.
-    latest = forecast(runner)
-    if not latest or not latest.situation.as_of:
+    home = runner.home
+    _finish_reign(runner)
+    with home.warehouse.reading() as con:
+        as_of = forecasts.newest_fixing(con, home.settings.base)
+    if not as_of:
         raise FxError("There is no production model to roll back.")
-    with forecasting.changing_champion(runner.home):
-        attempt = runner.home.registry().rollback(latest.situation.as_of)
+    attempt = home.registry().rollback(as_of)
+    forecasting.outdate_report(home)
     forecast(runner)
     return attempt.reason
+
+
+def _finish_reign(runner: Runner) -> None:
+    """A champion that may be replaced first forecasts the days of its own time, if it can."""
+    with suppress(UnusableModelError):
+        runner.home.registry().champion()
+        forecast(runner)
 
 
 def decide(runner: Runner, job: str, day: date, reason: str) -> list[FxError]:

@@ -40,4 +40,4 @@ class Home:
         # This import waits until now, because MLflow takes longer to import than a day to load.
         from fx_assets.registry import Registry
 
-        return Registry(self.settings.home / "mlflow", self.settings.base, self.settings.mlflow_uri)
+        return Registry(self.settings.registry_folder, self.settings.base, self.settings.mlflow_uri)

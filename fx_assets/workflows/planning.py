@@ -5,13 +5,15 @@ from datetime import date, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from fx_assets.errors import SourceError
+from fx_assets.errors import FxError, SourceError
+from fx_assets.model.policy import Situation
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
 from fx_assets.workflows import forecasting
+from fx_assets.workflows.home import Home
 
 # Failing a longer run wastes seconds, as each of its days was announced in the event log.
 LONG_RUN = timedelta(days=366)
@@ -20,9 +22,14 @@ LONG_RUN = timedelta(days=366)
 class Forecast(NamedTuple):
     """Forecast the new fixings and check for drift."""
 
+    newest: date
+    # None while MLflow cannot be reached.
+    production_id: str | None
+
 
 class Retrain(NamedTuple):
     trigger: str
+    situation: Situation
 
 
 def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
@@ -62,11 +69,21 @@ def _apart_from_network(load: Load, source: str) -> list[Load]:
     return [load]
 
 
-def model_step(health: Health) -> tuple[Forecast | Retrain | None, str]:
-    """What the model needs next, and why."""
+def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
+    """What the model needs next, and why. It raises if only MLflow could say, and does not."""
+    health = home.health()
     if not health.newest:
         return None, "No fixing is stored yet."
-    if not (report := forecasting.current_report(health)):
-        return Forecast(), "The rates or the champion have changed since the last drift report."
-    trigger, reason = report.decision.trigger, report.decision.reason
-    return Retrain(trigger) if trigger else None, reason
+    report = forecasting.current_report(health)
+    try:
+        production_id = forecasting.production_id(home.settings)
+    except FxError:
+        if report:
+            raise
+        # There is work to do. The run that this leads to fails, and tells someone why.
+        production_id = None
+    if not report or report.production_id != production_id:
+        reason = "The rates or the champion have changed since the last drift report."
+        return Forecast(health.newest, production_id), reason
+    trigger = report.decision.trigger
+    return Retrain(trigger, report.situation) if trigger else None, report.summary

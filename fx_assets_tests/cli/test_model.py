@@ -28,6 +28,7 @@ def decisions(fx):
     return [(a["trigger"], a["decision"]) for a in json.loads(fx("model history --json").out)]
 
 
+@pytest.mark.slow
 def test_a_promotion_a_rollback_and_a_move(server, sync_to, fx, sql, home, monkeypatch, tmp_path):
     sync_to("2004-01-02")
     first = sql("FROM fx_forecasts")
@@ -36,7 +37,7 @@ def test_a_promotion_a_rollback_and_a_move(server, sync_to, fx, sql, home, monke
     assert sql("FROM fx_forecasts WHERE as_of = '2004-01-02'") == first
     fixings = len(calendar.open_days(date(2004, 1, 2), date(2020, 3, 20)))
     made = sql("SELECT count(DISTINCT as_of), max(model_version) FROM fx_forecasts")
-    assert made == [(fixings, 1)]
+    assert made == [(fixings, 2)]
     assert [message["title"] for message in server.messages] == [
         "fx-assets: model promoted, rates loaded",
         "fx-assets: shock, drift, model promoted, rates loaded",
@@ -55,10 +56,10 @@ def test_a_promotion_a_rollback_and_a_move(server, sync_to, fx, sql, home, monke
 
 def test_another_base_and_a_kept_champion(server, sync_to, fx, monkeypatch, tmp_path):
     monkeypatch.setenv("FX_BASE", "jpy")
-    sync_to("2019-06-28")
-    assert "fx_risk_jpy version 2, kept" in fx("model train").out
+    sync_to("2004-01-02")
+    assert "fx_risk_jpy version 2, lost; version 1 kept" in fx("model train").out
     assert server.messages[-1]["title"] == "fx-assets: champion kept"
-    assert "Units per JPY on 2019-07-01" in fx("forecast").out
+    assert "Units per JPY on 2004-01-05" in fx("forecast").out
     fx("export forecasts", tmp_path / "bands.csv")
     bands = pd.read_csv(tmp_path / "bands.csv")
     assert {"USD", "EUR"} <= set(bands["currency"])

@@ -1,33 +1,35 @@
 """fx_rates + production_model -> fx_forecasts -> drift_report."""
 
-from datetime import date, timedelta
+from dataclasses import asdict
+from typing import Any
 
 import dagster as dg
+import pandas as pd
 
-from fx_assets.defs.metadata import CODE_VERSION, contents, picture
+from fx_assets.defs.metadata import CODE_VERSION, picture, table
+from fx_assets.defs.model import production
 from fx_assets.defs.model.training import production_model
 from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.model import drift
-from fx_assets.model.policy import retraining_due
-from fx_assets.warehouse import forecasts, notices
-from fx_assets.warehouse.sql import Connection
-from fx_assets.workflows.forecasting import ProductionModel, Report
+from fx_assets.model import calibration
+from fx_assets.model.drift import THRESHOLDS, Drift
+from fx_assets.model.scores import QUANTILES
+from fx_assets.workflows import monitoring
 
-PICTURED = timedelta(days=366)
-SHOCKS_NAMED = 5
-_COLUMNS = {
-    "as_of": "The newest fixing that the forecast knew",
-    "target_day": "The next open day",
-    "base": "FX_BASE at the time",
-    "currency": "ISO 4217 code",
-    "sigma": "Volatility of the log return, in percent",
-    **{f"q{n:02}": f"The log return's {n}% quantile, in percent" for n in (1, 5, 95, 99)},
-    "model_version": "The version that was in production",
-    **{f"rate_q{n:02}": f"The {n}% quantile, in units per base" for n in (1, 5, 95, 99)},
-}
-_SCHEMA = dg.TableSchema([dg.TableColumn(name, "", text) for name, text in _COLUMNS.items()])
+SHOCKS_LISTED = 10
+_PERCENTS = (1, 5, 95, 99)
+_COLUMNS = [
+    ("as_of", "DATE", "The newest fixing that the forecast knew"),
+    ("target_day", "DATE", "The next open day"),
+    ("base", "VARCHAR", "FX_BASE at the time"),
+    ("currency", "VARCHAR", "ISO 4217 code"),
+    ("sigma", "DOUBLE", "Volatility of the log return, in percent"),
+    *((f"q{n:02}", "DOUBLE", f"The log return's {n}% quantile, in percent") for n in _PERCENTS),
+    ("model_version", "INTEGER", "The version that was in production"),
+    *((f"rate_q{n:02}", "DOUBLE", f"The {n}% quantile, in units per base") for n in _PERCENTS),
+]
+_SCHEMA = dg.TableSchema([dg.TableColumn(*column) for column in _COLUMNS])
 
 
 @dg.asset(
@@ -39,25 +41,9 @@ _SCHEMA = dg.TableSchema([dg.TableColumn(name, "", text) for name, text in _COLU
 )
 @explained()
 def fx_forecasts(context: dg.AssetExecutionContext, fx: Fx) -> None:
-    """How far each currency may move at the next fixing. A stored forecast is never rewritten."""
-    from fx_assets.model import pictures
-
-    base, champion = fx.settings.base, fx.registry().champion()
-    if champion is None:
-        context.add_asset_metadata({"note": "There is no production model yet."})
-        return
-    with fx.warehouse.reading() as con:
-        rates = forecasts.model_rates(con, fx.settings.base)
-        since = forecasts.first_without_forecast(con, base, champion.since)
-    new = champion.model.forecast(rates, since) if since else None
-    with fx.warehouse.writing() as con:
-        if new is not None:
-            forecasts.add(con, new.assign(base=base, model_version=champion.version))
-        recent = forecasts.made(con, base, rates.index[-1].date() - PICTURED)
-    fx.warehouse.publish()
-    newest = recent[recent["as_of"] == recent["as_of"].max()]
-    bands = picture("Recent rates inside their bands", pictures.bands(rates, recent, base))
-    context.add_asset_metadata(contents(newest.round(4), "newest_rows") | {"bands": bands})
+    """How far each currency may move at the next fixing. Once that is in, a forecast stays."""
+    production.show(context, monitoring.follow_alias(fx))
+    context.add_asset_metadata(_describe_bands(monitoring.forecast(fx)))
 
 
 @dg.asset(
@@ -66,46 +52,58 @@ def fx_forecasts(context: dg.AssetExecutionContext, fx: Fx) -> None:
 @explained()
 def drift_report(context: dg.AssetExecutionContext, fx: Fx) -> None:
     """Whether the champion's bands still fit the market. drift_sensor acts on this."""
+    context.add_asset_metadata(_describe_inspection(monitoring.inspect(fx)))
+
+
+def _describe_bands(bands: monitoring.Bands | None) -> dict[str, Any]:
+    if bands is None:
+        return {"note": "There is no production model yet."}
+    if (rows := bands.newest).empty:
+        return {"note": "No currency has enough consecutive fixings for a forecast."}
+    as_rates = {"last rate": "rate"} | {f"{q:.0%}": f"rate_{n}" for n, q in QUANTILES.items()}
+    shown = {title: rows[name].map("{:.6g}".format) for title, name in as_rates.items()}
+    first = rows.iloc[0]
+    return {
+        "target_day": str(first["target_day"].date()),
+        "as_of": str(first["as_of"].date()),
+        "version": int(first["model_version"]),
+        "units_per": first["base"],
+        "bands": picture("Recent rates inside their bands", bands.png),
+        "rates": table(rows[["currency"]].assign(**shown, **{"sigma %": rows["sigma"].round(2)})),
+    }
+
+
+def _describe_inspection(inspection: monitoring.Inspection) -> dict[str, Any]:
+    report, records = inspection.report, inspection.band_records
+    facts: dict[str, Any] = {"summary": report.summary, "as_of": str(report.situation.as_of)}
+    if model := report.production_model:
+        facts |= {"version": model.version, "in_production_since": str(model.since)}
+    facts["have_the_bands_held"] = calibration.summarize(records)
+    if inspection.watched:
+        facts |= _describe_drift(inspection.watched)
+    if records:
+        facts["bands_by_currency"] = table(pd.DataFrame(map(asdict, records)).fillna("-"))
+    # As plain numbers, the levels also get Dagster's plots over time.
+    return facts | report.levels
+
+
+def _describe_drift(watched: Drift) -> dict[str, Any]:
     from fx_assets.model import pictures
 
-    with fx.warehouse.reading() as con:
-        inputs, rates = forecasts.model_inputs(con), forecasts.model_rates(con, fx.settings.base)
-    registry = fx.registry()
-    champion, watched, production = registry.champion(), None, None
-    if champion:
-        with fx.warehouse.reading() as con:
-            made = forecasts.made(con, fx.settings.base, champion.since)
-        watched = drift.watch(rates, made, champion.since)
-        production = ProductionModel(
-            name=registry.name, version=champion.version, since=champion.since
-        )
-        context.add_asset_metadata({"signals": picture("Drift signals", pictures.signals(watched))})
-    situation = drift.situation(rates, watched, registry.last_attempt())
-    levels, summary = watched.levels if watched else {}, retraining_due(situation).reason
-    report = Report(
-        production_model=production, situation=situation, levels=levels, summary=summary
-    )
-    with fx.warehouse.writing() as con:
-        forecasts.store_report(con, fx.settings.base, inputs, report.model_dump_json())
-        if watched:
-            _tell(con, fx.settings.base, watched, situation.last_attempt)
-    fx.warehouse.publish()
-    context.add_asset_metadata({"summary": summary, "as_of": str(situation.as_of), **levels})
-
-
-def _tell(con: Connection, base: str, watched: drift.Drift, last_attempt: date | None) -> None:
-    """Alarms are one incident until an attempt answers them; shocks are told once each."""
-    if alarms := [a for a in watched.alarms if not last_attempt or a.day > last_attempt]:
-        text = f"Drift in {base}: {alarms[-1].signal}, on {alarms[-1].day}."
-        notices.add(con, notices.Kind.DRIFT, text, once=f"{base} {alarms[0].day}")
-    told = notices.last_key(con, notices.Kind.SHOCK, base)
-    if shocks := [shock for shock in watched.shocks if f"{base} {shock.day}" > told]:
-        named = "; ".join(
-            f"{s.currency} {s.move_pct:+.1f}% on {s.day} ({abs(s.move_pct) / s.sigma:.0f} sigma)"
-            for s in shocks[-SHOCKS_NAMED:]
-        )
-        earlier = len(shocks) - SHOCKS_NAMED
-        text = f"Shock against {base}: {named}" + (
-            f"; and {earlier} earlier." if earlier > 0 else "."
-        )
-        notices.add(con, notices.Kind.SHOCK, text, once=f"{base} {shocks[-1].day}")
+    alarmed = {alarm.signal: alarm.day for alarm in watched.alarms}
+    levels = [
+        {
+            "signal": signal,
+            "level": f"{level:.2f}",
+            "alarm above": THRESHOLDS[signal],
+            "last alarm": alarmed.get(signal, "none"),
+            "drift lasts": "yes" if signal in watched.lasting else "no",
+        }
+        for signal, level in watched.levels.items()
+    ]
+    shocks = "; ".join(map(str, reversed(watched.shocks[-SHOCKS_LISTED:])))
+    return {
+        "levels": table(pd.DataFrame(levels)),
+        "recent_shocks": shocks or "None under this version.",
+        "signals": picture("Drift signals", pictures.signals(watched)),
+    }

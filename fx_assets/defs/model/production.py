@@ -1,0 +1,40 @@
+"""What the page of production_model says: where the alias is, and how it came there."""
+
+from typing import TYPE_CHECKING, Any
+
+import dagster as dg
+
+from fx_assets.defs.metadata import picture
+
+if TYPE_CHECKING:
+    from fx_assets.registry import Attempt
+
+KEY = dg.AssetKey("production_model")
+
+
+def about(attempt: "Attempt") -> dict[str, Any]:
+    facts = {"trigger": attempt.trigger, "as_of": str(attempt.as_of), "mlflow_run": attempt.run_id}
+    return facts | ({"cause": attempt.cause} if attempt.cause else {})
+
+
+def metadata(decision: "Attempt | None") -> dict[str, Any]:
+    if decision is None:
+        return {"version": "none", "reason": "MLflow has no production model."}
+    png = decision.holdout_png
+    return {
+        "version": decision.production_version or "none",
+        "decision": decision.decision,
+        "reason": decision.reason,
+        **about(decision),
+        **decision.scores,
+        **({"holdout": picture("Champion against challenger", png)} if png else {}),
+    }
+
+
+def show(context: dg.AssetExecutionContext, decision: "Attempt | None") -> None:
+    """A rollback or a move in MLflow runs no step of production_model, so its event is added."""
+    event = context.instance.get_latest_materialization_event(KEY)
+    shown = event.asset_materialization.metadata if event and event.asset_materialization else {}
+    shown_run = shown["mlflow_run"].value if "mlflow_run" in shown else None
+    if shown_run != (decision.run_id if decision else None):
+        context.log_event(dg.AssetMaterialization(KEY, metadata=metadata(decision)))
