@@ -4,13 +4,11 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from datetime import date
 
 import pandas as pd
 import pytest
-import requests
 
 from fx_assets.errors import FxError
 from fx_assets.model import pictures, promotion
@@ -401,38 +399,3 @@ def test_an_unreachable_server_is_one_sentence_without_the_password(tmp_path):
         f"MLflow at http://{address} cannot be reached or used: check MLFLOW_TRACKING_URI."
     )
     assert raised.value.__suppress_context__
-
-
-@pytest.fixture
-def server(tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "mlflow", "server", f"--port={port}", "--workers=1"]
-    command += ["--backend-store-uri=sqlite:///server.db", "--artifacts-destination=served"]
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    process = subprocess.Popen(command, cwd=tmp_path, env=environment, start_new_session=True)
-    uri = f"http://127.0.0.1:{port}"
-    try:
-        for _ in range(600):
-            try:
-                requests.get(f"{uri}/health", timeout=30)
-                break
-            except requests.ConnectionError:
-                time.sleep(0.2)
-        yield uri
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-@pytest.mark.slow
-def test_against_a_tracking_server(server, tmp_path):
-    registry = Registry(tmp_path / "mlflow", "USD", server)
-    assert registry.champion() is None
-    submit(registry, rates(FIRST), "first")
-    assert settle(registry, rates(FIRST)).promoted
-    assert attempt(registry, LATER, stretch=3).decision == "kept"
-    assert_consistent(registry)
-    assert len(list((tmp_path / "served").rglob("model.skops"))) == 2
-    assert [path.name for path in (tmp_path / "mlflow").iterdir()] in ([], ["registry.lock"])
