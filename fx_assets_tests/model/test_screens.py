@@ -1,0 +1,84 @@
+"""The model's pages in Dagster's UI, in MLflow's and on the page of a book, in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from fx_assets_tests.conftest import free_port
+from fx_assets_tests.system.processes import BIN, background, run, serving, wait_for
+from fx_assets_tests.system.test_browser import page, shoot  # noqa: F401
+
+pytestmark = pytest.mark.ui
+
+
+@pytest.fixture
+def tab(page):  # noqa: F811
+    return page
+
+
+def entry(tab, name):
+    return tab.get_by_role("row").filter(has_text=re.compile(f"^{name}")).first
+
+
+def test_the_pages_follow_a_retraining_its_repetition_and_a_rollback(
+    tab, trained, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FX_SOURCE", "bundled")
+    monkeypatch.setenv("FX_UNTIL", "2020-03-20")
+    run("sync --no-model")
+    with serving(tmp_path / "log") as ui:
+        wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"] * 2)
+        tab.goto(f"{ui.url}/assets/production_model")
+        expect(entry(tab, "reason")).to_contain_text(
+            re.compile("to 2020-03-20, the band loss of version 2 was .* below that of version 1")
+        )
+        shoot(tab, "model-promoted")
+
+        tab.goto(f"{ui.url}/assets/challenger_model")
+        expect(entry(tab, "cause")).to_contain_text(re.compile(r"Drift alarmed on 2020-03-.. \("))
+        tab.goto(f"{ui.url}/runs/{ui.runs('retrain')[1]['id']}")
+        tab.get_by_role("button", name=re.compile("Re-execute all")).click()
+        wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"] * 3)
+        triggers = [r["tags"]["fx/trigger"] for r in ui.runs("retrain")]
+        assert triggers == ["first", "drift", "manual"]
+        tab.goto(f"{ui.url}/runs")
+        shoot(tab, "model-runs")
+
+        run("model rollback")
+        tab.goto(f"{ui.url}/assets/production_model")
+        expect(entry(tab, "reason")).to_contain_text("from version 2 to version 1")
+        expect(entry(tab, "version").get_by_role("cell").last).to_have_text("1")
+        shoot(tab, "model-rolled-back")
+
+        tab.goto(f"{ui.url}/assets/fx_forecasts")
+        expect(entry(tab, "target_day")).to_contain_text("2020-03-23")
+        expect(entry(tab, "version").get_by_role("cell").last).to_have_text("1")
+        shoot(tab, "model-forecasts")
+
+        tab.goto(f"{ui.url}/assets/drift_report")
+        expect(entry(tab, "have_the_bands_held")).to_contain_text("outside the 5-95% band")
+        shoot(tab, "model-drift")
+        tab.goto(f"{ui.url}/asset-groups?expanded=global@global:model")
+        shoot(tab, "model-graph")
+
+    log = tmp_path / "mlflow.log"
+    with background(BIN / "fx-assets", "model", "ui", "--port", free_port(), log=log):
+        tab.goto(wait_for(lambda: re.search(r"serving on (\S+)", log.read_text()))[1])
+        for name in ("v1 promoted", "v2 promoted", "v3 lost", "back to v1"):
+            expect(tab.get_by_text(re.compile(f"^{name}, 20")).first).to_be_visible()
+        shoot(tab, "model-mlflow")
+
+
+def test_the_page_of_a_book_draws_its_pictures_and_asks_for_nothing(tab, trained, tmp_path):
+    (tmp_path / "book.csv").write_text("currency,amount\nEUR,2000000\nGBP,-500000\nJPY,9e7\n")
+    run(f"risk {tmp_path}/book.csv --horizon 21 --out {tmp_path}/risk.html")
+    asked = []
+    tab.on("request", lambda request: asked.append(request.url))
+    tab.goto(address := (tmp_path / "risk.html").as_uri())
+    expect(tab.get_by_role("heading", level=1)).to_contain_text("by 2004-02-02 (21 fixings)")
+    expect(tab.get_by_role("row")).to_have_count(5)
+    widths = tab.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
+    assert len(widths) == 2 and min(widths) > 500
+    assert [url for url in asked if not url.startswith("data:")] == [address]
+    shoot(tab, "risk-page")
