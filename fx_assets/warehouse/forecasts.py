@@ -12,7 +12,8 @@ from fx_assets.warehouse.sql import Connection, frame, mark_for_publication, sta
 
 def rates_per(con: Connection, base: str) -> pd.DataFrame:
     """as_of, currency and rate in units per base, for every other currency."""
-    query = f"SELECT as_of, currency, rate FROM {views.rebased(base)} WHERE currency <> ?"
+    rebased = views.rebased(base, "fx_rates")
+    query = f"SELECT as_of, currency, rate FROM {rebased} WHERE currency <> ?"
     rates = frame(con, f"{query} ORDER BY as_of, currency", base)
     if rates.empty and value(con, "SELECT count(*) FROM fx_rates"):
         raise UsageError(f"No stored fixing has a rate for {base}, so it cannot be the base.")
