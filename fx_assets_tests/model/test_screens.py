@@ -14,11 +14,12 @@ pytestmark = pytest.mark.ui
 
 @pytest.fixture
 def tab(page):  # noqa: F811
+    page.set_viewport_size({"width": 1500, "height": 1500})
     return page
 
 
 def entry(tab, name):
-    return tab.get_by_role("row").filter(has_text=re.compile(f"^{name}")).first
+    return tab.get_by_role("row").filter(has_text=re.compile(f"^{name}")).last
 
 
 def test_the_pages_follow_a_retraining_its_repetition_and_a_rollback(
