@@ -54,5 +54,8 @@ def _restore(con: Connection, published: Path) -> None:
     con.execute("UPDATE answers SET loaded = false")
     rates.load_waiting(con)
     # A file with someone's own table in it is not adopted, so that the next publication keeps it.
-    if all(table.startswith(("main.fx_", "internal.")) for table in copies.tables(con, "fx")):
+    if all(
+        table.startswith(("main.fx_", "main._fx_", "internal."))
+        for table in copies.tables(con, "fx")
+    ):
         publisher.adopt(con, published)

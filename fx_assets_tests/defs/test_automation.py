@@ -1,3 +1,4 @@
+import shutil
 from datetime import datetime
 
 import dagster as dg
@@ -193,6 +194,9 @@ def test_a_warehouse_that_cannot_be_used_is_one_alert_by_either_route(
     server, clock, fx, tick, home
 ):
     clock("1999-01-05 18:00")
+    fx("sync --no-model")
+    server.messages.clear()
+    shutil.rmtree(home / "warehouse")
     (home / "warehouse").touch()
     for name in SENSORS * 2:
         assert not tick(name)
