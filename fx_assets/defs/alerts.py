@@ -38,7 +38,9 @@ def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReas
     busy = ours.are_under_way(home, context.instance)
     note_failed_runs(home, context.instance)
     if not (news := alerts.news(home)):
-        return dg.SkipReason("There is no news.")
+        return dg.SkipReason(
+            "There is no news. A load, a hold or a failure is sent when its runs end."
+        )
     recent = timedelta() <= calendar.utc() - min(n.raised_at for n in news) < LONGEST_SILENCE
     if recent and (busy or loads_due(home, home.health(), context.instance)):
         return sensors.BUSY

@@ -11,13 +11,16 @@ from fx_assets.rates import calendar
 HOLDING = ("schema", "plausible")
 FINDINGS_NAMED = 3
 
-_FROM_THE_ECB = "fx-assets sync --from {day} --to {day} --source ecb"
+_FROM_THE_ECB = (
+    "fx-assets sync --from {day} --to {day} --source ecb, or in the UI Jobs > load_rates > "
+    "Materialize all > Open launchpad, with source: ecb for raw_rates."
+)
 ADVICE = {
-    "schema": "Such a day is never acceptable. Load it again once the source has fixed it, or "
-    f"from the ECB's own file: {_FROM_THE_ECB}",
-    "plausible": "Compare it with the ECB's figures. If it is right, release it: "
-    "fx-assets accept {day} --reason TEXT. If not, load it from the ECB's own file: "
-    + _FROM_THE_ECB,
+    "schema": "Such a day is never acceptable. It is asked for again until the source has fixed "
+    f"it. To load it from the ECB's own file: {_FROM_THE_ECB}",
+    "plausible": "Compare it with the ECB's figures.\nIf it is right, release it: fx-assets accept "
+    "{day} --reason TEXT, or in the UI Jobs > accept_held_day > Launchpad.\n"
+    f"If not, load it from the ECB's own file: {_FROM_THE_ECB}",
     "complete": "The ECB's own file settles this: fx-assets sync --source ecb",
     "unusual": "This holds nothing. Look at it if your books depend on that currency.",
 }

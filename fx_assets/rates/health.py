@@ -140,5 +140,6 @@ class Health:
             text += ": it is late"
         return (
             f"{text}. If the ECB has published nothing, record that: "
-            f"fx-assets no-fixing {days[0]} --reason TEXT"
+            f"fx-assets no-fixing {days[0]} --reason TEXT, "
+            "or in the UI Jobs > record_no_fixing > Launchpad."
         )

@@ -51,6 +51,9 @@ def tick(instance):
     cursors = {}
 
     def evaluate(name):
+        return outcome(name).run_requests
+
+    def outcome(name):
         definitions = build_definitions()
         sensor = definitions.resolve_sensor_def(name)
         with dg.build_sensor_context(
@@ -64,6 +67,7 @@ def tick(instance):
             definitions.resolve_job_def(sensor.job_name).execute_in_process(
                 request.run_config, instance, tags=request.tags, raise_on_error=False
             )
-        return result.run_requests
+        return result
 
+    evaluate.reason = lambda name: outcome(name).skip_message
     return evaluate

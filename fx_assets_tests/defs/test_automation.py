@@ -67,7 +67,7 @@ def test_after_a_failed_backfill_every_good_day_is_loaded_and_one_message_sent(
 
 
 def test_a_failed_backfill_of_stored_days_ends_green_again(
-    server, clock, load, materialize, tick, statuses
+    server, clock, load, materialize, tick, statuses, instance
 ):
     clock("1999-01-09 09:00")
     load(FIRST, "1999-01-09")
@@ -77,6 +77,8 @@ def test_a_failed_backfill_of_stored_days_ends_green_again(
     assert settle(tick) == 1
     assert statuses(FIRST, "1999-01-09") == "G" * 6
     assert server.titles() == ["rates loaded", "run failed"]
+    assert "The stored rates of 1999-01-04 to 1999-01-08 are kept" in server.messages[1]["message"]
+    assert instance.get_runs()[0].tags["fx/fetched"] == "nothing, earlier rates kept"
 
 
 def test_a_late_fixing_is_told_once_and_so_is_its_recovery(server, clock, load, tick, instance):

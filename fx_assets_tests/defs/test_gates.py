@@ -56,7 +56,7 @@ def test_a_closed_day_is_a_green_empty_partition_and_an_unpublished_one_is_not(
     assert statuses("2024-03-29", "2024-04-02", "raw_rates") == "G---F"
 
 
-def test_each_day_carries_its_own_count_schema_and_preview(server, materialize):
+def test_each_day_carries_its_own_count_and_preview(server, materialize):
     result = materialize("2024-03-14", "2024-03-16")
     for asset, rows in zip(RATES, (31, 30, 31), strict=True):
         shown = {
@@ -66,8 +66,7 @@ def test_each_day_carries_its_own_count_schema_and_preview(server, materialize):
         }
         counts = {day: m["dagster/partition_row_count"].value for day, m in shown.items()}
         assert counts == {"2024-03-14": rows, "2024-03-15": rows, "2024-03-16": 0}
-        assert shown["2024-03-14"]["preview"].records[0].data["as_of"] == "2024-03-14"
-        assert shown["2024-03-14"]["dagster/column_schema"].schema.columns[0].name == "as_of"
+        assert len(shown["2024-03-14"]["preview"].records) == rows
 
 
 def test_the_accept_job_releases_a_hold_and_the_sensor_loads_it(

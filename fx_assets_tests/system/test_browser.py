@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fx_assets_tests.stand_in import answer, later_days
 from fx_assets_tests.system.processes import ROOT, run, serving, wait_for
 
 pytestmark = pytest.mark.ui
@@ -95,3 +96,76 @@ def test_a_newcomers_tour(page, server, tmp_path, monkeypatch, stored_days):
         expect(page.get_by_text("2020-03-26 INR = -82.5").first).to_be_visible()
         expect(page.get_by_role("cell", name="-82.5", exact=True)).to_be_visible()
         shoot(page, "failed-check")
+        page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=complete")
+        expect(page.get_by_text("Held 2020-03-26.").first).to_be_visible()
+        expect(page.get_by_text("Not evaluated")).to_have_count(0)
+        shoot(page, "incomplete")
+
+
+def expect_facts(page, ui, name, facts):
+    for asset in ("fx_rates_monthly", "fx_rates_daily", "fx_rates"):
+        page.goto(f"{ui.url}/assets/{asset}")
+        for label, text in facts.items():
+            row = page.get_by_role("row").filter(has_text=re.compile(f"^{label}"))
+            expect(row).to_contain_text(text)
+    page.get_by_text("newest fixing", exact=True).scroll_into_view_if_needed()
+    page.mouse.wheel(0, 400)
+    shoot(page, name)
+
+
+def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("FX_SOURCE", "auto")
+    monkeypatch.setenv("FX_UNTIL", "2026-12-05")
+    server.days |= later_days("2026-12-04")
+    with serving(tmp_path / "log") as ui:
+        page.goto(ui.url)
+        for job in ("load_rates", "retrain"):
+            expect(page.get_by_role("link", name=job, exact=True)).to_be_visible()
+        shoot(page, "healthy-home")
+        facts = {"newest fixing": "2026-12-04", "freshness": "Fresh."}
+        expect_facts(page, ui, "healthy-overview", facts)
+        expect(page.get_by_text("Saturday 2026-12-05 is closed")).to_be_visible()
+        expect(page.get_by_text("DECIMAL(18,6)")).to_be_visible()
+
+        page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2026-12-04")
+        expect(page.get_by_text("The fixing of Friday 2026-12-04, from ecb.")).to_be_visible()
+        for code in ("EUR", "GBP", "JPY"):
+            expect(page.get_by_role("cell", name=code, exact=True)).to_be_attached()
+        shoot(page, "healthy-day")
+
+        page.goto(f"{ui.url}/runs/{ui.runs('load_rates')[1]['id']}")
+        page.get_by_role("button", name=re.compile("Re-execute all")).click()
+        wait_for(lambda: [r["status"] for r in ui.runs("load_rates")] == ["SUCCESS"] * 3)
+
+        server.scale("2026-12-02", "JPY", 100)
+        run("sync --no-model --from 2026-12-02 --to 2026-12-02", code=1)
+        page.goto(f"{ui.url}/runs/{ui.runs('load_rates')[3]['id']}")
+        expect(page.get_by_text("Jobs > accept_held_day > Launchpad").last).to_be_in_viewport()
+        expect(page.get_by_text("Stack Trace")).to_have_count(0)
+        shoot(page, "held-run")
+
+
+def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("FX_SOURCE", "auto")
+    server.lasting_fault = answer(status=503)
+    with serving(tmp_path / "log") as ui:
+        page.goto(f"{ui.url}/locations/fx_assets.definitions/jobs/load_rates/runs")
+        for status in ("Success", "Failure"):
+            expect(page.get_by_text(status, exact=True).first).to_be_visible()
+        page.goto(ui.url)
+        expect(page.get_by_role("link", name="load_rates", exact=True)).to_be_visible()
+        shoot(page, "dead-home")
+        ui.wait_until_idle("health_sensor")
+        facts = {
+            "newest fixing": "2026-11-23",
+            "freshness": "The rates are stale",
+            "last error": "answered HTTP 503",
+            "next try": "Frankfurt time",
+        }
+        expect_facts(page, ui, "dead-overview", facts)
+        page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=fresh")
+        expect(page.get_by_text("The rates are stale").first).to_be_visible()
+        expect(page.get_by_text("Not evaluated")).to_have_count(0)
+        page.goto(f"{ui.url}/locations/fx_assets.definitions/sensors/catch_up_sensor")
+        expect(page.get_by_text("The next try is at").first).to_be_visible()
+        shoot(page, "dead-sensor")

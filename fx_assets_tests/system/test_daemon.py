@@ -8,6 +8,7 @@ from datetime import date
 import pytest
 
 from fx_assets.rates import calendar
+from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests.system.parity import assert_parity_with_stock
 from fx_assets_tests.system.processes import BIN, ROOT, run, serving, session_of, wait_for
 
@@ -72,3 +73,22 @@ def test_plain_dagster_dev_shares_the_history_and_finishes_a_backfill_with_a_bad
         ui.process.send_signal(signal.SIGINT)
         assert ui.process.wait(40) == 0
         wait_for(lambda: not session_of(ui.process), 5)
+
+
+def test_a_fixing_that_arrives_while_the_daemon_runs_is_loaded_at_the_next_try(
+    server, home, tmp_path, monkeypatch, stored_days
+):
+    monkeypatch.setenv("FX_UNTIL", "1999-01-06")
+    server.published_until = "1999-01-05"
+    with serving(tmp_path / "log") as ui:
+        server.published_until, asked = "1999-01-06", len(server.requests)
+        ui.wait_until_idle("catch_up_sensor")
+        reasons = [tick["skipReason"] or "" for tick in ui.ticks("catch_up_sensor")]
+        assert any("Not settled yet: 1999-01-06. The next try is at" in text for text in reasons)
+        assert (len(server.requests), len(stored_days())) == (asked, 2)
+        # This stands in for the five minutes until that try.
+        with Warehouse(home).writing() as con:
+            con.execute("UPDATE retries SET asked_at = asked_at - INTERVAL 5 MINUTES")
+        wait_for(lambda: len(server.messages) == 2)
+        assert ui.partitions() == (3, 0, 0)
+    assert server.titles() == ["fixing late, rates loaded", "recovered, rates loaded"]

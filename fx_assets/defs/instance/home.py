@@ -23,6 +23,7 @@ from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
 from fx_assets.defs.instance.event_storage import BatchedEventLogStorage, engine
+from fx_assets.defs.instance.plain_failures import without_trace
 from fx_assets.errors import StorageError
 from fx_assets.settings import load_settings
 
@@ -142,6 +143,9 @@ class HomeInstance(dg.DagsterInstance):
 
     def _get_event_batch_size(self) -> int:
         return EVENT_BATCH_SIZE
+
+    def handle_new_event(self, event: dg.EventLogEntry, **options: Any) -> None:
+        super().handle_new_event(without_trace(event), **options)
 
     def report_dagster_event(
         self, dagster_event: dg.DagsterEvent, *args: Any, **kwargs: Any

@@ -1,6 +1,7 @@
 """Two things that the UI shows, and for which the public API is missing or slow."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import dagster as dg
 from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
@@ -18,13 +19,38 @@ def green_ranges(
     return green.get_partition_key_ranges(partitions)
 
 
-def latest_evaluations(
+class Shown(NamedTuple):
+    """A check's last result. It has none if a later run planned the check and never got to it."""
+
+    evaluation: dg.AssetCheckEvaluation | None
+    # The UI says "Not evaluated" for a result that is older than the asset's last materialization.
+    is_current: bool
+    is_running: bool
+
+
+def shown_checks(
     instance: dg.DagsterInstance, keys: Sequence[dg.AssetCheckKey]
-) -> dict[dg.AssetCheckKey, dg.AssetCheckEvaluation]:
-    """Each check's last result, unless a later run planned the check and did not get to it."""
+) -> dict[dg.AssetCheckKey, Shown]:
     records = instance.event_log_storage.get_latest_asset_check_execution_by_key(keys)
-    return {
-        key: record.evaluation
-        for key, record in records.items()
-        if record.status.value != "PLANNED" and record.evaluation
+    latest = {
+        asset: instance.fetch_materializations(asset, 1).records
+        for asset in {k.asset_key for k in keys}
     }
+    shown = dict.fromkeys(keys, Shown(None, is_current=False, is_running=False))
+    for key, record in records.items():
+        if record.status.value == "PLANNED" or not record.evaluation:
+            run = instance.get_run_by_id(record.run_id)
+            shown[key] = Shown(None, is_current=False, is_running=bool(run and not run.is_finished))
+            continue
+        target = record.evaluation.target_materialization_data
+        is_current = all(
+            last.run_id == record.run_id
+            or (
+                target.storage_id == last.storage_id
+                if target
+                else last.timestamp < record.create_timestamp
+            )
+            for last in latest[key.asset_key]
+        )
+        shown[key] = Shown(record.evaluation, is_current, is_running=False)
+    return shown

@@ -8,8 +8,9 @@ import pandas as pd
 import pandera.pandas as pa
 from pydantic import Field
 
-from fx_assets.defs.metadata import CODE_VERSION, describe_days, typed
-from fx_assets.defs.rates.partitions import DAILY, span_of
+from fx_assets.defs.metadata import CODE_VERSION, typed
+from fx_assets.defs.rates.overview import describe_days, facts
+from fx_assets.defs.rates.partitions import DAILY, NOT_FETCHED_TAG, span_of
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
@@ -20,6 +21,8 @@ from fx_assets.workflows import loading
 
 warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)
+
+NOT_FETCHED = "This run fetched nothing: it kept the rates that an earlier run had fetched."
 
 
 def _daily_asset(
@@ -56,7 +59,10 @@ def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) ->
     if config.fetch:
         source = config.source_or(fx.settings.source)
         loading.fetch(fx, span_of(context), source, context.log.warning, refetch=config.refetch)
-    return describe_days(context, loading.read(fx, "raw_rates", span_of(context)))
+    else:
+        context.log.info(NOT_FETCHED)
+    rows = loading.read(fx, "raw_rates", span_of(context))
+    return describe_days(context, rows, "" if config.fetch else NOT_FETCHED)
 
 
 @_daily_asset(schemas.VALIDATED_RATES, deps=[raw_rates], kinds={"pandera", "duckdb"})
@@ -71,10 +77,11 @@ def validated_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
 def fx_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
     """The ECB's fixings against the dollar and the euro, published in FX_HOME/fx.duckdb."""
     loading.load(fx)
-    rows = describe_days(context, loading.read(fx, "fx_rates", span_of(context)))
+    rows, state = loading.read(fx, "fx_rates", span_of(context)), facts(fx.health())
+    describe_days(context, rows, NOT_FETCHED if NOT_FETCHED_TAG in context.run.tags else "", state)
     # The views change with their table, which takes two events a run however long it is.
     for view in (fx_rates_daily, fx_rates_monthly):
-        context.log_event(dg.AssetMaterialization(view.key))
+        context.log_event(dg.AssetMaterialization(view.key, metadata=state))
     return rows
 
 

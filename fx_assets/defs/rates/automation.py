@@ -6,8 +6,8 @@ import dagster as dg
 
 from fx_assets.defs import sensors
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import checks, jobs, partitions
-from fx_assets.rates import catch_up
+from fx_assets.defs.rates import checks, jobs, overview, partitions
+from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import ECB
 from fx_assets.workflows import planning, storage
@@ -57,37 +57,61 @@ def catch_up_sensor(
     """Loads missing days, asks again for late and held ones, and finishes failed backfills."""
     if not home.warehouse.is_sound():
         storage.repair(home)
-    loads = loads_due(home, home.health(), context.instance)[-MOST_RUNS_PER_TICK:]
+    loads = loads_due(home, health := home.health(), context.instance)[-MOST_RUNS_PER_TICK:]
     requests = [
-        dg.RunRequest(run_config=jobs.load_config(load), partition_key=str(load.first))
-        if load.first == load.last
-        else dg.RunRequest(run_config=jobs.load_config(load), tags=partitions.tags(*load[:2]))
+        dg.RunRequest(
+            run_config=jobs.load_config(load),
+            tags=jobs.load_tags(load),
+            partition_key=str(load.first) if load.first == load.last else None,
+        )
         for load in loads
     ]
-    return (
-        sensors.back_off(context, loads) or requests or dg.SkipReason("Nothing can be loaded now.")
-    )
+    return sensors.back_off(context, loads) or requests or dg.SkipReason(_why_idle(health))
 
 
-def health_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SensorResult:
-    """Keeps the check results in the UI true between runs.
+def _why_idle(health: Health) -> str:
+    if moment := overview.next_try(health):
+        days = calendar.describe(day for day in health.retries if day <= health.due)
+        return f"Not settled yet: {days}. The next try is at {moment}. {health.last_error or ''}"
+    if health.until_hint:
+        return health.until_hint
+    return f"There is nothing to load. The next fixing is due at {overview.next_fixing(health)}."
 
-    The UI shows each check's last result. But time alone makes rates late, a run that fails to
-    fetch leaves its checks unevaluated, and a run over good days hides a day that is still held.
+
+def health_sensor(
+    context: dg.SensorEvaluationContext, home: Home
+) -> dg.SensorResult | dg.SkipReason:
+    """Keeps the rates' pages and check results in the UI true between runs.
+
+    The UI shows what the last run said. But time alone makes rates late, a run that fails to fetch
+    leaves its checks unevaluated, and a run over good days hides a day that is still held.
     """
-    shown = queries.latest_evaluations(context.instance, checks.KEYS)
-    results = checks.standing_results(home, with_slow=len(shown) < len(checks.KEYS))
-    return dg.SensorResult(
-        asset_events=[
-            dg.AssetCheckEvaluation(
-                key.asset_key,
-                key.name,
-                result.passed,
-                result.metadata,
-                severity=result.severity,
-                description=result.description,
-            )
-            for key, result in results.items()
-            if key not in shown or shown[key].description != result.description
-        ]
+    shown = queries.shown_checks(context.instance, checks.KEYS)
+    if any(check.is_running for check in shown.values()):
+        return sensors.BUSY
+    unknown = {key for key, check in shown.items() if not check.evaluation}
+    results = checks.standing_results(home, health := home.health(), unknown)
+    updates = overview.updates(context.instance, health)
+    updated, events = {update.asset_key for update in updates}, []
+    for key, (last, is_current, _) in shown.items():
+        latest = results.get(key) or last
+        assert latest, "A check without a result has been worked out above."
+        changed = not last or last.description != latest.description
+        if changed or not is_current or (key.asset_key in updated):
+            events.append(_evaluation(key, latest))
+    if not (updates or events):
+        return dg.SkipReason("The pages and check results are true. This acts when that changes.")
+    return dg.SensorResult(asset_events=[*updates, *events])
+
+
+def _evaluation(
+    key: dg.AssetCheckKey, result: dg.AssetCheckResult | dg.AssetCheckEvaluation
+) -> dg.AssetCheckEvaluation:
+    return dg.AssetCheckEvaluation(
+        key.asset_key,
+        key.name,
+        result.passed,
+        result.metadata,
+        severity=result.severity,
+        description=result.description,
     )

@@ -1,6 +1,6 @@
 """The rates' asset checks. They report on stored data and change nothing, so they run alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from datetime import date
 
 import dagster as dg
@@ -10,6 +10,7 @@ from fx_assets.defs.check_results import conformity, result
 from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
+from fx_assets.errors import HeldError
 from fx_assets.rates import calendar, findings, schemas
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
@@ -56,10 +57,16 @@ def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg
         results = {**_holds(health, span or ALL_DAYS), UNUSUAL.key: _unusual(con, health, span)}
     for key, found in results.items():
         if key in context.selected_asset_check_keys:
-            # Dagster's own failure names only the check, which is little help in a terminal.
-            if not found.passed and key != UNUSUAL.key:
-                context.log.error(found.description)
             yield found
+    # Dagster's own failure would name only the check, and the run's page opens on that.
+    held = [
+        f
+        for f in health.holds(*span or ALL_DAYS)
+        if f.check in {k.name for k in context.selected_asset_check_keys}
+    ]
+    if held:
+        with explained():
+            raise HeldError(findings.describe("Held", held))
 
 
 @dg.multi_asset_check(specs=_STORED, can_subset=True)
@@ -74,15 +81,17 @@ def stored_rates(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.
     yield from (found for key, found in results.items() if key in context.selected_asset_check_keys)
 
 
-def standing_results(home: Home, *, with_slow: bool) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
-    """What the checks say of the whole home. Two of them change only when a load runs."""
+def standing_results(
+    home: Home, health: Health, unknown: Set[dg.AssetCheckKey]
+) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
+    """What the checks say of the whole home. Two change only in a run, and are left if known."""
     with home.warehouse.reading() as con:
-        health = healths.read(con, home.settings)
         results = _holds(health, ALL_DAYS) | _state(
             health, ALL_DAYS, home.warehouse.is_tampered(con)
         )
-        if with_slow:
+        if UNUSUAL.key in unknown:
             results[UNUSUAL.key] = _unusual(con, health, None)
+        if STORED_SCHEMA.key in unknown:
             results[STORED_SCHEMA.key] = _stored_schema(con, ALL_DAYS)
     return results
 

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import explained
@@ -32,6 +33,11 @@ check_rates = dg.define_asset_job(
 def load_config(load: Load, source: str | None = None) -> dict[str, Any]:
     config = {"fetch": load.fetch, "refetch": load.refetch, "source": source}
     return {"ops": {"raw_rates": {"config": config}}}
+
+
+def load_tags(load: Load) -> dict[str, str]:
+    kept = {} if load.fetch else {partitions.NOT_FETCHED_TAG: "nothing, earlier rates kept"}
+    return partitions.tags(load.first, load.last) | kept
 
 
 class DayAndReason(dg.Config):

@@ -14,6 +14,7 @@ DAILY = dg.DailyPartitionsDefinition(
 )
 
 _DAY, CHECKED_TAG = "dagster/partition", "fx/checked"
+NOT_FETCHED_TAG = "fx/fetched"
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 
+from fx_assets.defs.instance.plain_failures import KIND
 from fx_assets.errors import FxError, HeldError, NeedsRepair, SourceError, UsageError
 
 STOPPED = FxError("The run was stopped before it was complete.")
@@ -18,7 +19,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except FxError as error:
-        kind = {"kind": type(error).__name__}
+        kind = {KIND: type(error).__name__}
         raise dg.Failure(str(error), kind, allow_retries=False) from None
 
 
@@ -42,8 +43,8 @@ def why_failed(
             if excused:
                 return None
             return STOPPED if "interrupted" in str(event.message) else FxError(event.message)
-        elif (failure := event.step_failure_data.user_failure_data) and "kind" in failure.metadata:
-            return _KINDS.get(str(failure.metadata["kind"].value), FxError)(failure.description)
+        elif (failure := event.step_failure_data.user_failure_data) and KIND in failure.metadata:
+            return _KINDS.get(str(failure.metadata[KIND].value), FxError)(failure.description)
         elif error := event.step_failure_data.error:
             if error.cls_name == "DagsterExecutionInterruptedError":
                 return STOPPED

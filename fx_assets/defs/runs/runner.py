@@ -49,7 +49,7 @@ class Runner:
     def load(self, load: Load, source: str | None) -> None:
         days = calendar.days(load.first, load.last)
         self.say(f"Loading {calendar.describe(days)}" + ("" if load.fetch else ", already fetched"))
-        tags, slow = partitions.tags(load.first, load.last), len(days) > SLOW_RUN_DAYS
+        tags, slow = jobs.load_tags(load), len(days) > SLOW_RUN_DAYS
         config = jobs.load_config(load, source)
         result = self._run("load_rates", tags, config, days=len(days), show_steps=slow)
         self._raise_failure(result)

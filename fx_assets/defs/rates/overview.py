@@ -1,0 +1,103 @@
+"""What the UI shows about the rates as a whole, and about each day."""
+
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+from fx_assets.defs.metadata import table
+from fx_assets.defs.rates.partitions import span_of
+from fx_assets.rates import calendar, catch_up
+from fx_assets.rates.health import Health
+
+WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
+_FACTS: dict[str, Callable[[Health], object]] = {
+    "newest fixing": lambda health: health.newest,
+    "freshness": lambda health: f"{health.staleness or 'Fresh.'} {health.until_hint or ''}".strip(),
+    "last error": lambda health: health.last_error,
+    "next try": lambda health: next_try(health),
+    "missing days": lambda health: calendar.describe(health.missing(*health.coverage)),
+    "held days": lambda health: calendar.describe(health.held),
+    "incomplete days": lambda health: calendar.describe(gap.as_of for gap in health.gaps()),
+    "unconfirmed days": lambda health: calendar.describe(health.unconfirmed),
+}
+_UPDATE = "Nothing was loaded. This brings the facts on the asset's page up to date."
+# Dagster lists the whole range each time that a day is given its own metadata.
+DETAILED_DAYS = 62
+
+
+def facts(health: Health) -> dict[str, str]:
+    """The state of all the rates, which a single partition's metadata cannot show."""
+    return {name: str(fact) for name, read in _FACTS.items() if (fact := read(health))}
+
+
+def next_try(health: Health) -> str | None:
+    """When a source is next asked for a day that it has failed to settle."""
+    moments = [catch_up.next_try(health, day) for day in health.retries if day <= health.due]
+    return clock_time(min(moments)) if moments else None
+
+
+def next_fixing(health: Health) -> str:
+    day = health.due + calendar.ONE_DAY
+    while not health.provider.is_open(day):
+        day += calendar.ONE_DAY
+    return clock_time(datetime.combine(day, health.provider.due_at, health.provider.zone))
+
+
+def clock_time(moment: datetime) -> str:
+    return f"{moment.astimezone(calendar.FRANKFURT):%Y-%m-%d %H:%M} Frankfurt time"
+
+
+def updates(instance: dg.DagsterInstance, health: Health) -> list[dg.AssetMaterialization]:
+    """An event for each asset whose page does not show the present facts.
+
+    The page shows only the last materialization's metadata, so an observation would not do. The
+    event has no partition and keeps the data version, so that nothing downstream looks outdated.
+    """
+    present, events = facts(health), []
+    for asset in WITH_FACTS:
+        records = instance.fetch_materializations(dg.AssetKey(asset), limit=1).records
+        if records and (last := records[0].asset_materialization):
+            shown = {name: last.metadata[name].value for name in _FACTS if name in last.metadata}
+            if shown != present:
+                versions = {k: v for k, v in (last.tags or {}).items() if k.endswith("_version")}
+                events.append(dg.AssetMaterialization(asset, _UPDATE, present, tags=versions))
+    return events
+
+
+def describe_days(
+    context: dg.AssetExecutionContext,
+    rows: pd.DataFrame,
+    note: str = "",
+    state: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Give each day its own row count and rows. In a long backfill only the last fixing gets them.
+
+    The last day also gets `state`, because its metadata is what the asset's first page shows.
+    """
+    first, last = span_of(context)
+    days = calendar.days(first, last)
+    if len(days) > DETAILED_DAYS:
+        context.add_asset_metadata({"rows_in_run": len(rows)})
+        days = calendar.days(calendar.open_days(first, last)[-1], last)
+    for day in days:
+        shown = _day(day, rows[rows["as_of"] == pd.Timestamp(day)], note)
+        shown = {**state, **shown} if state and day == last else shown
+        context.add_asset_metadata(shown, partition_key=str(day) if first < last else None)
+    return rows
+
+
+def _day(day: date, rows: pd.DataFrame, note: str) -> dict[str, Any]:
+    if rows.empty:
+        why = "The ECB published nothing" if calendar.is_open(day) else "TARGET is closed"
+        text = f"{day:%A %Y-%m-%d} is closed. {why}, so the fixing before it stays in force."
+        return {"this partition": text, "dagster/partition_row_count": 0}
+    text = f"The fixing of {day:%A %Y-%m-%d}, from {rows['source'].iloc[0]}. {note}".strip()
+    repeated = [name for name in ("as_of", "source", "fetched_at") if name in rows]
+    return {
+        "this partition": text,
+        "dagster/partition_row_count": len(rows),
+        "preview": table(rows.drop(columns=repeated)),
+    }

@@ -1,0 +1,123 @@
+"""What the UI is given to show."""
+
+import dagster as dg
+import pytest
+
+from fx_assets.definitions import build_definitions
+from fx_assets.defs.instance import queries
+from fx_assets.defs.rates import checks
+from fx_assets_tests.stand_in import answer
+
+FIRST, FRIDAY = "1999-01-04", "1999-01-08"
+WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
+
+
+@pytest.fixture
+def page(instance):
+    """The metadata of an asset's last materialization, which is what its first page shows."""
+
+    def read(asset):
+        (last,) = instance.fetch_materializations(dg.AssetKey(asset), 1).records
+        return {name: entry.value for name, entry in last.asset_materialization.metadata.items()}
+
+    return read
+
+
+@pytest.fixture
+def results(instance):
+    """Each check's result, or None where the UI says "Not evaluated"."""
+    return lambda: {
+        f"{key.asset_key.path[0]} {key.name}": shown.evaluation if shown.is_current else None
+        for key, shown in queries.shown_checks(instance, checks.KEYS).items()
+    }
+
+
+def test_the_pages_have_the_state_of_all_rates_whichever_day_ran_last(
+    server, clock, load, page, tick, statuses, results, instance
+):
+    clock("1999-01-09 09:00")
+    load(FIRST, "1999-01-09")
+    assert "Saturday 1999-01-09 is closed" in page("fx_rates")["this partition"]
+    for asset in WITH_FACTS:
+        assert (page(asset)["newest fixing"], page(asset)["freshness"]) == (FRIDAY, "Fresh.")
+    tick("health_sensor")
+    assert page("fx_rates")["dagster/partition_row_count"] == 0
+
+    clock("1999-01-13 18:00")
+    server.lasting_fault = answer(status=503)
+    while tick("catch_up_sensor"):
+        pass
+    tick("health_sensor")
+    for asset in WITH_FACTS:
+        assert page(asset)["freshness"].startswith("The rates are stale")
+        assert "HTTP 503" in page(asset)["last error"]
+        assert page(asset)["next try"] == "1999-01-13 18:05 Frankfurt time"
+    assert all(results().values())
+    assert statuses(FIRST, "1999-01-13") == "GGGGGGGFFF"
+    assert "The next try is at 1999-01-13 18:05" in tick.reason("catch_up_sensor")
+    assert "are true" in tick.reason("health_sensor")
+
+
+def test_the_columns_are_the_tables_and_a_preview_has_the_whole_day(server, load, sql, page):
+    load("2024-03-13", "2024-03-13")
+    spec = build_definitions().resolve_assets_def("fx_rates").get_asset_spec()
+    columns = [(c.name, c.type) for c in spec.metadata["dagster/column_schema"].columns]
+    assert columns == [row[:2] for row in sql("DESCRIBE fx_rates")]
+    shown = [record.data["currency"] for record in page("fx_rates")["preview"].records]
+    assert [(code,) for code in shown] == sql("SELECT currency FROM fx_rates ORDER BY 1")
+
+
+def test_results_that_a_later_materialization_hides_are_given_again(
+    server, clock, load, materialize, tick, results
+):
+    clock("1999-01-08 18:00")
+    server.scale("1999-01-06", "JPY", 100)
+    load(FIRST, FRIDAY, code=1)
+    materialize(FIRST, FIRST, ["fx_rates"], checks=False)
+    assert results()["fx_rates complete"] is None
+    tick("health_sensor")
+    assert all(results().values())
+    assert "Held 1999-01-06" in results()["fx_rates complete"].description
+
+
+def test_the_sensor_leaves_a_users_results_alone_and_old_warnings_are_not_among_them(
+    server, clock, load, instance, tick, results
+):
+    clock("1999-01-15 18:00")
+    load(FIRST, "1999-01-15")
+    server.edit("1999-01-05", GBP="0.7123")
+    assert "revises" in load("1999-01-05", "1999-01-05").err
+    everything = dg.define_asset_job("execute_all", dg.AssetSelection.checks(*checks.KEYS))
+    merged = dg.Definitions.merge(build_definitions(), dg.Definitions(jobs=[everything]))
+    merged.resolve_job_def("execute_all").execute_in_process(instance=instance)
+    assert all(result.passed for result in results().values())
+    assert "are true" in tick.reason("health_sensor")
+
+
+def test_a_held_day_with_older_rates_stays_red_and_its_run_opens_on_the_finding(
+    server, load, materialize, statuses, instance
+):
+    day = "2024-03-13"
+    load(day, day)
+    server.scale(day, "JPY", 100)
+    load(day, day, code=1)
+    assert not materialize(day, day, ["fx_rates"], checks=False).success
+    assert statuses(day, day) == "F"
+    for run in instance.get_runs(limit=2):
+        (entry,) = instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE)
+        failure = entry.dagster_event.event_specific_data.first_step_failure_event
+        shown = failure.step_failure_data.error.to_string()
+        assert shown.startswith(f"Held {day}.\n{day} JPY = ")
+        assert ("Jobs > accept_held_day" in shown, "Stack Trace" in shown) == (True, False)
+
+
+def test_a_sensor_waits_longer_after_each_failure(server, clock, load, tick, monkeypatch):
+    clock("1999-01-04 18:00:00")
+    load(FIRST, FIRST)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "nonsense://nowhere")
+    started = []
+    for moment in ("00:00", "00:14", "00:15", "01:14", "01:15"):
+        clock(f"1999-01-04 18:{moment}")
+        started.append(len(tick("forecast_sensor")))
+    assert started == [1, 0, 1, 0, 1]
+    assert tick.reason("forecast_sensor") == "The last try failed. The next is in 240 seconds."
