@@ -49,7 +49,7 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
     if not value(con, "SELECT count(*) FROM fx_rates WHERE currency = ?", base):
         raise FxError(f"{base} is an unknown code: no stored fixing has a rate for it.")
     query, day = {
-        "rates": (f"FROM {views.rebased(base, 'fx_rates')}", "as_of"),
+        "rates": (f"FROM {views.rebased(base)}", "as_of"),
         "daily": (views.daily(base), "day"),
         "monthly": (views.monthly(base), "month"),
         "forecasts": (f"FROM fx_forecasts WHERE base = {literal(base)}", "as_of"),

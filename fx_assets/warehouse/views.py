@@ -57,7 +57,7 @@ def _currency_row(spelling: str) -> str:
     return f"('{spelling}', '{code}', {per_major}, {scale}, {since}, {millionths})"
 
 
-def rebased(base: str, table: str = "_fx_fixings") -> str:
+def rebased(base: str, table: str = "fx_rates") -> str:
     """A table's rates in units per `base`, which must be a checked currency code."""
     rest = "as_of, currency" + ", rate, usd_per_unit" * (table == "fx_rates")
     return f"""(
@@ -73,7 +73,7 @@ def rebased(base: str, table: str = "_fx_fixings") -> str:
 def daily(base: str) -> str:
     return f"""
         SELECT _fx_days.day, currency, rate, {base.lower()}_per_unit, rate_per_eur, as_of, provider
-        FROM _fx_days JOIN {rebased(base)} USING (as_of)"""
+        FROM _fx_days JOIN {rebased(base, "_fx_fixings")} USING (as_of)"""
 
 
 def monthly(base: str) -> str:
@@ -91,5 +91,5 @@ def monthly(base: str) -> str:
             count(*) AS fixings,
             count(*) = any_value(in_month) AS complete,
             arg_max(provider, as_of) AS provider
-        FROM open_days JOIN {rebased(base)} USING (as_of)
+        FROM open_days JOIN {rebased(base, "_fx_fixings")} USING (as_of)
         GROUP BY month, currency"""
