@@ -69,6 +69,12 @@ def provider_of(providers: Iterable[str]) -> str:
     return max(set(providers), key=lambda provider: (order.get(provider, 3), provider))
 
 
+def provider_of_pair(one: Fixing, other: Fixing) -> str:
+    # The euro's own rate of 1 is nobody's figure.
+    sides = [side for side in (one, other) if side.currency != "EUR"] or [one]
+    return provider_of(side.provider for side in sides)
+
+
 def with_legal_rates(published: Sequence[Fixing], base: str) -> list[Fixing]:
     """The fixings, in which each currency that joined the euro goes on at its legal rate."""
     days = {fixing.as_of for fixing in published}
@@ -103,7 +109,7 @@ def period_rates(
             pairs = [
                 (series[code][day], series[base][day])
                 for day in in_period
-                if day in series[code] and day in series[base]
+                if day in series[code] and day in series.get(base, ())
             ]
             if pairs:
                 rates.append(_period_rate(period, pairs, in_period))
@@ -120,14 +126,9 @@ def _period_rate(
         rate=float(mean(ratios)),
         base_per_unit=float(mean([(d, n) for n, d in ratios])),
         fixings=len(pairs),
-        provider=provider_of(side.provider for pair in pairs for side in _named_sides(pair)),
+        provider=provider_of(provider_of_pair(*pair) for pair in pairs),
         note="; ".join(_notes(pairs, days)) or None,
     )
-
-
-def _named_sides(pair: tuple[Fixing, Fixing]) -> Sequence[Fixing]:
-    """The euro's own rate of 1 is nobody's figure."""
-    return [side for side in pair if side.currency != "EUR"] or pair
 
 
 def _notes(pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]) -> Iterable[str]:

@@ -16,8 +16,8 @@ Rows = Sequence[Sequence[Cell]]
 PER_BASE, IN_BASE = "#,##0.000000", "#,##0.0000000000"
 RECORDS = {
     "Revisions": (
-        "Changes to the stored fixings of the fiscal year to date. Later ones than the close are "
-        "not in its figures.",
+        "Changes to the stored fixings of the fiscal year to date. Those after the close are not "
+        "in its figures.",
         ("Day", "Currency", "Old, per EUR", "New, per EUR", "Old source", "New source"),
         "Revised (UTC)",
     ),
@@ -59,7 +59,7 @@ def _period_rates(page: Page, close: Close) -> None:
     base, starts = close.base, periods.starts(close.month, close.year_start.month)
     page.title(
         f"Exchange rates for {close.month:%B %Y}, in {base}",
-        f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day: "
+        f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day:",
         "Month from {month}, Quarter from {quarter} and Year from {year}.".format(**starts),
         f"'Per {base}' is units of the currency for 1 {base}. 'In {base}' is {base} for 1 unit.",
         f"Closed on {close.closed_at:%Y-%m-%d at %H:%M} UTC. Source: European Central Bank.",

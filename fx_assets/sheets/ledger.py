@@ -85,6 +85,12 @@ def read_holdings(
     ]
 
 
+def _shown(cell: Cell) -> str:
+    """Names such as Währung and errors such as #DIV/0! are harmless, and must be recognisable."""
+    text = str(cell)
+    return text if re.fullmatch(r"[\w #!?$€£%().,/-]{1,40}", text) else plain(text)
+
+
 def _name(cell: Cell) -> str:
     return " ".join(str(cell).casefold().replace("_", " ").split())
 
@@ -100,8 +106,8 @@ def _why_no_header(wanted: Mapping[str, Sequence[str]], rows: list[Sequence[Cell
         return "is empty"
     nearest = max(filled, key=lambda row: (-len(_absent(wanted, row)), len(row)))
     absent = _absent(wanted, nearest)
-    names = " or ".join(f"'{plain(wanted[role][0])}'" for role in absent)
-    found = ", ".join(plain(cell) for cell in nearest[:20])
+    names = " or ".join(f"'{_shown(wanted[role][0])}'" for role in absent)
+    found = ", ".join(_shown(cell) for cell in nearest[:20])
     # Only a command that reads days has options for the names.
     options = " and ".join(f"--{role}" for role in absent)
     advice = f"; name the right one with {options}" if "day" in wanted else ""
@@ -116,7 +122,7 @@ def _find_columns(sheet: Sheet, wanted: Mapping[str, Sequence[str]]) -> dict[str
             # Beside a column Date, a column Day often has the weekday.
             matches = [n for n in matches if _has_dates(sheet.columns[n])] or matches
         if len(matches) > 1:
-            both = " and ".join(f"'{plain(sheet.header[n])}'" for n in matches)
+            both = " and ".join(f"'{_shown(sheet.header[n])}'" for n in matches)
             raise Unreadable(f"has {both}, which could each be the {role}; name or rename one")
         found[role] = matches[0]
     return found
@@ -260,7 +266,7 @@ def _amount(
     if type(cell) in (float, int, Decimal):
         value = Decimal(str(cell))
     if value is None or value.is_nan():
-        return Problem(f"'{plain(cell)}' is not an amount.")
+        return Problem(f"'{_shown(cell)}' is not an amount.")
     if value.copy_abs() >= currencies.AMOUNT_LIMIT:
         return Problem(f"'{plain(cell)}' is too large to be exact.")
     if written and abs(value) >= ABBREVIATED_FROM and int(value.as_tuple().exponent) > 0:

@@ -19,6 +19,9 @@ from fx_assets.sheets.reading import Cell
 ROWS, CHARACTERS, DIGITS = 1_048_576, 32_767, 15
 # Excel takes 1900 for a leap year, so it counts earlier days wrongly.
 _FIRST_YEAR = 1901
+# A wider table, in characters, would be too small to read on one printed page.
+_FITS_A_PAGE = 240
+_RIGHT = {"align": "right", "indent": 1}
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
     "header": {"bold": True, "bg_color": "#DDE5F0", "bottom": 1, "text_wrap": True},
@@ -63,11 +66,10 @@ class Page:
         top, length = self._row, len(columns[0])
         if top + 1 + length > ROWS:
             raise FxError(f"A worksheet holds {ROWS:,} rows, too few: write CSV or Parquet.")
+        looks = [_RIGHT if _has_numbers(cells) else {} for cells in columns]
         styles = [
-            self._book.add_format({"num_format": number_formats[n]})
-            if number_formats and n in number_formats
-            else None
-            for n in range(len(header))
+            self._book.add_format(look | {"num_format": (number_formats or {}).get(n, "General")})
+            for n, look in enumerate(looks)
         ]
         widths = [_width(name, cells) for name, cells in zip(header, columns, strict=True)]
         for n, width in enumerate(widths):
@@ -75,18 +77,12 @@ class Page:
         self._sheet.freeze_panes(top + 1, 1 if top else 0)
         self._sheet.repeat_rows(top)
         self._sheet.repeat_columns(0)
-        if sum(widths) < 200:
+        if sum(widths) < _FITS_A_PAGE:
             self._sheet.fit_to_pages(1, 0)
         self._sheet.set_row(top, 15 * max(name.count("\n") + 1 for name in header) + 2)
-        self._add(header, [self._header_style(cells) for cells in columns])
+        self._add(header, [self._book.add_format(_STYLES["header"] | look) for look in looks])
         for row in zip(*columns, strict=True):
             self._add(row, styles)
-
-    def _header_style(self, cells: Sequence[Cell]) -> Any:
-        has_numbers = any(type(cell) in (int, float, Decimal) for cell in cells[:300])
-        return self._book.add_format(
-            _STYLES["header"] | {"align": "right" if has_numbers else "left"}
-        )
 
     def _add(self, cells: Iterable[Cell], styles: Sequence[Any]) -> None:
         sheet, row = self._sheet, self._row
@@ -143,6 +139,10 @@ def _fits(number: int | Decimal) -> bool:
     """A number with more digits than a spreadsheet keeps is written as text."""
     text = str(number)
     return len(text) <= DIGITS or len(text.replace(".", "").strip("-0")) <= DIGITS
+
+
+def _has_numbers(cells: Sequence[Cell]) -> bool:
+    return any(type(cell) in (int, float, Decimal) for cell in cells[:300])
 
 
 def _width(name: str, cells: Sequence[Cell]) -> int:
