@@ -10,8 +10,7 @@ CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
 
 -- Every provider's rates. As whole millionths they can be multiplied and divided exactly.
 CREATE TABLE _fx_fixings AS
-    SELECT *, (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT AS millionths
-    FROM (SELECT as_of, currency, rate_per_eur, 'ECB' AS provider FROM fx_rates);
+    SELECT *, (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT AS millionths FROM $fixings;
 
 -- A row for each way to write a currency. GBp is GBP, with 100 to the pound.
 -- The scale is the number of minor units in a unit: 100 for GBP, and 1 for JPY and GBp.

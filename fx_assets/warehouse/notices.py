@@ -21,6 +21,7 @@ class Kind(StrEnum):
     UNCONFIRMED = "rates unconfirmed"
     REPAIRED = "storage repaired"
     EDITED = "fx.duckdb edited"
+    CLOSED = "closed month revised"
     REVISED = "rate revised"
     SHOCK = "shock"
     DRIFT = "drift"

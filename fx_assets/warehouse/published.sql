@@ -9,3 +9,7 @@ CREATE VIEW fx_forecast_outcomes AS {outcomes};
 CREATE TABLE fx_calendar AS
     SELECT day, max(day) FILTER (day IN {open_days}) OVER (ORDER BY day) AS as_of
     FROM (SELECT unnest(generate_series(DATE '{first}', DATE '{last}', INTERVAL 1 DAY))::DATE AS day);
+
+CREATE TABLE fx_closes AS
+    SELECT * EXCLUDE (version, year_start, digest, reopened_at, reopen_reason)
+    FROM fx_close_history WHERE reopened_at IS NULL;

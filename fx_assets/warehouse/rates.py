@@ -4,7 +4,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from fx_assets.rates import calendar
-from fx_assets.warehouse import notices, sql
+from fx_assets.warehouse import closes, notices, sql
 from fx_assets.warehouse.sql import Connection, column
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ def load_waiting(con: Connection) -> None:
         UPDATE answers SET loaded = true WHERE {WAITING}"""
     )
     sql.mark_for_publication(con)
+    closes.note_changes(con)
     if new_days:
         fixings = "1 fixing" if len(new_days) == 1 else f"{len(new_days):,} fixings"
         text = f"Loaded {fixings}: {calendar.describe(new_days)}."

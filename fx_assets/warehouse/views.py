@@ -6,6 +6,9 @@ from string import Template
 from fx_assets.books import currencies
 from fx_assets.warehouse.sql import Connection, literal, value
 
+# Every provider's rates, in the warehouse as in fx.duckdb. Conversions and closes read only this.
+FIXINGS = "(SELECT as_of, currency, rate_per_eur, 'ECB' AS provider FROM fx_rates)"
+
 DAILY_COLUMNS = {
     "day": ("DATE", "Every calendar day that has a rate"),
     "currency": ("VARCHAR", "ISO 4217 code"),
@@ -33,6 +36,7 @@ def create(con: Connection) -> None:
     last_legal = max(legal.since for legal in currencies.LEGAL_RATES.values())
     horizon = max(value(con, "SELECT max(day) + 1 FROM fx_calendar"), last_legal)
     script = Template(Path(__file__).with_name("conversion.sql").read_text()).substitute(
+        fixings=FIXINGS,
         daily=daily("USD"),
         monthly=monthly("USD"),
         currencies=", ".join(map(_currency_row, [*currencies.decimals(), *currencies.MINOR_UNITS])),

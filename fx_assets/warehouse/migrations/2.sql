@@ -86,3 +86,15 @@ CREATE OR REPLACE TABLE notices AS SELECT *, false AS refused FROM notices;
 CREATE VIEW fx_quarantine AS
     SELECT as_of, check_name, rule, currency, value, detail, source, digest, first_seen AS held_at
     FROM findings JOIN answers ON id = answer WHERE state = 'held';
+
+-- Every version of each closed month. The one that stands has not been reopened.
+CREATE TABLE fx_close_history (
+    month DATE, base VARCHAR, currency VARCHAR, period VARCHAR, rate DOUBLE, base_per_unit DOUBLE,
+    fixings INTEGER, provider VARCHAR, closed_at TIMESTAMP, note VARCHAR,
+    version INTEGER, year_start DATE, digest VARCHAR, reopened_at TIMESTAMP, reopen_reason VARCHAR
+);
+-- The fixings that each version was computed from, which later revisions leave alone.
+CREATE TABLE fx_close_fixings (
+    month DATE, base VARCHAR, version INTEGER,
+    as_of DATE, currency VARCHAR, rate_per_eur DECIMAL(18, 6), provider VARCHAR
+);
