@@ -13,7 +13,7 @@ from fx_assets.books import currencies
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, UsageError
 from fx_assets.settings import load_settings
 from fx_assets.warehouse import export as exports
 from fx_assets.warehouse import health as healths
@@ -26,6 +26,8 @@ class Table(StrEnum):
     daily = "daily"
     monthly = "monthly"
     forecasts = "forecasts"
+    revisions = "revisions"
+    closes = "closes"
 
 
 def convert(
@@ -87,17 +89,22 @@ def forecast(as_json: Json = False) -> None:
 
 def export(
     table: Table,
-    file: Annotated[Path, typer.Argument(help="Ends in .csv or .parquet.")],
+    file: Annotated[Path, typer.Argument(help="Ends in .csv, .parquet or .xlsx.")],
     base: Base = None,
     first: First = None,
     last: Last = None,
 ) -> None:
     """Write a table to a file, in any home currency."""
     arguments.check_range(first, last)
-    exports.check_target(file)
+    exports.check_target(file, (".csv", ".parquet", ".xlsx"))
+    if table is Table.revisions and base not in (None, "EUR"):
+        raise UsageError("Revisions are of the rates per euro, so they take no other --base.")
     settings = load_settings()
     with reading(settings.home) as con:
         span = first or date.min, last or date.max
-        rows = exports.export(con, table, file, base or settings.base, *span)
-        shortfalls = exports.shortfalls(con, table, base or settings.base, first, last)
+        if table in (Table.revisions, Table.closes):
+            rows, shortfalls = exports.export_records(con, table, file, base, *span), []
+        else:
+            rows = exports.export(con, table, file, base or settings.base, *span)
+            shortfalls = exports.shortfalls(con, table, base or settings.base, first, last)
     say("\n".join([f"Wrote {rows:,} rows to {file}.", *shortfalls]))

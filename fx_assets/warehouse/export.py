@@ -1,4 +1,4 @@
-"""Writing tables to CSV or Parquet files."""
+"""Writing tables to CSV, Parquet or XLSX files."""
 
 from datetime import date
 from pathlib import Path
@@ -20,13 +20,25 @@ def check_target(path: Path, endings: tuple[str, ...] = (".csv", ".parquet")) ->
     target.check(path, endings)
 
 
-def write(con: Connection, query: str, path: Path) -> int:
+def write(con: Connection, query: str, path: Path, name: str = "rows") -> int:
     """How many rows were written. An existing file is replaced only by a whole new one."""
     try:
         with target.replacing(path) as draft:
+            if draft.suffix == ".xlsx":
+                return _write_workbook(con, query, draft, name)
             return int(value(con, f"COPY ({query}) TO {literal(draft)}"))
     except duckdb.IOException as error:
         raise FxError(f"Cannot write {path}: {error}") from None
+
+
+def _write_workbook(con: Connection, query: str, draft: Path, name: str) -> int:
+    from fx_assets.sheets import workbook
+
+    # One row more than fits is enough for the workbook to refuse the table.
+    table = con.sql(query).limit(workbook.ROWS).to_arrow_table()
+    with workbook.writing(draft) as book:
+        book.page(name).table(table.column_names, [cells.to_pylist() for cells in table.columns])
+    return len(table)
 
 
 def write_forecasts(forecasts: "pd.DataFrame", path: Path) -> int:
@@ -59,7 +71,19 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
     if not value(con, f"SELECT EXISTS ({rows})"):
         hint = " Forecasts are made in FX_BASE only." if table == "forecasts" else ""
         raise FxError(f"There is nothing to export in {base} for those days.{hint}")
-    return write(con, f"{rows} ORDER BY {day}, currency", path)
+    return write(con, f"{rows} ORDER BY {day}, currency", path, table)
+
+
+def export_records(
+    con: Connection, table: str, path: Path, base: str | None, first: date, last: date
+) -> int:
+    """Revisions or closes. That there are none is an answer too, so the file is always written."""
+    if table == "revisions":
+        rows = f"FROM fx_revisions WHERE as_of BETWEEN '{first}' AND '{last}'"
+        return write(con, f"{rows} ORDER BY revised_at, as_of, currency", path, table)
+    rows = f"FROM fx_closes WHERE month BETWEEN '{first.replace(day=1)}' AND '{last}'"
+    in_base = f"AND base = {literal(base)}" if base else ""
+    return write(con, f"{rows} {in_base} ORDER BY month, base, currency, period", path, table)
 
 
 def shortfalls(

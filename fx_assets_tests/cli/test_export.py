@@ -1,5 +1,6 @@
 import os
 
+import pandas as pd
 import pytest
 
 from fx_assets.errors import FxError
@@ -15,7 +16,7 @@ def folder(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx"])
 def test_an_export_touches_no_other_file_and_keeps_the_mode(fx, folder, ending):
     path, neighbour = folder / f"rates.{ending}", folder / f"tmp_rates.{ending}"
     neighbour.write_text("mine")
@@ -65,3 +66,18 @@ def test_a_write_that_fails_leaves_the_old_file(folder):
 def test_an_export_names_the_days_that_it_lacks(fx, folder, arguments, note):
     _, *notes = fx(f"export {arguments}", folder / "out.csv").err.splitlines()
     assert [note in line for line in notes] == [True] * bool(note)
+
+
+def test_a_workbook_has_the_rows_of_the_csv_file(fx, folder):
+    for name in ("out.csv", "out.xlsx"):
+        fx("export daily --base GBP --from 2024-03-28 --to 2024-04-02", folder / name)
+    expected = pd.read_csv(folder / "out.csv", parse_dates=["day", "as_of"])
+    pd.testing.assert_frame_equal(pd.read_excel(folder / "out.xlsx", "daily"), expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("table", ["revisions", "closes"])
+def test_no_records_give_a_file_with_only_its_header(fx, sql, folder, table):
+    assert "Wrote 0 rows" in fx(f"export {table}", folder / "out.xlsx").err
+    assert list(pd.read_excel(folder / "out.xlsx")) == [
+        row[0] for row in sql(f"DESCRIBE fx_{table}")
+    ]
