@@ -24,6 +24,7 @@ app.command()(loading.no_fixing)
 # So that a negative amount is not taken for an option.
 app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
 app.command()(books.convert_file)
+app.command()(books.close)
 app.command()(reading.export)
 app.command()(reading.forecast)
 app.command()(risk.risk)

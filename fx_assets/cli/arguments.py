@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from fx_assets.books import currencies
+from fx_assets.books import currencies, periods
 from fx_assets.errors import UsageError
 from fx_assets.rates.calendar import FIRST_DAY, parse_day
 from fx_assets.settings import currency_code, source_name
@@ -26,7 +26,7 @@ def _parser(parse: Callable[[str], T], name: str) -> Callable[[str], T]:
 
 
 day, code = _parser(parse_day, "day"), _parser(currency_code, "code")
-source = _parser(source_name, "source")
+source, month = _parser(source_name, "source"), _parser(periods.parse_month, "month")
 # Unlike a code, a unit may be a minor one, such as GBp.
 amount, unit = _parser(currencies.parse_amount, "amount"), _parser(currencies.parse, "unit")
 

@@ -1,14 +1,18 @@
 """The commands for keeping books: convert-file and close."""
 
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fx_assets.books.periods import PERIODS
 from fx_assets.books.rules import Rule
 from fx_assets.cli import arguments
-from fx_assets.cli.output import say
+from fx_assets.cli.arguments import Base
+from fx_assets.cli.loading import require_rates, running
+from fx_assets.cli.output import print_table, say
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings
 from fx_assets.sheets import reading as sheets
@@ -69,3 +73,36 @@ def convert_file(
         say(f"See the column {outcome.added[-1]} for {more:,} more.")
     if outcome.problems:
         raise typer.Exit(1)
+
+
+def close(
+    month: Annotated[date, typer.Argument(parser=arguments.month, metavar="YYYY-MM")],
+    base: Base = None,
+    year_starts: Annotated[
+        int | None, typer.Option(metavar="M", help="The fiscal year's first month; default 1.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Also write an .xlsx workbook.")] = None,
+    reopen: Annotated[
+        bool, typer.Option("--reopen", help="Close a closed month again, on today's rates.")
+    ] = False,
+    reason: Annotated[str | None, typer.Option(help="Why it is reopened.")] = None,
+) -> None:
+    """Freeze a month's closing rates, and its means for the month, quarter and year to date."""
+    from fx_assets.workflows import closing
+
+    settings = load_settings()
+    request = closing.Request(month, base or settings.base, year_starts, reopen, reason)
+    if out:
+        target.check(out, (".xlsx",))
+    with running(require_rates(settings)) as runner:
+        say(runner.close(request, out))
+        rates = closing.standing(runner.home, request).rates
+    found = {rate[:2]: f"{rate.rate:.8g}" for rate in rates}
+    print_table(
+        (f"per {request.base}", *PERIODS, "note"),
+        (
+            (rate.currency, *(found.get((rate.currency, p), "") for p in PERIODS), rate.note or "")
+            for rate in rates
+            if rate.period == "year"
+        ),
+    )

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from fx_assets.defs import alerts
+from fx_assets.defs.books.jobs import close_month
 from fx_assets.defs.model import automation as model_automation
 from fx_assets.defs.model import forecasts, training
 from fx_assets.defs.model.jobs import forecast_and_watch, retrain
@@ -36,6 +37,7 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
             check_rates,
             accept_held_day,
             record_no_fixing,
+            close_month,
             forecast_and_watch,
             retrain,
         ],

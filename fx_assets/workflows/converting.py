@@ -1,6 +1,6 @@
 """Converting each line of a user's file, and saying which rate it got or why it has none."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fx_assets.books import periods
+from fx_assets.books import currencies, periods
+from fx_assets.books.periods import Fixing
 from fx_assets.books.rules import Rule
 from fx_assets.errors import UsageError
 from fx_assets.rates.health import Health
 from fx_assets.sheets import writing
 from fx_assets.sheets.ledger import Ledger
-from fx_assets.warehouse import lookups, quotes
+from fx_assets.warehouse import closes, lookups, quotes
 from fx_assets.warehouse.quotes import Quote
 from fx_assets.warehouse.sql import Connection, column
 
@@ -117,6 +118,28 @@ def _by_rule(daily: Sequence[Quote], rule: Rule) -> Quote:
 
 
 def _closed_quotes(
-    con: Connection, asked: Iterable[Key], target: str, rule: Rule
+    con: Connection, asked: Collection[Key], target: str, rule: Rule
 ) -> dict[Key, Quote]:
-    return {}
+    """A month that is closed in the target keeps the rates that it was closed on."""
+    base = currencies.major(target)
+    closed = {periods.month_end(month) for month in closes.closed_months(con, base)}
+    found = {}
+    for last in closed & {day for _, day in asked}:
+        month = last.replace(day=1)
+        fixings = closes.versions(con, month, base)[-1].fixings
+        series = periods.by_currency(fixing for fixing in fixings if fixing.as_of >= month)
+        days = list(series["EUR"]) if rule is Rule.month_average else [max(series["EUR"])]
+        for code in {code for code, day in asked if day == last}:
+            own = series.get(currencies.major(code), {})
+            if all(day in own and day in series[base] for day in days):
+                daily = [_frozen(own[day], code, series[base][day], target) for day in days]
+                found[code, last] = _by_rule(daily, rule)
+    return found
+
+
+def _frozen(own: Fixing, code: str, base: Fixing, target: str) -> Quote:
+    n, d = (
+        int(fixing.rate_per_eur * 10**6) * currencies.per_major(unit)
+        for fixing, unit in ((base, target), (own, code))
+    )
+    return Quote(n, d, n / d, own.as_of, periods.provider_of_pair(own, base))

@@ -141,7 +141,7 @@ def test_a_required_currency_that_is_absent_fails_by_name_and_the_rest_loads(
     fx("check --junit", tmp_path / "out" / "checks.xml", code=1)
     cases = ElementTree.parse(tmp_path / "out" / "checks.xml").findall(".//testcase")
     failed = {c.get("name"): c.find("failure").text for c in cases if c.find("failure") is not None}
-    assert (len(cases), list(failed)) == (7, ["required_currencies"])
+    assert (len(cases), list(failed)) == (8, ["required_currencies"])
     assert "TWD" in failed["required_currencies"]
     assert len(server.messages) == 1
 
@@ -216,7 +216,7 @@ def test_a_bad_setting_is_named_before_any_work(fx, home, monkeypatch, name, val
         "sync --source nowhere.csv",
         "convert 1 EURO USD",
         "convert nan EUR USD",
-        "export rates out.xlsx",
+        "export rates out.pdf",
         "export rates no/such/folder.csv",
     ],
 )

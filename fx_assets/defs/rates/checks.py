@@ -17,6 +17,7 @@ from fx_assets.rates.health import Health
 from fx_assets.warehouse import health as healths
 from fx_assets.warehouse import rates
 from fx_assets.warehouse.sql import Connection
+from fx_assets.workflows import closing
 from fx_assets.workflows.home import Home
 
 ALL_DAYS = date.min, date.max
@@ -44,7 +45,8 @@ COMPLETE = _spec(
 )
 REQUIRED = _spec("fx_rates", "required_currencies", "The newest fixing has FX_REQUIRED_CURRENCIES.")
 FRESH = _spec("fx_rates", "fresh", "The last fixing that is due is here.", warns=True)
-_RAW, _STORED = [SCHEMA, PLAUSIBLE, UNUSUAL], [STORED_SCHEMA, COMPLETE, REQUIRED, FRESH]
+CLOSED = _spec("fx_rates", "closed_months", "No closed month's fixings have changed.", warns=True)
+_RAW, _STORED = [SCHEMA, PLAUSIBLE, UNUSUAL], [STORED_SCHEMA, COMPLETE, REQUIRED, FRESH, CLOSED]
 KEYS = [spec.key for spec in (*_RAW, *_STORED)]
 
 
@@ -76,7 +78,7 @@ def stored_rates(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.
     # A load covers a few days, but what the UI shows for the asset must hold for all of them.
     asked = span if partitions.CHECKED_TAG in context.run.tags else ALL_DAYS
     with explained(), fx.warehouse.reading() as con:
-        results = {STORED_SCHEMA.key: _stored_schema(con, span)}
+        results = {STORED_SCHEMA.key: _stored_schema(con, span), CLOSED.key: _closed(con)}
         results |= _state(healths.read(con, fx.settings), asked, fx.warehouse.is_tampered(con))
     yield from (found for key, found in results.items() if key in context.selected_asset_check_keys)
 
@@ -89,6 +91,7 @@ def standing_results(
         results = _holds(health, ALL_DAYS) | _state(
             health, ALL_DAYS, home.warehouse.is_tampered(con)
         )
+        results[CLOSED.key] = _closed(con)
         if UNUSUAL.key in unknown:
             results[UNUSUAL.key] = _unusual(con, health, None)
         if STORED_SCHEMA.key in unknown:
@@ -117,6 +120,12 @@ def _unusual(con: Connection, health: Health, span: calendar.Span | None) -> dg.
 
 def _stored_schema(con: Connection, span: calendar.Span) -> dg.AssetCheckResult:
     return conformity(STORED_SCHEMA, schemas.FX_RATES, rates.read(con, "fx_rates", *span))
+
+
+def _closed(con: Connection) -> dg.AssetCheckResult:
+    problem, differences = closing.revised_since(con)
+    rows = pd.DataFrame(differences)
+    return result(CLOSED, problem, "No fixing has changed under a closed month.", rows)
 
 
 def _state(

@@ -5,8 +5,10 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -25,7 +27,7 @@ from fx_assets.errors import StorageError
 from fx_assets.rates import calendar
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
-from fx_assets.workflows import alerts, storage
+from fx_assets.workflows import alerts, closing, storage
 from fx_assets.workflows.home import Home
 
 Say = Callable[[str], None]
@@ -67,6 +69,12 @@ class Runner:
         (op,) = self._definitions.resolve_job_def(job).nodes
         config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason}}}}
         self._raise_failure(self._run(job, config=config))
+
+    def close(self, request: closing.Request, out: Path | None) -> str:
+        config = asdict(request) | {"month": f"{request.month:%Y-%m}", "out": out and str(out)}
+        result = self._run("close_month", config={"ops": {"close": {"config": config}}})
+        self._raise_failure(result)
+        return str(result.output_for_node("close"))
 
     def check(self, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
         tags = partitions.checked(first or date.min, last or date.max) if first or last else {}
