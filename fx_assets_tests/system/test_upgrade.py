@@ -158,6 +158,11 @@ def test_an_older_duckdb_reads_every_table_view_and_macro(history, sql, tmp_path
     subprocess.run([*install, f"duckdb=={version}"], check=True)
     queries = [f"SELECT count(*) FROM {name}" for (name,) in sql("SHOW TABLES")]
     queries += ["SELECT fx_convert(100, 'EUR', 'USD', '2024-11-03')"]
+    lines = "(VALUES (250, 'EUR'), (-4082, 'ZAc'), (1, 'HRK'), (2, NULL)) t(n, code) ORDER BY n"
+    queries += [
+        f"SELECT {macro} code, 'GBP', '2023-11-22') FROM {lines}"
+        for macro in ("fx_money(n,", "fx_quote(")
+    ]
     program = """import duckdb, sys
 con = duckdb.connect(sys.argv[1], read_only=True)
 print(duckdb.__version__[:3], [con.execute(query).fetchall() for query in sys.argv[2:]])"""
