@@ -23,7 +23,7 @@ def orders(size):
 
 def in_sql(home, frame):
     with duckdb.connect() as con:
-        con.register("frame", frame)
+        con.execute("SET enable_progress_bar = false").register("frame", frame)
         con.execute("CREATE TABLE orders AS SELECT amount, currency, day::DATE AS day FROM frame")
         con.execute(f"ATTACH '{home}/fx.duckdb' AS fx (READ_ONLY); SET search_path = 'memory,fx'")
         query = "SELECT sum(fx_convert(amount, currency, 'USD', day)) FROM orders"

@@ -20,7 +20,7 @@ from string import ascii_uppercase
 import dagster as dg
 from playwright.sync_api import sync_playwright
 
-from benchmarks import conversion
+from benchmarks import books, conversion
 from benchmarks.measuring import BIN, PEERS, measure, megabytes, ours, peer, report, timed
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.instance import open_instance
@@ -239,9 +239,13 @@ class Benchmark:
         ours("sync --offline --no-model", FX_HOME=(home := self.folder(self.full_home)))
         conversion.compare(home)
 
+    def books(self):
+        ours("sync --offline --no-model", FX_HOME=(home := self.folder(self.full_home)))
+        books.compare(home, self.scratch)
+
 
 def main():
-    parts = sys.argv[1:] or ["history", "day", "ticks", "ui", "wide", "conversion", "year"]
+    parts = sys.argv[1:] or ["history", "day", "ticks", "ui", "wide", "conversion", "books", "year"]
     with StandIn() as api, StandIn() as files, tempfile.TemporaryDirectory() as scratch:
         files.lasting_fault = answer(HISTORY.read_bytes())
         for name in [
