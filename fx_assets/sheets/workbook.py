@@ -66,9 +66,12 @@ class Page:
         top, length = self._row, len(columns[0])
         if top + 1 + length > ROWS:
             raise FxError(f"A worksheet holds {ROWS:,} rows, too few: write CSV or Parquet.")
-        looks = [_RIGHT if _has_numbers(cells) else {} for cells in columns]
+        formats = number_formats or {}
+        looks = [_RIGHT if n in formats or _has_numbers(c) else {} for n, c in enumerate(columns)]
         styles = [
-            self._book.add_format(look | {"num_format": (number_formats or {}).get(n, "General")})
+            self._book.add_format(look | {"num_format": formats.get(n, "General")})
+            if look
+            else None
             for n, look in enumerate(looks)
         ]
         widths = [_width(name, cells) for name, cells in zip(header, columns, strict=True)]
