@@ -41,7 +41,7 @@ def checkout(home, history_folder, tmp_path, monkeypatch):
     ("language", "code", "shown"),
     [
         pytest.param(*block, id=f"{page}-{n}")
-        for page in ("README.md", "docs/tables.md", "docs/deployment.md")
+        for page in ("README.md", "docs/tables.md", "docs/books.md", "docs/deployment.md")
         for n, block in enumerate(blocks(page))
         if block[2]
     ],
