@@ -73,13 +73,15 @@ def _columns(frame: Any, *names: Any) -> list[Any]:
 
 
 def _arrow(column: Any) -> Any:
-    """The column as one plain Arrow array, or None if it mixes kinds of values."""
+    """The column as one plain Arrow array, or None if it must be read value by value."""
     try:
         array = pa.array(column, from_pandas=True) if isinstance(column, pd.Series) else column
     except (pa.ArrowException, TypeError, OverflowError):
         return None
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    is_plain = not isinstance(array, pa.ExtensionArray) and not pa.types.is_nested(array.type)
+    return array if is_plain and array.type != pa.float16() else None
 
 
 def _objects(column: Any) -> list[Any]:

@@ -151,6 +151,7 @@ LATE_SUNDAY = pd.Timestamp("2024-11-03 23:30", tz="America/New_York")
         [LATE_SUNDAY],
         [LATE_SUNDAY.tz_convert("UTC"), LATE_SUNDAY],
         pd.Series(["2024-11-03"], dtype="category"),
+        pd.period_range("2024-11-03", periods=1),
         pd.Series([date(2024, 11, 3)], dtype="date32[pyarrow]"),
     ],
 )
