@@ -26,6 +26,11 @@ RECORDS = {
         ("Day", "Reason", "Rules"),
         "Accepted (UTC)",
     ),
+    "Days without a fixing": (
+        "Open days on which, as a person recorded, the ECB published nothing.",
+        ("Day", "Reason"),
+        "Recorded (UTC)",
+    ),
 }
 
 

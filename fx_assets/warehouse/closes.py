@@ -108,6 +108,7 @@ def records(con: Connection, first: date, last: date) -> dict[str, list[Any]]:
         "Revisions": """SELECT as_of, currency, old_rate_per_eur, new_rate_per_eur, old_source,
             new_source, revised_at FROM fx_revisions""",
         "Acceptances": "SELECT as_of, reason, rules, accepted_at FROM fx_acceptances",
+        "Days without a fixing": "SELECT as_of, reason, recorded_at FROM fx_no_fixings",
     }
     return {
         name: con.execute(

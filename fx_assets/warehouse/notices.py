@@ -32,7 +32,15 @@ class Kind(StrEnum):
     LOADED = "rates loaded"
 
 
-URGENT = {Kind.FAILED, Kind.HELD, Kind.INCOMPLETE, Kind.LATE, Kind.REQUIRED, Kind.REPAIRED}
+URGENT = {
+    Kind.FAILED,
+    Kind.HELD,
+    Kind.INCOMPLETE,
+    Kind.LATE,
+    Kind.REQUIRED,
+    Kind.CLOSED,
+    Kind.REPAIRED,
+}
 
 
 @dataclass(frozen=True)

@@ -76,15 +76,11 @@ def _freeze(
     remarks = [f"Closed {made.name}, in the fiscal year that began on {span[0]}."]
     if earlier:
         remarks.append(f"The figures of version {len(earlier)} are kept in fx_close_history.")
-    unconfirmed = [
-        day
-        for day, source in health.stored.items()
-        if span[0] <= day <= span[1] and not source.official
-    ]
-    if unconfirmed:
-        days = calendar.describe(unconfirmed)
+    if unconfirmed := [day for day in health.unconfirmed if span[0] <= day <= span[1]]:
         remarks.append(
-            f"The rates of {days} came from a mirror or a file, not from the ECB itself."
+            f"Only Frankfurter has given the rates of {calendar.describe(unconfirmed)}. To have "
+            f"the ECB confirm them: fx-assets sync --from {min(unconfirmed)} "
+            f"--to {max(unconfirmed)} --source ecb. An alert follows if they differ."
         )
     return remarks
 

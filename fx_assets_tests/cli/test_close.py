@@ -9,7 +9,7 @@ import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.settings import load_settings
-from fx_assets.workflows import alerts, closing, loading
+from fx_assets.workflows import alerts, closing, gating, loading
 from fx_assets.workflows.home import Home
 from fx_assets_tests import exact
 from fx_assets_tests.conftest import load_directly, load_history
@@ -116,6 +116,28 @@ def test_held_and_incomplete_days_are_named(home, server):
     loading.load(Home(load_settings()))
     with pytest.raises(FxError, match=r"(?s)Held.*2024-03-12.*Incomplete.*2024-03-20.*THB"):
         close()
+
+
+def test_a_day_without_a_fixing_counts_as_closed(home, server, fx, sql, tmp_path):
+    del server.days["2024-03-28"]
+    with pytest.raises(FxError, match="no fixing for 2024-03-28"):
+        loading.fetch(Home(load_settings()), (MARCH, date(2024, 3, 31)), "frankfurter", print)
+    loading.load(Home(load_settings()))
+    with pytest.raises(FxError, match="Missing 2024-03-28"):
+        close()
+    gating.record_no_fixing(Home(load_settings()), date(2024, 3, 28), "An outage")
+    assert "Only Frankfurter has given the rates of 2024-03-01 to 2024-03-27" in close()[-1]
+    assert sql("SELECT base_per_unit, fixings FROM fx_closes WHERE currency = 'EUR' LIMIT 2") == [
+        (float(exact.rate("EUR", "GBP", "2024-03-27")), 1),
+        (float(exact.mean_rate("EUR", "GBP", "2024-03-01", "2024-03-27")), 19),
+    ]
+    closing.write_workbook(
+        Home(load_settings()), closing.Request(MARCH, "GBP"), tmp_path / "m.xlsx"
+    )
+    assert (
+        openpyxl.load_workbook(tmp_path / "m.xlsx")["Days without a fixing"]["B5"].value
+        == "An outage"
+    )
 
 
 def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
