@@ -109,6 +109,7 @@ def test_a_month_that_is_not_ready_is_refused_with_what_it_lacks(march, sql, clo
     assert sql("FROM fx_close_history") == []
 
 
+@pytest.mark.slow
 def test_held_and_incomplete_days_are_named(home, server):
     server.scale("2024-03-12", "INR", 10)
     server.edit("2024-03-20", THB=None)
@@ -118,6 +119,7 @@ def test_held_and_incomplete_days_are_named(home, server):
         close()
 
 
+@pytest.mark.slow
 def test_a_day_without_a_fixing_counts_as_closed(home, server, fx, sql, tmp_path):
     del server.days["2024-03-28"]
     with pytest.raises(FxError, match="no fixing for 2024-03-28"):
@@ -188,6 +190,7 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
     ]
 
 
+@pytest.mark.slow
 def test_a_closed_month_converts_as_before_its_close(march, fx, tmp_path):
     (tmp_path / "in.csv").write_text(
         "amount,currency,day\n1e9,JPY,2024-03-05\n4082,ZAc,2024-03-31\n5,DEM,2024-03-05\n"
@@ -202,6 +205,7 @@ def test_a_closed_month_converts_as_before_its_close(march, fx, tmp_path):
     assert convert() == before
 
 
+@pytest.mark.slow
 def test_closes_survive_the_loss_of_the_warehouse(march, home, sql):
     close()
     close(reopen=True, reason="again")

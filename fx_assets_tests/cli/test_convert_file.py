@@ -142,6 +142,7 @@ def test_a_line_names_its_fixing_and_provider(convert, rule, line, result):
         ("same-day", "ten,USD,2024-03-28", "'ten' is not an amount"),
     ],
 )
+@pytest.mark.slow
 def test_a_line_without_a_rate_says_why_and_the_file_is_written(convert, rule, line, problem):
     good, bad = convert(f"{HEADER}5,GBP,2024-03-28\n{line}", f"--to GBP --rule {rule}", code=1)
     assert (good["converted"], good["problem"], bad["converted"], bad["rate"]) == (
@@ -191,6 +192,7 @@ def test_a_workbook_keeps_its_kinds_of_cells(fx, tmp_path, out):
     assert (str(row["converted"]), str(row["fixing"])[:10]) == ("217.58", "2023-11-22")
 
 
+@pytest.mark.slow
 def test_parquet_keeps_its_types_and_a_workbook_loses_no_digit(fx, tmp_path):
     table = pa.table(
         {

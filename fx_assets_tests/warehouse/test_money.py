@@ -57,6 +57,7 @@ def test_an_amount_counts_as_it_prints(sql, kind):
     assert sql(f"SELECT fx_money('1.005'::{kind}, 'EUR', 'EUR', NULL)") == [(Decimal("1.01"),)]
 
 
+@pytest.mark.slow
 def test_the_largest_amount_is_exact_and_a_larger_one_is_an_error(sql, fx):
     largest = "999999999999999000.99"
     expected = exact.money(largest, exact.rate("GBP", "IDR", "2024-03-28"), "IDR")
@@ -140,6 +141,7 @@ LIBRARIES = {
         (["250", "", "1"], pa.array(["2023-11-22", None, ""]).dictionary_encode()),
     ],
 )
+@pytest.mark.slow
 def test_each_library_gets_its_own_kind_of_column_and_blanks_stay_blank(amounts, days):
     table = pa.table({"amount": amounts, "currency": ["EUR"] * 3, "day": days})
     backed = pd.Series, lambda table: table.to_pandas(types_mapper=pd.ArrowDtype)
