@@ -14,10 +14,11 @@ WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
 
 @pytest.fixture
 def page(instance):
-    """The metadata of an asset's last materialization, which is what its first page shows."""
+    """The metadata that an asset's first page shows."""
 
     def read(asset):
-        (last,) = instance.fetch_materializations(dg.AssetKey(asset), 1).records
+        (record,) = instance.get_asset_records([dg.AssetKey(asset)])
+        last = record.asset_entry.last_materialization
         return {name: entry.value for name, entry in last.asset_materialization.metadata.items()}
 
     return read
@@ -44,6 +45,8 @@ def test_the_pages_have_the_state_of_all_rates_whichever_day_ran_last(
     assert page("fx_rates")["dagster/partition_row_count"] == 0
 
     clock("1999-01-13 18:00")
+    tick("health_sensor")
+    assert all("1999-01-13 is due" in page(asset)["freshness"] for asset in WITH_FACTS)
     server.lasting_fault = answer(status=503)
     while tick("catch_up_sensor"):
         pass
@@ -53,6 +56,7 @@ def test_the_pages_have_the_state_of_all_rates_whichever_day_ran_last(
         assert "HTTP 503" in page(asset)["last error"]
         assert page(asset)["next try"] == "1999-01-13 18:05 Frankfurt time"
     assert all(results().values())
+    assert instance.fetch_materializations(dg.AssetKey("fx_rates"), 1).records[0].run_id
     assert statuses(FIRST, "1999-01-13") == "GGGGGGGFFF"
     assert "The next try is at 1999-01-13 18:05" in tick.reason("catch_up_sensor")
     assert "are true" in tick.reason("health_sensor")
@@ -105,8 +109,7 @@ def test_a_held_day_with_older_rates_stays_red_and_its_run_opens_on_the_finding(
     assert statuses(day, day) == "F"
     for run in instance.get_runs(limit=2):
         (entry,) = instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE)
-        failure = entry.dagster_event.event_specific_data.first_step_failure_event
-        shown = failure.step_failure_data.error.to_string()
+        shown = entry.dagster_event.job_failure_data.error.to_string()
         assert shown.startswith(f"Held {day}.\n{day} JPY = ")
         assert ("Jobs > accept_held_day" in shown, "Stack Trace" in shown) == (True, False)
 

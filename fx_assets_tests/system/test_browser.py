@@ -108,8 +108,7 @@ def expect_facts(page, ui, name, facts):
         for label, text in facts.items():
             row = page.get_by_role("row").filter(has_text=re.compile(f"^{label}"))
             expect(row).to_contain_text(text)
-    page.get_by_text("newest fixing", exact=True).scroll_into_view_if_needed()
-    page.mouse.wheel(0, 400)
+    page.get_by_text("days to look at", exact=True).scroll_into_view_if_needed()
     shoot(page, name)
 
 
@@ -120,7 +119,7 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
     with serving(tmp_path / "log") as ui:
         page.goto(ui.url)
         for job in ("load_rates", "retrain"):
-            expect(page.get_by_role("link", name=job, exact=True)).to_be_visible()
+            expect(page.get_by_role("link", name=job)).to_be_visible()
         shoot(page, "healthy-home")
         facts = {"newest fixing": "2026-12-04", "freshness": "Fresh."}
         expect_facts(page, ui, "healthy-overview", facts)
@@ -153,7 +152,7 @@ def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
         for status in ("Success", "Failure"):
             expect(page.get_by_text(status, exact=True).first).to_be_visible()
         page.goto(ui.url)
-        expect(page.get_by_role("link", name="load_rates", exact=True)).to_be_visible()
+        expect(page.get_by_role("link", name="load_rates")).to_be_visible()
         shoot(page, "dead-home")
         ui.wait_until_idle("health_sensor")
         facts = {
@@ -163,9 +162,11 @@ def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
             "next try": "Frankfurt time",
         }
         expect_facts(page, ui, "dead-overview", facts)
+        expect(page.get_by_text("Failed in")).to_be_attached()
         page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=fresh")
         expect(page.get_by_text("The rates are stale").first).to_be_visible()
         expect(page.get_by_text("Not evaluated")).to_have_count(0)
         page.goto(f"{ui.url}/locations/fx_assets.definitions/sensors/catch_up_sensor")
+        page.get_by_role("cell").get_by_role("button", name="0 runs requested").first.click()
         expect(page.get_by_text("The next try is at").first).to_be_visible()
         shoot(page, "dead-sensor")

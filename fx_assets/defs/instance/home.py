@@ -3,7 +3,7 @@
 import gc
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +15,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationPlanned,
 )
 from dagster._core.instance.ref import InstanceRef
+from dagster._core.storage.event_log.base import AssetRecord
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster._core.storage.sqlite import create_db_conn_string
@@ -23,6 +24,7 @@ from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
 from fx_assets.defs.instance.event_storage import BatchedEventLogStorage, engine
+from fx_assets.defs.instance.observed import with_observation
 from fx_assets.defs.instance.plain_failures import without_trace
 from fx_assets.errors import StorageError
 from fx_assets.settings import load_settings
@@ -143,6 +145,11 @@ class HomeInstance(dg.DagsterInstance):
 
     def _get_event_batch_size(self) -> int:
         return EVENT_BATCH_SIZE
+
+    def get_asset_records(
+        self, asset_keys: Sequence[dg.AssetKey] | None = None
+    ) -> list[AssetRecord]:
+        return [with_observation(self, record) for record in super().get_asset_records(asset_keys)]
 
     def handle_new_event(self, event: dg.EventLogEntry, **options: Any) -> None:
         super().handle_new_event(without_trace(event), **options)

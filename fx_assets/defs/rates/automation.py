@@ -91,17 +91,17 @@ def health_sensor(
         return sensors.BUSY
     unknown = {key for key, check in shown.items() if not check.evaluation}
     results = checks.standing_results(home, health := home.health(), unknown)
-    updates = overview.updates(context.instance, health)
-    updated, events = {update.asset_key for update in updates}, []
+    events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = [
+        *overview.observations(context.instance, health)
+    ]
     for key, (last, is_current, _) in shown.items():
         latest = results.get(key) or last
         assert latest, "A check without a result has been worked out above."
-        changed = not last or last.description != latest.description
-        if changed or not is_current or (key.asset_key in updated):
+        if not (last and is_current and last.description == latest.description):
             events.append(_evaluation(key, latest))
-    if not (updates or events):
+    if not events:
         return dg.SkipReason("The pages and check results are true. This acts when that changes.")
-    return dg.SensorResult(asset_events=[*updates, *events])
+    return dg.SensorResult(asset_events=[*events])
 
 
 def _evaluation(

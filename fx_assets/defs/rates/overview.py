@@ -1,36 +1,39 @@
 """What the UI shows about the rates as a whole, and about each day."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
 import dagster as dg
 import pandas as pd
 
+from fx_assets.defs.instance.observed import OBSERVED
 from fx_assets.defs.metadata import table
 from fx_assets.defs.rates.partitions import span_of
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.health import Health
 
-WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
-_FACTS: dict[str, Callable[[Health], object]] = {
-    "newest fixing": lambda health: health.newest,
-    "freshness": lambda health: f"{health.staleness or 'Fresh.'} {health.until_hint or ''}".strip(),
-    "last error": lambda health: health.last_error,
-    "next try": lambda health: next_try(health),
-    "missing days": lambda health: calendar.describe(health.missing(*health.coverage)),
-    "held days": lambda health: calendar.describe(health.held),
-    "incomplete days": lambda health: calendar.describe(gap.as_of for gap in health.gaps()),
-    "unconfirmed days": lambda health: calendar.describe(health.unconfirmed),
-}
-_UPDATE = "Nothing was loaded. This brings the facts on the asset's page up to date."
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
 
 def facts(health: Health) -> dict[str, str]:
     """The state of all the rates, which a single partition's metadata cannot show."""
-    return {name: str(fact) for name, read in _FACTS.items() if (fact := read(health))}
+    days = {
+        "Missing": health.missing(*health.coverage),
+        "Held": health.held,
+        "Incomplete": [gap.as_of for gap in health.gaps()],
+        "Unconfirmed": health.unconfirmed,
+    }
+    attention = " ".join(f"{name} {calendar.describe(days[name])}." for name in days if days[name])
+    shown = {
+        "newest fixing": health.newest,
+        "freshness": f"{health.staleness or 'Fresh.'} {health.until_hint or ''}".strip(),
+        "last error": health.last_error,
+        "next try": next_try(health),
+        "days to look at": attention,
+    }
+    return {name: str(fact or "none") for name, fact in shown.items()}
 
 
 def next_try(health: Health) -> str | None:
@@ -50,21 +53,20 @@ def clock_time(moment: datetime) -> str:
     return f"{moment.astimezone(calendar.FRANKFURT):%Y-%m-%d %H:%M} Frankfurt time"
 
 
-def updates(instance: dg.DagsterInstance, health: Health) -> list[dg.AssetMaterialization]:
-    """An event for each asset whose page does not show the present facts.
-
-    The page shows only the last materialization's metadata, so an observation would not do. The
-    event has no partition and keeps the data version, so that nothing downstream looks outdated.
-    """
-    present, events = facts(health), []
-    for asset in WITH_FACTS:
-        records = instance.fetch_materializations(dg.AssetKey(asset), limit=1).records
-        if records and (last := records[0].asset_materialization):
-            shown = {name: last.metadata[name].value for name in _FACTS if name in last.metadata}
-            if shown != present:
-                versions = {k: v for k, v in (last.tags or {}).items() if k.endswith("_version")}
-                events.append(dg.AssetMaterialization(asset, _UPDATE, present, tags=versions))
-    return events
+def observations(instance: dg.DagsterInstance, health: Health) -> list[dg.AssetObservation]:
+    """An observation for each asset whose last event does not have the present facts."""
+    present, outdated = facts(health), []
+    for asset in OBSERVED:
+        records = [
+            *instance.fetch_materializations(asset, 1).records,
+            *instance.fetch_observations(asset, 1).records,
+        ]
+        last = max(records, key=lambda record: record.storage_id, default=None)
+        event = last and (last.asset_materialization or last.asset_observation)
+        shown = {name: entry.value for name, entry in event.metadata.items()} if event else {}
+        if any(shown.get(name) != fact for name, fact in present.items()):
+            outdated.append(dg.AssetObservation(asset, metadata=present))
+    return outdated
 
 
 def describe_days(
