@@ -34,7 +34,9 @@ def metadata(decision: "Attempt | None") -> dict[str, Any]:
 def show(context: dg.AssetExecutionContext, decision: "Attempt | None") -> None:
     """A rollback or a move in MLflow runs no step of production_model, so its event is added."""
     event = context.instance.get_latest_materialization_event(KEY)
-    shown = event.asset_materialization.metadata if event and event.asset_materialization else {}
-    shown_run = shown["mlflow_run"].value if "mlflow_run" in shown else None
-    if shown_run != (decision.run_id if decision else None):
-        context.log_event(dg.AssetMaterialization(KEY, metadata=metadata(decision)))
+    last = event.asset_materialization if event else None
+    shown_run = last.metadata.get("mlflow_run") if last else None
+    if (shown_run and shown_run.value) != (decision and decision.run_id):
+        # This step noted the old data version as it started, and would be unsynced by a new one.
+        tags = last.tags if last else None
+        context.log_event(dg.AssetMaterialization(KEY, metadata=metadata(decision), tags=tags))
