@@ -119,7 +119,8 @@ def _error_steps(scored: pd.DataFrame, days: pd.DatetimeIndex) -> dict[str, Floa
     }
 
 
-def _shocks(scored: pd.DataFrame) -> tuple[Shock, ...]:
+def shocks(scored: pd.DataFrame) -> tuple[Shock, ...]:
+    """Among rows of `day, currency, move, sigma`, oldest first."""
     size = scored["move"].abs()
     found = scored[(size > SHOCK_SIGMAS * scored["sigma"]) & (size >= SHOCK_PCT)]
     return tuple(
@@ -153,7 +154,7 @@ def watch(rates: pd.DataFrame, forecasts: pd.DataFrame, since: date) -> Drift:
         signals=pd.DataFrame({name: track[0] for name, track in tracks.items()}, index=days),
         unsettled=pd.DataFrame({name: track[2] for name, track in tracks.items()}, index=days),
         alarms=tuple(sorted(alarms, key=lambda alarm: alarm.day)),
-        shocks=_shocks(scored),
+        shocks=shocks(scored),
     )
 
 

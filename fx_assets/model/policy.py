@@ -45,7 +45,7 @@ def _wanted(situation: Situation) -> tuple[Trigger, str] | None:
     if not situation.has_champion:
         return "first", "There is no production model"
     if situation.alarm_day:
-        return "drift", f"Drift alarmed on {situation.alarm_day} ({situation.alarm_signal})"
+        return "drift", f"Drift ({situation.alarm_signal}) alarmed on {situation.alarm_day}"
     # The holdout hides a change from the first challenger after it; later ones get to see it.
     if situation.lasting_signal:
         return "drift", f"The drift still lasts ({situation.lasting_signal})"

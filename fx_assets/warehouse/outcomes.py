@@ -32,7 +32,7 @@ QUERY = """
 
 def recent(con: Connection, base: str, fixings: int) -> "pd.DataFrame":
     """The outcomes of the last target days that have been fixed."""
-    query = f"""SELECT target_day, currency, move, broke FROM ({QUERY})
+    query = f"""SELECT target_day, currency, sigma, move, broke FROM ({QUERY})
         WHERE base = ? AND move IS NOT NULL
         QUALIFY dense_rank() OVER (ORDER BY target_day DESC) <= ?"""
     return frame(con, query, base, fixings)

@@ -38,7 +38,9 @@ class Inspection:
     report: Report
     # None without a champion.
     watched: drift.Drift | None
+    # These two cover the recent fixings, whichever version forecast them.
     band_records: list[calibration.BandRecord]
+    shocks: tuple[drift.Shock, ...]
 
 
 def follow_alias(home: Home) -> "Attempt | None":
@@ -140,7 +142,8 @@ def inspect(home: Home) -> Inspection:
             _tell_alarms(con, base, watched, situation.last_attempt)
             _tell_shocks(con, base, watched)
     home.warehouse.publish()
-    return Inspection(report, watched, calibration.by_currency(recent))
+    shocks = drift.shocks(recent.rename(columns={"target_day": "day"}))
+    return Inspection(report, watched, calibration.by_currency(recent), shocks)
 
 
 def _has_forecast(rates: pd.DataFrame, made: pd.DataFrame) -> bool:

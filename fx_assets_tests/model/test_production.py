@@ -1,6 +1,7 @@
 """The model in a working home: what is stored, shown and told as its champion changes."""
 
 import json
+import re
 import shutil
 import zipfile
 from dataclasses import replace
@@ -221,7 +222,7 @@ def test_a_crisis_is_told_and_the_record_of_the_bands_is_kept(server, instance, 
     assert title.startswith("shock, drift, ")
     assert "Shock against USD: " in text and "Drift in USD: " in text
     cause = instance.get_runs(limit=1)[0].tags["fx/cause"]
-    assert cause.startswith("Drift alarmed on 2008-10") and history(fx)[-1][0] == "drift"
+    assert re.match(r"Drift \(.+\) alarmed on 2008-10", cause) and history(fx)[-1][0] == "drift"
 
     # The rand fell by 14% on 2008-10-16, when units per dollar rose.
     outcome = "SELECT broke, move, rate FROM fx_forecast_outcomes WHERE currency = 'ZAR' AND"
@@ -234,7 +235,8 @@ def test_a_crisis_is_told_and_the_record_of_the_bands_is_kept(server, instance, 
     )
     answer = fx("model outcomes").out.splitlines()[0]
     assert answer.startswith("The bands were too narrow for ")
-    assert answer == shown(instance, "drift_report")["have_the_bands_held"]
+    assert answer == shown(instance, "drift_report")["bands_lately"]
+    assert "% on 2008-10-" in shown(instance, "drift_report")["recent_shocks"]
     records = json.loads(fx("model outcomes --fixings 5 --json").out)
     assert {record["forecasts"] for record in records} == {5}
 

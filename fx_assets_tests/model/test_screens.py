@@ -37,7 +37,7 @@ def test_the_pages_follow_a_retraining_its_repetition_and_a_rollback(
         shoot(tab, "model-promoted")
 
         tab.goto(f"{ui.url}/assets/challenger_model")
-        expect(entry(tab, "cause")).to_contain_text(re.compile(r"Drift alarmed on 2020-03-.. \("))
+        expect(entry(tab, "cause")).to_contain_text(re.compile(r"Drift \(.+\) alarmed on 2020-03"))
         tab.goto(f"{ui.url}/runs/{ui.runs('retrain')[1]['id']}")
         tab.get_by_role("button", name=re.compile("Re-execute all")).click()
         wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"] * 3)
@@ -55,13 +55,15 @@ def test_the_pages_follow_a_retraining_its_repetition_and_a_rollback(
         tab.goto(f"{ui.url}/assets/fx_forecasts")
         expect(entry(tab, "target_day")).to_contain_text("2020-03-23")
         expect(entry(tab, "version").get_by_role("cell").last).to_have_text("1")
+        entry(tab, "rates").scroll_into_view_if_needed()
+        expect(tab.get_by_role("cell", name="GBP", exact=True)).to_be_visible()
         shoot(tab, "model-forecasts")
 
         tab.goto(f"{ui.url}/assets/drift_report")
-        expect(entry(tab, "have_the_bands_held")).to_contain_text("outside the 5-95% band")
+        expect(entry(tab, "bands_lately")).to_contain_text("outside the 5-95% band")
         shoot(tab, "model-drift")
-        tab.goto(f"{ui.url}/asset-groups?expanded=global@global:model")
-        shoot(tab, "model-graph")
+        stale = ui.ask("{ assetNodes { assetKey { path } staleStatus } }")
+        assert [node for node in stale if node["staleStatus"] == "STALE"] == []
 
     log = tmp_path / "mlflow.log"
     with background(BIN / "fx-assets", "model", "ui", "--port", free_port(), log=log):

@@ -1,6 +1,5 @@
 """fx_rates + production_model -> fx_forecasts -> drift_report."""
 
-from dataclasses import asdict
 from typing import Any
 
 import dagster as dg
@@ -77,12 +76,17 @@ def _describe_inspection(inspection: monitoring.Inspection) -> dict[str, Any]:
     report, records = inspection.report, inspection.band_records
     facts: dict[str, Any] = {"summary": report.summary, "as_of": str(report.situation.as_of)}
     if model := report.production_model:
-        facts |= {"version": model.version, "in_production_since": str(model.since)}
-    facts["have_the_bands_held"] = calibration.summarize(records)
+        facts |= {"version": model.version, "since": str(model.since)}
+    shocks = "; ".join(map(str, reversed(inspection.shocks[-SHOCKS_LISTED:])))
+    facts["recent_shocks"] = shocks or f"None in the last {calibration.RECENT_FIXINGS} fixings."
     if inspection.watched:
         facts |= _describe_drift(inspection.watched)
+    facts["bands_lately"] = calibration.summarize(records)
     if records:
-        facts["bands_by_currency"] = table(pd.DataFrame(map(asdict, records)).fillna("-"))
+        # Dagster cuts off every value on the page if one table is wide, so these are narrow.
+        rows = [(r.currency, r.verdict, f"{r.outside_5_95} of {r.forecasts}") for r in records]
+        columns = ["currency", "bands", "outside 5-95%"]
+        facts["bands_by_currency"] = table(pd.DataFrame(rows, columns=columns))
     # As plain numbers, the levels also get Dagster's plots over time.
     return facts | report.levels
 
@@ -90,20 +94,16 @@ def _describe_inspection(inspection: monitoring.Inspection) -> dict[str, Any]:
 def _describe_drift(watched: Drift) -> dict[str, Any]:
     from fx_assets.model import pictures
 
-    alarmed = {alarm.signal: alarm.day for alarm in watched.alarms}
     levels = [
         {
             "signal": signal,
             "level": f"{level:.2f}",
             "alarm above": THRESHOLDS[signal],
-            "last alarm": alarmed.get(signal, "none"),
-            "drift lasts": "yes" if signal in watched.lasting else "no",
+            "drift": "lasts" if signal in watched.lasting else "no",
         }
         for signal, level in watched.levels.items()
     ]
-    shocks = "; ".join(map(str, reversed(watched.shocks[-SHOCKS_LISTED:])))
     return {
         "levels": table(pd.DataFrame(levels)),
-        "recent_shocks": shocks or "None under this version.",
         "signals": picture("Drift signals", pictures.signals(watched)),
     }
