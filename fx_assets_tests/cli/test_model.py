@@ -54,6 +54,7 @@ def test_a_promotion_a_rollback_and_a_move(server, sync_to, fx, sql, home, monke
     assert "promoted" in fx("model train").out
 
 
+@pytest.mark.slow
 def test_another_base_and_a_kept_champion(server, sync_to, fx, monkeypatch, tmp_path):
     monkeypatch.setenv("FX_BASE", "jpy")
     sync_to("2004-01-02")
