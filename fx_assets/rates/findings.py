@@ -6,21 +6,22 @@ from typing import NamedTuple
 
 from fx_assets.errors import plain
 from fx_assets.rates import calendar
+from fx_assets.rates.providers import ECB_SITE
 
 # A finding of one of these checks holds its day. The other two are `complete` and `unusual`.
 HOLDING = ("schema", "plausible")
 FINDINGS_NAMED = 3
 
+_LAUNCHPAD = "or in the UI Jobs > load_rates > Materialize all > Open launchpad"
 _FROM_THE_ECB = (
-    "fx-assets sync --from {day} --to {day} --source ecb, or in the UI Jobs > load_rates > "
-    "Materialize all > Open launchpad, with source: ecb for raw_rates."
+    "load it from the ECB's own file: fx-assets sync --from {day} --to {day} --source ecb, "
+    f"{_LAUNCHPAD}, with source: ecb for raw_rates."
 )
+_FROM_A_FILE = "wait for the ECB to correct it, or load a corrected file with --from and --source."
 ADVICE = {
-    "schema": "Such a day is never acceptable. It is asked for again until the source has fixed "
-    f"it. To load it from the ECB's own file: {_FROM_THE_ECB}",
+    "schema": "Such a day is never acceptable. To replace it, {remedy}",
     "plausible": "Compare it with the ECB's figures.\nIf it is right, release it: fx-assets accept "
-    "{day} --reason TEXT, or in the UI Jobs > accept_held_day > Launchpad.\n"
-    f"If not, load it from the ECB's own file: {_FROM_THE_ECB}",
+    "{day} --reason TEXT, or in the UI Jobs > accept_held_day > Launchpad.\nIf not, {remedy}",
     "complete": "The ECB's own file settles this: fx-assets sync --source ecb",
     "unusual": "This holds nothing. Look at it if your books depend on that currency.",
 }
@@ -56,8 +57,9 @@ def summarize(findings: Sequence[Finding]) -> str:
     if len(findings) > FINDINGS_NAMED:
         lines.append(f"And {len(findings) - FINDINGS_NAMED:,} more.")
     for check, advice in ADVICE.items():
-        if days := [finding.as_of for finding in findings if finding.check == check]:
-            lines.append(advice.format(day=min(days)))
+        if first := min((f for f in findings if f.check == check), default=None):
+            remedy = _FROM_A_FILE if first.source == ECB_SITE.name else _FROM_THE_ECB
+            lines.append(advice.format(day=first.as_of, remedy=remedy.format(day=first.as_of)))
     return "\n".join(lines)
 
 

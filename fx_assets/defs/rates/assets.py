@@ -77,7 +77,10 @@ def validated_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
 def fx_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
     """The ECB's fixings against the dollar and the euro, published in FX_HOME/fx.duckdb."""
     loading.load(fx)
-    rows, state = loading.read(fx, "fx_rates", span_of(context)), facts(fx.health())
+    rows, state = (
+        loading.read(fx, "fx_rates", span_of(context)),
+        facts(fx.health(), fx.settings.source),
+    )
     describe_days(context, rows, NOT_FETCHED if NOT_FETCHED_TAG in context.run.tags else "", state)
     # The views change with their table, which takes two events a run however long it is.
     for view in (fx_rates_daily, fx_rates_monthly):

@@ -66,11 +66,15 @@ def catch_up_sensor(
         )
         for load in loads
     ]
-    return sensors.back_off(context, loads) or requests or dg.SkipReason(_why_idle(health))
+    return (
+        sensors.back_off(context, loads)
+        or requests
+        or dg.SkipReason(_why_idle(health, home.settings.source))
+    )
 
 
-def _why_idle(health: Health) -> str:
-    if moment := overview.next_try(health):
+def _why_idle(health: Health, source: str) -> str:
+    if moment := overview.next_try(health, source):
         days = calendar.describe(day for day in health.retries if day <= health.due)
         return f"Not settled yet: {days}. The next try is at {moment}. {health.last_error or ''}"
     if health.until_hint:
@@ -92,7 +96,7 @@ def health_sensor(
     unknown = {key for key, check in shown.items() if not check.evaluation}
     results = checks.standing_results(home, health := home.health(), unknown)
     events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = [
-        *overview.observations(context.instance, health)
+        *overview.observations(context.instance, overview.facts(health, home.settings.source))
     ]
     for key, (last, is_current, _) in shown.items():
         latest = results.get(key) or last

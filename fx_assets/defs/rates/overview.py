@@ -12,12 +12,13 @@ from fx_assets.defs.metadata import table
 from fx_assets.defs.rates.partitions import span_of
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.health import Health
+from fx_assets.workflows import planning
 
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
 
-def facts(health: Health) -> dict[str, str]:
+def facts(health: Health, source: str) -> dict[str, str]:
     """The state of all the rates, which a single partition's metadata cannot show."""
     days = {
         "Missing": health.missing(*health.coverage),
@@ -30,15 +31,17 @@ def facts(health: Health) -> dict[str, str]:
         "newest fixing": health.newest,
         "freshness": f"{health.staleness or 'Fresh.'} {health.until_hint or ''}".strip(),
         "last error": health.last_error,
-        "next try": next_try(health),
+        "next try": next_try(health, source),
         "days to look at": attention,
     }
     return {name: str(fact or "none") for name, fact in shown.items()}
 
 
-def next_try(health: Health) -> str | None:
-    """When a source is next asked for a day that it has failed to settle."""
-    moments = [catch_up.next_try(health, day) for day in health.retries if day <= health.due]
+def next_try(health: Health, source: str) -> str | None:
+    """When the source is next asked for a day that it has failed to settle."""
+    span = min(health.retries, default=health.due), health.due
+    days = planning.unsettled(health, span, source) & health.retries.keys()
+    moments = [catch_up.next_try(health, day) for day in days]
     return clock_time(min(moments)) if moments else None
 
 
@@ -53,9 +56,11 @@ def clock_time(moment: datetime) -> str:
     return f"{moment.astimezone(calendar.FRANKFURT):%Y-%m-%d %H:%M} Frankfurt time"
 
 
-def observations(instance: dg.DagsterInstance, health: Health) -> list[dg.AssetObservation]:
+def observations(
+    instance: dg.DagsterInstance, present: Mapping[str, str]
+) -> list[dg.AssetObservation]:
     """An observation for each asset whose last event does not have the present facts."""
-    present, outdated = facts(health), []
+    outdated = []
     for asset in OBSERVED:
         records = [
             *instance.fetch_materializations(asset, 1).records,
@@ -93,8 +98,12 @@ def describe_days(
 
 def _day(day: date, rows: pd.DataFrame, note: str) -> dict[str, Any]:
     if rows.empty:
-        why = "The ECB published nothing" if calendar.is_open(day) else "TARGET is closed"
-        text = f"{day:%A %Y-%m-%d} is closed. {why}, so the fixing before it stays in force."
+        why = (
+            "is closed"
+            if not calendar.is_open(day)
+            else "counts as closed, as nothing was published"
+        )
+        text = f"{day:%A %Y-%m-%d} {why}. The fixing before it stays in force."
         return {"this partition": text, "dagster/partition_row_count": 0}
     text = f"The fixing of {day:%A %Y-%m-%d}, from {rows['source'].iloc[0]}. {note}".strip()
     repeated = [name for name in ("as_of", "source", "fetched_at") if name in rows]
