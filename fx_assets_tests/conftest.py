@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import sys
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import duckdb
 import pytest
 
 from fx_assets.cli.app import main
+from fx_assets.defs.instance import open_instance
 from fx_assets.rates import calendar
 from fx_assets.settings import Settings
 from fx_assets.workflows import loading
@@ -86,11 +88,25 @@ def fx(capsys, monkeypatch):
     return run
 
 
+@pytest.fixture(scope="session")
+def empty_instance(tmp_path_factory):
+    open_instance(folder := tmp_path_factory.mktemp("empty")).dispose()
+    return folder / "dagster"
+
+
 @pytest.fixture
-def load(fx):
-    return lambda first, last, *more, code=0: fx(
-        f"sync --no-model --from {first} --to {last}", *more, code=code
-    )
+def seed_instance(home, empty_instance):
+    """Gives the home a copy of an empty Dagster instance, which takes half a second to make."""
+    return lambda: (home / "dagster").exists() or shutil.copytree(empty_instance, home / "dagster")
+
+
+@pytest.fixture
+def load(fx, seed_instance):
+    def run(first, last, *more, code=0):
+        seed_instance()
+        return fx(f"sync --no-model --from {first} --to {last}", *more, code=code)
+
+    return run
 
 
 @pytest.fixture

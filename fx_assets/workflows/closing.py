@@ -95,8 +95,8 @@ def _require_complete(health: Health, first: date, last: date) -> None:
     problems = []
     if missing := health.missing(first, last):
         problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
-    # A held answer for a day that has rates does not make the day any less complete.
-    if holds := [hold for hold in health.holds(first, last) if hold.as_of not in health.stored]:
+    # A stored day with a held answer is in doubt too, and a close is for good.
+    if holds := health.holds(first, last):
         problems.append(findings.describe("Held", holds))
     if gaps := health.gaps(first, last):
         problems.append(findings.describe("Incomplete", gaps))

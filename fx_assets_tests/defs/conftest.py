@@ -10,7 +10,8 @@ RATES = ["raw_rates", "validated_rates", "fx_rates"]
 
 
 @pytest.fixture
-def instance(home):
+def instance(home, seed_instance):
+    seed_instance()
     with open_instance(home) as opened:
         yield opened
 

@@ -15,7 +15,7 @@ def without_trace(entry: dg.EventLogEntry) -> dg.EventLogEntry:
     if entry.dagster_event_type == dg.DagsterEventType.RUN_FAILURE:
         event = entry.get_dagster_event()
         data: Any = event.event_specific_data
-        if data.first_step_failure_event:
+        if data and data.first_step_failure_event:
             step = _step(data.first_step_failure_event)
             data = data._replace(first_step_failure_event=step, error=step.step_failure_data.error)
             return entry._replace(dagster_event=event._replace(event_specific_data=data))

@@ -1,9 +1,12 @@
-"""Two things that the UI shows, and for which the public API is missing or slow."""
+"""What the UI shows about partitions and checks, for which the public API is missing or slow."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData,
+)
 from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
 
 
@@ -54,3 +57,26 @@ def shown_checks(
         )
         shown[key] = Shown(record.evaluation, is_current, is_running=False)
     return shown
+
+
+def for_latest_materialization(
+    instance: dg.DagsterInstance,
+    key: dg.AssetCheckKey,
+    result: dg.AssetCheckResult | dg.AssetCheckEvaluation,
+) -> dg.AssetCheckEvaluation:
+    """A result from outside a run, tied to the asset's last materialization so that it shows."""
+    targets = [
+        AssetCheckEvaluationTargetMaterializationData(
+            storage_id=last.storage_id, run_id=last.run_id, timestamp=last.timestamp
+        )
+        for last in instance.fetch_materializations(key.asset_key, 1).records
+    ]
+    return dg.AssetCheckEvaluation(
+        key.asset_key,
+        key.name,
+        result.passed,
+        result.metadata,
+        target_materialization_data=next(iter(targets), None),
+        severity=result.severity,
+        description=result.description,
+    )

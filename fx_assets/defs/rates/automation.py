@@ -102,20 +102,7 @@ def health_sensor(
         latest = results.get(key) or last
         assert latest, "A check without a result has been worked out above."
         if not (last and is_current and last.description == latest.description):
-            events.append(_evaluation(key, latest))
+            events.append(queries.for_latest_materialization(context.instance, key, latest))
     if not events:
         return dg.SkipReason("The pages and check results are true. This acts when that changes.")
     return dg.SensorResult(asset_events=[*events])
-
-
-def _evaluation(
-    key: dg.AssetCheckKey, result: dg.AssetCheckResult | dg.AssetCheckEvaluation
-) -> dg.AssetCheckEvaluation:
-    return dg.AssetCheckEvaluation(
-        key.asset_key,
-        key.name,
-        result.passed,
-        result.metadata,
-        severity=result.severity,
-        description=result.description,
-    )
