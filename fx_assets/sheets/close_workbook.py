@@ -87,7 +87,7 @@ def _period_rates(page: Page, close: Close) -> None:
                 year.note,
             ]
         )
-    _table(page, header, rows, {n: PER_BASE if n <= 4 else IN_BASE for n in range(1, 9)})
+    _table(page, header, rows, dict(enumerate([PER_BASE] * 4 + [IN_BASE] * 4 + ["0"] * 3, 1)))
 
 
 def _daily_fixings(page: Page, close: Close) -> None:

@@ -21,6 +21,8 @@ ROWS, CHARACTERS, DIGITS = 1_048_576, 32_767, 15
 _FIRST_YEAR = 1901
 # A wider table, in characters, would be too small to read on one printed page.
 _FITS_A_PAGE = 240
+# Two spaces after a number keep it apart from text in the next column.
+_MARGIN = "_)_)"
 _RIGHT = {"align": "right", "indent": 1}
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
@@ -69,7 +71,7 @@ class Page:
         formats = number_formats or {}
         looks = [_RIGHT if n in formats or _has_numbers(c) else {} for n, c in enumerate(columns)]
         styles = [
-            self._book.add_format(look | {"num_format": formats.get(n, "General")})
+            self._book.add_format({"num_format": formats.get(n, "General") + _MARGIN})
             if look
             else None
             for n, look in enumerate(looks)
