@@ -7,8 +7,8 @@ import duckdb
 import numpy as np
 import pandas as pd
 import xlsxwriter
-from currency_converter import CurrencyConverter
 
+from benchmarks.conversion import converter
 from benchmarks.measuring import PEERS, measure, ours, report, timed
 from fx_assets_tests.stand_in import HISTORY, ecb_history
 
@@ -41,12 +41,7 @@ def in_sql(home, frame):
 
 
 def compare_sql(home):
-    peer = CurrencyConverter(
-        str(HISTORY),
-        decimal=True,
-        fallback_on_missing_rate=True,
-        fallback_on_missing_rate_method="last_known",
-    )
+    peer = converter(decimal=True)
     history = "1999-01-04", "2026-11-23"
     frame = invoices(1_000_000, *history)
     amounts = [cents * CENT for cents in frame["cents"].tolist()]

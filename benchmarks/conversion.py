@@ -34,13 +34,18 @@ def in_pandas(home, frame):
     return timed(lambda: fx_assets.convert(frame, to="USD", home=home), 5)
 
 
-def compare(home):
-    peer = CurrencyConverter(
+def converter(**options):
+    return CurrencyConverter(
         str(HISTORY),
         fallback_on_missing_rate=True,
         fallback_on_wrong_date=True,
         fallback_on_missing_rate_method="last_known",
+        **options,
     )
+
+
+def compare(home):
+    peer = converter()
     for size in (1000, 1_000_000):
         frame = orders(size)
         rows = list(zip(frame["amount"], frame["currency"], frame["day"].dt.date, strict=True))
