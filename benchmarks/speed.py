@@ -28,7 +28,7 @@ from fx_assets.defs.runs import runner
 from fx_assets.rates import calendar
 from fx_assets.settings import Settings
 from fx_assets.workflows import commands
-from fx_assets_tests.stand_in import HISTORY, StandIn, answer, ecb_history, wide_csv
+from fx_assets_tests.stand_in import HISTORY, StandIn, answer, ecb_history, later_days, zipped
 from fx_assets_tests.system.processes import serving, wait_for
 from fx_assets_tests.system.test_browser import GRAPH, LOOPBACK_ONLY
 
@@ -38,8 +38,8 @@ IMPORTS = "import dagster, pandas, pandera.pandas, duckdb"
 
 
 class Benchmark:
-    def __init__(self, scratch):
-        self.scratch = scratch
+    def __init__(self, scratch, ecb):
+        self.scratch, self.ecb = scratch, ecb
 
     def folder(self, like=None):
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
@@ -86,11 +86,18 @@ class Benchmark:
         shutil.copy(PEERS / "airflow_dag.py", airflow / "dags")
         measure(command, "db", "migrate", **env)
         days, live = iter(NEW_DAYS[1:]), {"FX_HOME": home, "FX_SOURCE": "frankfurter"}
+        later = later_days("2026-12-31")
+        later_ones, current = iter(later), self.folder(self.full_home)
+        self.ecb.lasting_fault = answer(zipped(ecb_history() | later))
+        ours("sync --no-model", FX_HOME=current, FX_UNTIL=next(later_ones))
         work = {
             "The four imports": lambda: measure(sys.executable, "-c", IMPORTS),
             "One day, Airflow": lambda: measure(command, "dags", "test", "fx_rates", day, **env),
             "One day, stock Dagster": lambda: self.stock_dagster(stock, "--partition", day),
-            "One day, fx-assets": lambda: ours("sync --no-model", FX_UNTIL=day, **live),
+            "One day, from Frankfurter": lambda: ours("sync --no-model", FX_UNTIL=day, **live),
+            "One day, from the ECB's file": lambda: ours(
+                "sync --no-model", FX_HOME=current, FX_UNTIL=next(later_ones)
+            ),
             "One day, with forecasts and drift": lambda: ours("sync", FX_UNTIL=next(days), **live),
             "sync with nothing to do": lambda: ours("sync", FX_UNTIL=day, **live),
             "convert": lambda: ours("convert 1 GBP JPY", **live),
@@ -207,9 +214,10 @@ class Benchmark:
             }
             for day, quotes in ecb_history().items()
         }
-        (path := self.scratch / "wide.csv").write_text(wide_csv(days))
+        # Only the ECB's own word passes with the largest real moves, which the copies share.
+        self.ecb.lasting_fault = answer(zipped(days))
         real = self.full_load
-        cost = ours(f"sync --no-model --source {path}", FX_HOME=self.folder())
+        cost = ours(f"sync --no-model --source ecb --to {LAST}", FX_HOME=self.folder())
         slower, larger = (wide / narrow for wide, narrow in zip(cost, real, strict=True))
         ratios = f"{slower:.1f}x the time, {larger:.1f}x the memory"
         report("Full history, ten times the currencies", cost.seconds, ratios)
@@ -246,7 +254,12 @@ class Benchmark:
 
 def main():
     parts = sys.argv[1:] or ["history", "day", "ticks", "ui", "wide", "conversion", "books", "year"]
-    with StandIn() as api, StandIn() as files, tempfile.TemporaryDirectory() as scratch:
+    with (
+        StandIn() as api,
+        StandIn() as files,
+        StandIn() as ecb,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         files.lasting_fault = answer(HISTORY.read_bytes())
         for name in [
             name for name in os.environ if name.startswith(("FX_", "DAGSTER_", "MLFLOW_T"))
@@ -254,10 +267,11 @@ def main():
             del os.environ[name]
         os.environ.update(
             FX_FRANKFURTER_URL=api.url,
+            FX_ECB_URL=f"{ecb.url}/history.zip",
             HISTORY_URL=f"{files.url}/history.zip",
             RUNTIME__DLTHUB_TELEMETRY="false",
         )
-        benchmark = Benchmark(Path(scratch))
+        benchmark = Benchmark(Path(scratch), ecb)
         for part in parts:
             getattr(benchmark, part)()
 

@@ -53,6 +53,14 @@ def wide_csv(days):
     return "".join(",".join(row) + ",\n" for row in [["Date", *codes], *rows])
 
 
+def zipped(days):
+    with zipfile.ZipFile(
+        body := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
+        archive.writestr("eurofxref-hist.csv", wide_csv(days))
+    return body.getvalue()
+
+
 class StandIn(ThreadingHTTPServer):
     daemon_threads = True
 
@@ -117,9 +125,7 @@ class Handler(BaseHTTPRequestHandler):
         if fault := server.faults.pop(0) if server.faults else server.lasting_fault:
             return fault(self)
         if url.path.endswith(".zip"):
-            with zipfile.ZipFile(body := io.BytesIO(), "w") as archive:
-                archive.writestr("eurofxref-hist.csv", wide_csv(server.days))
-            return self.reply(body.getvalue())
+            return self.reply(zipped(server.days))
         if not url.path.endswith("/v2/rates") or query.get("providers") != "ECB":
             return self.reply(b'{"status":404,"message":"not found"}', 404)
         first, last = date.fromisoformat(query["from"]), date.fromisoformat(query["to"])

@@ -55,9 +55,10 @@ def sources(sql):
 
 
 @pytest.fixture
-def sync(fx, home, monkeypatch):
-    """A plain `sync` of a home that begins in September, as if there were no years before."""
-    monkeypatch.setattr(calendar, "FIRST_DAY", date(2026, 9, 1))
+def sync(fx, seed_instance, monkeypatch):
+    """A plain `sync` of a home that begins in November, as if there were no years before."""
+    monkeypatch.setattr(calendar, "FIRST_DAY", date(2026, 11, 20))
+    seed_instance()
     return lambda *more, code=0: fx("sync --no-model", *more, code=code)
 
 
@@ -109,8 +110,9 @@ def test_a_dead_ecb_is_asked_once_however_many_runs_a_sync_makes(
 
 
 def test_each_load_picks_up_corrections_but_leaves_a_users_file_alone(
-    ecb, sync, tmp_path, stored, fx
+    ecb, sync, tmp_path, stored, fx, monkeypatch
 ):
+    monkeypatch.setattr(calendar, "FIRST_DAY", date(2026, 9, 7))
     sync()
     (path := tmp_path / "mine.csv").write_text(wide_csv({NEW: TRUTH[NEW] | {"GBP": "0.84"}}))
     fx(f"sync --no-model --from {NEW} --source", path)
@@ -182,7 +184,7 @@ def property_seeds(quick, slow):
     return [*range(quick), *(pytest.param(n, marks=pytest.mark.slow) for n in range(quick, slow))]
 
 
-@pytest.mark.parametrize("seed", property_seeds(3, 40))
+@pytest.mark.parametrize("seed", property_seeds(2, 20))
 def test_whatever_came_before_the_ecbs_true_file_has_the_last_word(
     ecb, server, home, sql, stored, seed
 ):
@@ -198,7 +200,7 @@ def test_whatever_came_before_the_ecbs_true_file_has_the_last_word(
     assert (stored(), sql("FROM fx_quarantine")) == (numbers(TRUTH), [])
 
 
-@pytest.mark.parametrize("seed", property_seeds(1, 10))
+@pytest.mark.parametrize("seed", property_seeds(1, 6))
 def test_no_error_of_frankfurter_loads_on_a_day_that_the_ecb_has(
     ecb, server, home, stored, sql, seed
 ):

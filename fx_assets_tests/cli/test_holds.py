@@ -8,10 +8,11 @@ JPY = f"SELECT rate_per_eur::DOUBLE FROM fx_rates WHERE as_of = '{DAY}' AND curr
 
 def test_a_held_answer_of_the_ecb_outlives_a_plain_sync(server, load, fx, stored_days, clock):
     clock("1999-01-06 18:00")
+    server.days = {day: ecb_history()[day] for day in ("1999-01-04", "1999-01-05", "1999-01-06")}
     fx("sync --no-model")
     server.scale("1999-01-05", "JPY", 100)
     load("1999-01-05", "1999-01-05", "--source", "ecb", code=1)
-    server.reset()
+    server.scale("1999-01-05", "JPY", 1)
     assert "Held 1999-01-05" in fx("sync --no-model", code=1).err
     assert "Held 1999-01-05" in load("1999-01-05", "1999-01-05", code=1).err
     assert stored_days("fx_quarantine") == ["1999-01-05"]

@@ -131,9 +131,9 @@ def small_disk(home):
 def test_a_full_disk_fails_cleanly_and_tells_someone(small_disk, server, sql, history_folder):
     run("sync --offline --no-model --to 1999-06-30")
     before = sql("FROM fx_rates")
+    server.messages.clear()
     for free in (0, 100_000, 400_000, 1_000_000, 2_000_000):
         (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - free))
-        server.messages.clear()
         error = run("sync --offline --no-model --to 2000-12-29", code=1).stderr
         assert "space" in error or "disk" in error, error
         assert len(error.splitlines()) < 8, error
