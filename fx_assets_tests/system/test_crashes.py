@@ -67,7 +67,8 @@ def test_fifty_kills_of_loads_and_retraining_lose_nothing(home, sql, history_fol
         kills += kill_at_random("sync --offline --no-model", rng, 1.5, FX_UNTIL=str(until))
         if rows or (home / "fx.duckdb").exists():
             stored = sql("FROM fx_rates ORDER BY ALL")
-            assert stored == sql(rates_between("1999-01-01", stored[-1][0]), history_folder)
+            newest = stored[-1][0] if stored else "1999-01-01"
+            assert stored == sql(rates_between("1999-01-01", newest), history_folder)
             assert len(stored) >= rows
             rows = len(stored)
     run("sync --offline --no-model", FX_UNTIL="2004-01-02")

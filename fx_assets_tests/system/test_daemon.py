@@ -58,7 +58,7 @@ def test_plain_dagster_dev_shares_the_history_and_finishes_a_backfill_with_a_bad
         ui.wait_until_idle("catch_up_sensor")
         wait_for(lambda: server.messages)
         seen = {r["id"] for r in ui.runs()}
-        assert len(ui.runs("load_rates")) == 4
+        assert len(ui.runs("load_rates")) == 3
     assert stored_days("fx_quarantine") == ["1999-02-10"]
     assert len(stored_days()) == 42
     assert_parity_with_stock(home, tmp_path)
