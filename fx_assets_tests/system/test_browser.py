@@ -143,6 +143,15 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
         expect(page.get_by_text("Stack Trace")).to_have_count(0)
         shoot(page, "held-run")
 
+        # The clicks that this advice names.
+        page.goto(f"{ui.url}/locations/fx_assets.definitions/jobs/accept_held_day")
+        expect(page.get_by_role("tab", name="Launchpad")).to_be_visible()
+        page.goto(f"{ui.url}/locations/fx_assets.definitions/jobs/load_rates")
+        page.get_by_role("button", name="arrow_drop_down").last.click()
+        page.get_by_role("menuitem", name="Open launchpad").click()
+        expect(page.get_by_role("dialog").get_by_text("raw_rates").first).to_be_visible()
+        shoot(page, "launchpad")
+
 
 def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
     monkeypatch.setenv("FX_SOURCE", "auto")

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from fx_assets.defs.rates.partitions import green_days
 from fx_assets.warehouse.migrations import FORMAT_VERSION
 from fx_assets_tests.stand_in import StandIn, ecb_history, wide_csv
 from fx_assets_tests.system.processes import BIN, ROOT, run
+from fx_assets_tests.test_docs import BLOCK, output_of
 
 pytestmark = pytest.mark.slow
 
@@ -109,6 +111,21 @@ def test_it_opens_with_everything(old_home, server, sql, tmp_path):
     assert server.messages == []
     run(f"accept {HELD} --reason real")
     run("check")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tables.md", "docs/deployment.md"])
+def test_the_released_manuals_recipes_print_what_they_did(
+    history_folder, page, tmp_path, monkeypatch
+):
+    manual = subprocess.check_output(["git", "show", f"{FORMAT_1}:{page}"], cwd=ROOT, text=True)
+    shutil.copytree(history_folder, tmp_path / "fx_data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FX_HOME")
+    recipes = [block for block in BLOCK.findall(manual) if block[0] != "sh"]
+    assert recipes
+    for language, code, shown in recipes:
+        # The graph has gained assets since, and one recipe counts them.
+        assert re.sub(r"\d+ assets", "11 assets", output_of(language, code)) == shown
 
 
 def test_its_published_file_alone_is_enough(old_home):
