@@ -22,6 +22,7 @@ FRANKFURTER = Source("frankfurter", 1, official=False)
 BUNDLED = Source("bundled", 2, official=True)
 ECB_SITE = Source("ecb", 3, official=True)
 FILE = Source("file", 3, official=False)
+BDI_MIRROR = Source("frankfurter-bdi", 1, official=False)
 
 
 class Limits(NamedTuple):
@@ -46,6 +47,9 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Provider:
+    # The name is what tables show and what Frankfurter calls it. The title is for sentences.
+    name: str
+    title: str
     first_day: date
     is_open: Callable[[date], bool]
     zone: ZoneInfo
@@ -76,6 +80,8 @@ class Provider:
 
 
 ECB = Provider(
+    name="ECB",
+    title="the ECB",
     first_day=calendar.FIRST_DAY,
     is_open=calendar.is_open,
     zone=calendar.FRANKFURT,
@@ -85,4 +91,16 @@ ECB = Provider(
     decimals=6,
     limits=Limits(),
     sources={source.name: source for source in (FRANKFURTER, BUNDLED, ECB_SITE, FILE)},
+)
+
+# Banca d'Italia, which quotes the extra currencies on the ECB's calendar.
+BDI = replace(
+    ECB,
+    name="BDI",
+    title="Banca d'Italia",
+    zone=ZoneInfo("UTC"),
+    # Frankfurter polls the bank from 16:00 to 19:00 UTC.
+    due_at=time(19, 15),
+    late_at=time(21, 0),
+    sources={BDI_MIRROR.name: BDI_MIRROR},
 )

@@ -129,6 +129,38 @@ FX_RATES = pa.DataFrameSchema(
     strict=True,
 )
 
+RAW_EXTRA_RATES = pa.DataFrameSchema(
+    {**RAW_RATES.columns, "source": _text("frankfurter-bdi")},
+    name="RawExtraRates",
+    description=RAW_RATES.description,
+    strict=True,
+)
+
+EXTRA_QUOTES = pa.DataFrameSchema(
+    {name: VALIDATED_RATES.columns[name] for name in ("base", "currency", "rate_per_eur")}
+    | {"as_of": pa.Column("datetime64[ns]")},
+    checks=[_ONE_RATE],
+    name="ExtraQuotes",
+    description="Quotes per euro. A rate that breaks one of these rules is never acceptable.",
+    strict=True,
+)
+
+FX_EXTRA_RATES = pa.DataFrameSchema(
+    {
+        "as_of": _AS_OF,
+        "currency": _CURRENCY,
+        "rate_per_eur": pa.Column(
+            float, _RATE_PER_EUR.checks, description="Units per euro: the provider's own digits"
+        ),
+        "provider": _text("BDI, for Banca d'Italia"),
+        "loaded_at": pa.Column("datetime64[ns]", description="When the value last changed, in UTC"),
+    },
+    checks=[_ONE_RATE],
+    name="FxExtraRates",
+    description="One row for each fixing and extra currency. The rates are indicative.",
+    strict=True,
+)
+
 TRAINING_SET = pa.DataFrameSchema(
     {"as_of": _AS_OF, "currency": _CURRENCY, "rate": _positive("Units per FX_BASE")},
     checks=[_ONE_RATE],

@@ -1,0 +1,96 @@
+"""The extra currencies' gate. It refuses a reply that contradicts the ECB, and holds single rates.
+
+An answer that is not refused comes into force, but for each rate that has a holding finding.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from fx_assets.rates import jumps
+from fx_assets.rates.answers import State
+from fx_assets.rates.findings import Breach, Finding
+from fx_assets.rates.gate import Ruling
+from fx_assets.rates.providers import BDI, BDI_MIRROR
+from fx_assets.rates.schemas import EXTRA_QUOTES, violations
+from fx_assets.rates.selection import ECB_CURRENCIES, WITNESS
+
+Found = Iterator[tuple[int, Finding]]
+
+
+def screen(quotes: pd.DataFrame, dollars: Mapping[date, Set[float]]) -> tuple[Ruling, pd.DataFrame]:
+    """The ruling on each answer as a whole and on its malformed rates, and the rates that remain.
+
+    `quotes` has the rows of at most one answer for each day, with its id in `answer`. `dollars` has
+    the values of the witness that are in order on each day.
+    """
+    days = quotes.drop_duplicates("answer").set_index("answer")["as_of"].dt.date.to_dict()
+    quotes = quotes[~quotes["currency"].isin(ECB_CURRENCIES - {WITNESS})]
+    quotes = quotes.assign(rate_per_eur=pd.to_numeric(quotes["quote"], "coerce").astype(float))
+    quotes = quotes.drop_duplicates(["answer", "base", "currency", "rate_per_eur"])
+    broken = violations(EXTRA_QUOTES, quotes[list(EXTRA_QUOTES.columns)])
+    malformed = broken.join(quotes[["answer", "quote"]])
+    quotes = quotes.drop(broken.index.unique())
+    witness = quotes["currency"].isin([WITNESS])
+    said = quotes[witness].set_index("answer")["rate_per_eur"].to_dict()
+    ruling = Ruling(findings=defaultdict(list))
+    for answer, day in days.items():
+        refusal = _contradiction(day, said.get(answer), dollars.get(day, set()))
+        ruling.states[answer] = State.HELD if refusal else State.IN_FORCE
+        ruling.findings[answer] += filter(None, [refusal])
+    passed = {answer for answer, state in ruling.states.items() if state == State.IN_FORCE}
+    for row in malformed[malformed["answer"].isin(passed)].to_dict("records"):
+        breach = Breach("schema", row["rule"], row["currency"], row["detail"])
+        value = row["base" if row["rule"] == "bad_base" else "quote"]
+        ruling.findings[row["answer"]].append(_finding(row["as_of"].date(), breach, value))
+    rates = quotes[~witness & quotes["answer"].isin(passed)]
+    return ruling, rates[["answer", "as_of", "currency", "rate_per_eur"]]
+
+
+def _contradiction(day: date, said: float | None, known: Set[float]) -> Finding | None:
+    if said is None:
+        detail = "the reply has no usable rate to compare with the ECB's"
+        return _finding(day, Breach("schema", "no_usd", WITNESS, detail), "")
+    if said in known:
+        return None
+    detail = f"contradicts the ECB's {' or '.join(map(str, sorted(known)))}"
+    return _finding(day, Breach("plausible", "contradicts_ecb", WITNESS, detail), f"{said:.15g}")
+
+
+def judge(rates: pd.DataFrame) -> Found:
+    """The findings for undecided rates, each with its answer.
+
+    `rates` has answer, as_of, currency, rate_per_eur, accepted and `stored`, the loaded rate or 0,
+    in the order of currency and day. A loaded rate that is only compared with has itself in both.
+    """
+    values = rates["rate_per_eur"].to_numpy()
+    trusted = rates["accepted"].to_numpy() | (values == rates["stored"].to_numpy())
+    overlong = ~trusted & (np.abs(values - values.round(BDI.decimals)) > 1e-13 * values)
+    detail = f"has more than the {BDI.decimals} decimals that are kept"
+    for row in rates[overlong].to_dict("records"):
+        breach = Breach("plausible", "extra_digits", row["currency"], detail)
+        yield row["answer"], _finding(row["as_of"].date(), breach, f"{row['rate_per_eur']:.15g}")
+    rates = rates.assign(trusted=trusted)[~overlong]
+    for code, series in rates[rates["currency"].isin(_moving(rates))].groupby("currency"):
+        columns = (series[name].tolist() for name in ("rate_per_eur", "trusted", "stored"))
+        points = list(map(jumps.Point, series["as_of"].dt.date, *columns))
+        answers = series["answer"].tolist()
+        for position, breach in jumps.judge(str(code), points):
+            day, rate = points[position][:2]
+            yield answers[position], _finding(day, breach, f"{rate:.15g}")
+
+
+def _moving(rates: pd.DataFrame) -> set[str]:
+    """The currencies with a step that some rule could object to. Most have none."""
+    values, stored = rates["rate_per_eur"], rates["stored"]
+    before = values.groupby(rates["currency"], sort=False).shift()
+    steps = np.fmax(np.abs(np.log(values / before)), np.abs(np.log(values / stored[stored > 0])))
+    return set(rates["currency"][steps >= np.log(jumps.SMALLEST_INVERSION)])
+
+
+def _finding(day: date, breach: Breach, value: str) -> Finding:
+    check, rule, code, detail = breach
+    return Finding(day, check, rule, code, value, detail, BDI_MIRROR.name)

@@ -1,0 +1,91 @@
+"""The rules for one extra currency's rates, in the order of their days.
+
+A jump is held until the next fixing tells a devaluation from a typing error. A much larger one is
+a change of unit, or an error of unit, and only a person can tell which.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from fx_assets.rates.findings import Breach
+
+# A doubling, less what the euro itself may move on the same day.
+JUMP = 1.9
+UNIT_CHANGE = 5.0
+# Nearer to parity than this, an inverted rate cannot be told from a real move.
+SMALLEST_INVERSION = 1.1
+# An inversion is believed when undoing it leaves less than this power of the factor.
+UNEXPLAINED = 0.25
+# A rate within this factor of a held change of unit is in that unit, wherever the old level is.
+SAME_UNIT = 1.25
+# A rate that is older than this says nothing about the next.
+MEMORY = timedelta(days=366)
+# A jump is judged by the first of this many fixings that is not itself far off.
+WITNESSES = 3
+
+FOLLOWS = "follows_unit_change"
+
+
+class Point(NamedTuple):
+    day: date
+    rate: float
+    # Whether the rate is loaded already, or someone has accepted it.
+    trusted: bool
+    # The loaded rate that this one would revise, or else 0.
+    stored: float = 0
+
+
+def factor(rate: float, other: float) -> float:
+    return max(rate / other, other / rate)
+
+
+def changes_unit(rates: Sequence[float]) -> bool:
+    return any(factor(*pair) >= UNIT_CHANGE for pair in pairwise(rates))
+
+
+def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
+    """The position of each rate that is held or unusual, with the reason."""
+    # The last rate that passed, and the last one in a unit that nobody has accepted.
+    level = other_unit = 0.0
+    for position, point in enumerate(points):
+        if position and point.day - points[position - 1].day > MEMORY:
+            level = other_unit = 0
+        later = points[position + 1 : position + 1 + WITNESSES]
+        known = point.stored or level or next((p.rate for p in later[:1] if p.trusted), 0)
+        if point.trusted or not known:
+            breach = None
+        elif other_unit and _is_in_unit(point.rate, other_unit, known):
+            breach = Breach("plausible", FOLLOWS, code, "follows a change of unit that is held")
+        else:
+            breach = _jump(code, point.rate, known, later)
+        if breach:
+            yield position, breach
+        if not breach or breach.check == "unusual":
+            level, other_unit = point.rate, 0
+        else:
+            level = point.stored or level
+            other_unit = point.rate if breach.rule in (FOLLOWS, "unit_change") else other_unit
+
+
+def _is_in_unit(rate: float, unit: float, level: float) -> bool:
+    return factor(rate, unit) < max(factor(rate, level), SAME_UNIT)
+
+
+def _jump(code: str, rate: float, known: float, later: Sequence[Point]) -> Breach | None:
+    size = factor(rate, known)
+    inverted = size >= SMALLEST_INVERSION and factor(1 / rate, known) < size**UNEXPLAINED
+    if size < JUMP and not inverted:
+        return None
+    change = f"by a factor of {size:,.2f} from {known:.12g}"
+    if size >= UNIT_CHANGE:
+        return Breach("plausible", "unit_change", code, f"has moved {change}, as if in a new unit")
+    rule, how = ("inverted", "looks inverted, having moved") if inverted else ("jump", "has moved")
+    for point in later:
+        to_new, to_old = factor(point.rate, rate), factor(point.rate, known)
+        if point.trusted or min(to_new, to_old) < UNIT_CHANGE:
+            if to_new < to_old:
+                return Breach("unusual", "large_move", code, f"has moved {change}, and stayed")
+            return Breach("plausible", rule, code, f"{how} {change}, and the next fixing undid it")
+    return Breach("plausible", rule, code, f"{how} {change}, and waits for the next fixing")
