@@ -19,6 +19,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
+from fx_assets.rates.selection import EVERYTHING, Selection
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
 
@@ -56,6 +57,15 @@ def _words(value: Any) -> Any:
     return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
 
 
+def _extra_codes(words: tuple[str, ...]) -> tuple[str, ...]:
+    """In capitals, ALL is the Albanian lek."""
+    if not any(word.lower() == EVERYTHING and word != "ALL" for word in words):
+        return tuple(map(currency_code, words))
+    if len(words) > 1:
+        raise ValueError(f"'{EVERYTHING}' stands alone; the Albanian lek is written ALL")
+    return (EVERYTHING,)
+
+
 Currency = Annotated[str, AfterValidator(currency_code)]
 WebAddress = Annotated[SecretStr, AfterValidator(_web_address)]
 
@@ -74,9 +84,16 @@ class Settings(BaseSettings):
     until: date | None = None
     base: Currency = "USD"
     required_currencies: Annotated[tuple[Currency, ...], NoDecode, BeforeValidator(_words)] = ()
+    extra_currencies: Annotated[
+        tuple[str, ...], NoDecode, BeforeValidator(_words), AfterValidator(_extra_codes)
+    ] = ()
     notify_urls: SecretStr = SecretStr("")
     celery_broker_url: SecretStr | None = None
     tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
+
+    @property
+    def extra(self) -> Selection:
+        return Selection(self.extra_currencies)
 
     @property
     def registry_folder(self) -> Path:

@@ -69,6 +69,9 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.days = dict(ecb_history())
         self.published_until = "9999-12-31"
+        # Banca d'Italia's rates, in the same shape. A day gets the ECB's USD unless it has its own.
+        self.extra = {}
+        self.extra_faults = []
         # Each answers one request in place of the real reply; None lets one through.
         self.faults = []
         self.lasting_fault = None
@@ -104,16 +107,33 @@ class StandIn(ThreadingHTTPServer):
     def titles(self):
         return [message["title"].removeprefix("fx-assets: ") for message in self.messages]
 
-    def rates(self, first, last):
-        days = sorted(day for day in self.days if day <= min(last, self.published_until))
+    def extra_rates(self, first, last, codes):
+        oldest = str(date.fromisoformat(first) - timedelta(days=CARRIED_DAYS))
+        known = {
+            day: {
+                code: rate
+                for code, rate in ({"USD": self.days.get(day, {}).get("USD")} | quotes).items()
+                if rate is not None and (not codes or code in codes)
+            }
+            for day, quotes in self.extra.items()
+            if oldest <= day <= last
+        }
+        return self.rates(first, last, known)
+
+    def extra_requests(self):
+        return [request for request in self.requests if request.get("providers") == "BDI"]
+
+    def rates(self, first, last, extra=None):
+        known = self.days if extra is None else extra
+        days = sorted(day for day in known if day <= min(last, self.published_until))
         oldest = str(date.fromisoformat(first) - timedelta(days=CARRIED_DAYS))
         # On the first day, each currency's last rate of the past two weeks, under its own date.
-        carried = {code: day for day in days if oldest <= day <= first for code in self.days[day]}
+        carried = {code: day for day in days if oldest <= day <= first for code in known[day]}
         rows = [(day, code) for code, day in carried.items()]
-        rows += [(day, code) for day in days if day > first for code in self.days[day]]
-        rows += [(day, "EUR") for day in {day for day, _ in rows}]
+        rows += [(day, code) for day in days if day > first for code in known[day]]
+        rows += [(day, "EUR") for day in {day for day, _ in rows} if extra is None]
         row = '{{"date":"{}","base":"EUR","quote":"{}","rate":{}}}'.format
-        cells = (row(day, code, self.days[day].get(code, "1.0")) for day, code in sorted(set(rows)))
+        cells = (row(day, code, known[day].get(code, "1.0")) for day, code in sorted(set(rows)))
         return f"[{','.join(cells)}]".encode()
 
 
@@ -126,12 +146,19 @@ class Handler(BaseHTTPRequestHandler):
             return fault(self)
         if url.path.endswith(".zip"):
             return self.reply(zipped(server.days))
-        if not url.path.endswith("/v2/rates") or query.get("providers") != "ECB":
+        if not url.path.endswith("/v2/rates") or query.get("providers") not in ("ECB", "BDI"):
             return self.reply(b'{"status":404,"message":"not found"}', 404)
         first, last = date.fromisoformat(query["from"]), date.fromisoformat(query["to"])
         if (last - first).days > 5 * 366:
             return self.reply(b'{"status":422,"message":"date range exceeds 5 years"}', 422)
-        return self.reply(server.rates(query["from"], query["to"]))
+        if query["providers"] == "ECB":
+            return self.reply(server.rates(query["from"], query["to"]))
+        if server.extra_faults and (fault := server.extra_faults.pop(0)):
+            return fault(self)
+        codes = query["quotes"].split(",") if "quotes" in query else []
+        if "XYZ" in codes:
+            return self.reply(b'{"status":422,"message":"invalid currency: XYZ"}', 422)
+        return self.reply(server.extra_rates(query["from"], query["to"], codes))
 
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

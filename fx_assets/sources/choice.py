@@ -12,7 +12,7 @@ from fx_assets.rates import providers
 from fx_assets.rates.calendar import Span
 from fx_assets.settings import Settings
 from fx_assets.sources.ecb import Bundled, EcbFile, EcbSite
-from fx_assets.sources.frankfurter import Frankfurter
+from fx_assets.sources.frankfurter import Frankfurter, FrankfurterExtra
 from fx_assets.sources.http import Client
 
 
@@ -38,6 +38,11 @@ def choose(name: str, settings: Settings, *, patient: bool = True) -> Reader:
     return named.get(name) or EcbFile(Path(name))
 
 
+def extra(settings: Settings) -> FrankfurterExtra:
+    client = Client(settings.retry_seconds, settings.timeout_seconds)
+    return FrankfurterExtra(settings.frankfurter_url.get_secret_value(), client, settings.extra)
+
+
 def coverage(name: str, settings: Settings) -> Span | None:
     return None if name == "auto" else choose(name, settings).coverage()
 
@@ -51,4 +56,4 @@ def best_source(name: str, day: date) -> providers.Source:
     """The source that a setting asks first for this day."""
     if name == "auto":
         return providers.BUNDLED if day <= bundled_end() else providers.ECB_SITE
-    return providers.ECB.sources.get(name, providers.FILE)
+    return {**providers.ECB.sources, **providers.BDI.sources}.get(name, providers.FILE)
