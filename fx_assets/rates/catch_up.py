@@ -28,7 +28,7 @@ def unsettled(
     """The missing, held, incomplete and unconfirmed days that this source could put right."""
     doubtful = {
         finding.as_of
-        for finding in health.findings
+        for finding in health.doubts
         if source_of(finding.as_of).rank >= health.provider.sources[finding.source].rank
         or (finding.source == FILE.name and finding.as_of not in health.stored)
     }

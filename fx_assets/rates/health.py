@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.findings import HOLDING, Finding
-from fx_assets.rates.providers import Provider
+from fx_assets.rates.providers import ECB, Provider
+from fx_assets.rates.selection import ECB_CURRENCIES
 
 
 class Retry(NamedTuple):
@@ -50,12 +51,21 @@ class Health:
         return {finding.as_of for finding in self.holds()}
 
     @property
+    def doubts(self) -> Sequence[Finding]:
+        """The findings that asking again may settle."""
+        return self.findings
+
+    @property
     def last_error(self) -> str | None:
         newest = max(self.retries.values(), key=lambda retry: retry.at, default=None)
         return newest.error if newest else None
 
     def holds(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         return [f for f in self.findings if f.check in HOLDING and first <= f.as_of <= last]
+
+    def hold_incidents(self) -> list[tuple[str, Finding]]:
+        """The holds that someone should be told of, each with the name of its incident."""
+        return [(f"held {finding.as_of}", finding) for finding in self.holds()]
 
     def gaps(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         """The currencies that incomplete days lack."""
@@ -108,8 +118,12 @@ class Health:
         """A sentence about required currencies that the newest fixing lacks."""
         if not (codes := ", ".join(self.absent_currencies)):
             return None
+        hint = ""
+        if self.provider.name == ECB.name and set(self.absent_currencies) - ECB_CURRENCIES:
+            hint = " FX_EXTRA_CURRENCIES adds currencies that the ECB lacks."
         return (
             f"The newest fixing, {self.newest}, lacks {codes}, which FX_REQUIRED_CURRENCIES names."
+            + hint
         )
 
     def holes(self, first: date = date.min, last: date = date.max) -> list[str]:
@@ -123,13 +137,19 @@ class Health:
         elif missing := self.missing(start, end):
             problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
         found = {"Held": self.holds(first, last), "Incomplete": self.gaps(first, last)}
-        return problems + [
-            findings.describe(state, found[state]) for state in found if found[state]
-        ]
+        return problems + [self.describe(state, found[state]) for state in found if found[state]]
 
     def problems(self) -> list[str]:
         """Everything that is not well with the rates."""
-        return list(filter(None, [self.staleness, *self.holes(), self.shortfall]))
+        found = [self.staleness, *self.holes(), self.shortfall]
+        return [self.labelled(problem) for problem in found if problem]
+
+    def describe(self, state: str, found: Sequence[Finding]) -> str:
+        return findings.describe(state, found)
+
+    def labelled(self, text: str) -> str:
+        """A sentence about these rates, for a place that also has others'."""
+        return text
 
     def describe_absence(self, days: Sequence[date], error: str | None) -> str:
         """Tells a source that is broken from one that is late or lacks the days."""

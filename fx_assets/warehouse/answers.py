@@ -1,6 +1,6 @@
 """Keeping what the sources said, and the gate's ruling on it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import pandas as pd
@@ -8,15 +8,18 @@ import pandas as pd
 from fx_assets.rates import calendar
 from fx_assets.rates.answers import Answer, State
 from fx_assets.rates.gate import Ruling
-from fx_assets.rates.providers import ECB, Source
+from fx_assets.rates.providers import BDI, ECB, Source
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, day_list, mark_for_publication, value
 
 
-def record(con: Connection, quotes: pd.DataFrame, *, chosen: bool) -> int:
+def record(
+    con: Connection, quotes: pd.DataFrame, *, chosen: bool, scope: Sequence[str] | None = None
+) -> int:
     """Keep each day's answer, or note that it was seen again. Returns the number of this fetch.
 
     `chosen` says that someone named the source, which lets it replace another of the same rank.
+    `scope` has the extra currencies that were asked for, and is None for the ECB's.
     """
     fetch: int = value(con, "SELECT coalesce(max(seen), 0) + 1 FROM answers")
     con.register("fetched_quotes", quotes)
@@ -25,19 +28,32 @@ def record(con: Connection, quotes: pd.DataFrame, *, chosen: bool) -> int:
         SELECT *, coalesce(?, earlier, 0) AS chosen,
             row_number() OVER (ORDER BY as_of) + (SELECT coalesce(max(id), 0) FROM answers) AS id
         FROM answers_in('fetched_quotes')
-        LEFT JOIN (SELECT as_of, source, max(chosen) AS earlier FROM answers GROUP BY ALL)
-        USING (as_of, source) ORDER BY as_of""",
+        LEFT JOIN (
+            SELECT as_of, source, max(chosen) AS earlier,
+                arg_max(id, seen) FILTER (state = 'in force') AS standing
+            FROM answers GROUP BY as_of, source
+        ) USING (as_of, source) ORDER BY as_of""",
         [fetch if chosen else None],
     )
-    if value(con, "SELECT count(*) FROM fetched ANTI JOIN answers USING (as_of, source, digest)"):
+    news = """SELECT count(*) FROM fetched LEFT JOIN answers USING (as_of, source, digest)
+        WHERE answers.id IS NULL OR NOT list_has_all(scope, ?::VARCHAR[])"""
+    if value(con, news, scope):
         mark_for_publication(con)
     con.execute(
         """MERGE INTO answers USING fetched USING (as_of, source, digest)
         WHEN MATCHED THEN UPDATE SET quotes = fetched.quotes, last_seen = $now, seen = $fetch,
-            chosen = fetched.chosen, state = CASE state WHEN 'in force' THEN state ELSE 'new' END
-        WHEN NOT MATCHED THEN INSERT
-            VALUES (id, as_of, source, digest, quotes, $now, $now, chosen, $fetch, 'new', false)""",
-        {"now": calendar.utc(), "fetch": fetch},
+            chosen = fetched.chosen, scope = list_distinct(scope || $scope::VARCHAR[]),
+            state = CASE answers.id WHEN standing THEN state ELSE 'new' END
+        WHEN NOT MATCHED THEN INSERT VALUES (
+            id, as_of, source, digest, quotes, $now, $now, chosen, $fetch, 'new', false,
+            $provider, $scope
+        )""",
+        {
+            "now": calendar.utc(),
+            "fetch": fetch,
+            "provider": (BDI if scope else ECB).name,
+            "scope": scope,
+        },
     )
     return fetch
 
@@ -51,14 +67,16 @@ def withdraw(con: Connection, days: Collection[date], sources: Collection[Source
 
 
 def days_in(con: Connection, *states: State) -> list[date]:
-    query = "SELECT DISTINCT as_of FROM answers WHERE state IN ? ORDER BY as_of"
-    return column(con, query, [state.value for state in states])
+    """The days on which the ECB's answers are in one of these states."""
+    query = "SELECT DISTINCT as_of FROM answers WHERE provider = ? AND state IN ? ORDER BY as_of"
+    return column(con, query, ECB.name, [state.value for state in states])
 
 
 def standing(con: Connection, first: date, last: date) -> tuple[list[Answer], pd.DataFrame]:
-    """The new, held and in-force answers of a range, and their quotes."""
-    wanted = f"as_of BETWEEN '{first}' AND '{last}' AND state IN ('new', 'held', 'in force')"
-    accepted = "digest IN (SELECT digest FROM fx_acceptances)"
+    """The ECB's new, held and in-force answers of a range, and their quotes."""
+    wanted = f"""provider = '{ECB.name}' AND as_of BETWEEN '{first}' AND '{last}'
+        AND state IN ('new', 'held', 'in force')"""
+    accepted = "digest IN (SELECT digest FROM fx_acceptances WHERE currency IS NULL)"
     rows = con.execute(
         f"SELECT id, as_of, source, state, {accepted}, chosen, seen FROM answers WHERE {wanted}"
     ).fetchall()
@@ -77,17 +95,22 @@ def store_ruling(con: Connection, ruling: Ruling) -> None:
         WHERE ruled.id = answers.id;
         DELETE FROM findings WHERE answer IN (SELECT id FROM ruled)"""
     )
+    add_findings(con, ruling)
+    if before != con.execute("FROM fx_quarantine ORDER BY ALL").fetchall():
+        mark_for_publication(con)
+
+
+def add_findings(con: Connection, ruling: Ruling) -> None:
     if rows := [(n, *found[1:6]) for n, findings in ruling.findings.items() for found in findings]:
         con.register("found", pd.DataFrame(rows))
         con.execute("INSERT INTO findings FROM found")
-    if before != con.execute("FROM fx_quarantine ORDER BY ALL").fetchall():
-        mark_for_publication(con)
 
 
 def outranked(con: Connection, fetch: int) -> list[tuple[date, str]]:
     """The days on which a fetch differs from a better source, each with that source."""
     return con.execute(
-        """SELECT as_of, winner.source FROM answers loser JOIN answers winner USING (as_of)
+        """SELECT as_of, winner.source
+        FROM answers loser JOIN answers winner USING (as_of, provider)
         WHERE loser.seen = ? AND loser.state = 'outranked' AND winner.state = 'in force'
             AND loser.digest <> winner.digest ORDER BY as_of""",
         [fetch],
@@ -97,7 +120,7 @@ def outranked(con: Connection, fetch: int) -> list[tuple[date, str]]:
 def accept(con: Connection, answer: Answer, reason: str) -> None:
     con.execute(
         """INSERT INTO fx_acceptances
-        SELECT as_of, ?, string_agg(DISTINCT rule, ', '), digest, ?
+        SELECT as_of, ?, string_agg(DISTINCT rule, ', '), digest, ?, NULL, NULL
         FROM findings JOIN answers ON id = answer WHERE id = ? GROUP BY as_of, digest""",
         [reason, calendar.utc(), answer.id],
     )

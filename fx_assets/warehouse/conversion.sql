@@ -7,6 +7,7 @@
 -- A macro repeats its argument wherever it is used. `[... FOR _x IN [value]][1]` evaluates it once.
 
 CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
+CREATE TABLE _fx_unit_changes AS FROM fx_unit_changes;
 
 -- Every provider's rates. As whole millionths they can be multiplied and divided exactly.
 CREATE TABLE _fx_fixings AS

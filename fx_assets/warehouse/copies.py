@@ -24,6 +24,7 @@ def build_published(con: Connection) -> None:
     """Fill the empty database `fx` from the warehouse."""
     provider = ECB.without(no_fixings.days(con))
     con.execute("USE fx; BEGIN; CREATE SCHEMA internal")
+    con.execute("SET search_path = 'fx.main,fx.internal'")
     for table in [*tables(con, "warehouse"), "main.fx_quarantine"]:
         if (name := table.removeprefix("main.")) not in _UNPUBLISHED:
             schema = "main" if name.startswith("fx_") else "internal"

@@ -14,5 +14,5 @@ def add(con: Connection, day: date, reason: str) -> None:
 
 def days(con: Connection) -> set[date]:
     """A record stops counting when a fixing for its day does arrive."""
-    arrived = "SELECT as_of FROM answers WHERE state = 'in force'"
+    arrived = "SELECT as_of FROM answers WHERE state = 'in force' AND provider = 'ECB'"
     return set(column(con, f"SELECT as_of FROM fx_no_fixings WHERE as_of NOT IN ({arrived})"))

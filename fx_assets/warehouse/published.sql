@@ -2,7 +2,8 @@
 
 CREATE TABLE fx_meta AS SELECT format_version FROM warehouse.meta;
 CREATE VIEW fx_answers AS
-    SELECT as_of, source, state, digest, first_seen, last_seen, quotes FROM internal.answers;
+    SELECT as_of, source, state, digest, first_seen, last_seen, quotes, provider
+    FROM internal.answers;
 CREATE VIEW fx_forecast_outcomes AS {outcomes};
 
 -- The carry-forward rule: a day takes the fixing of the last open day, and no older one.

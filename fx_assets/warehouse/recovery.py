@@ -4,6 +4,7 @@ from pathlib import Path
 
 import duckdb
 
+from fx_assets.rates.providers import BDI, ECB
 from fx_assets.warehouse import copies, files, migrations, notices, publisher, rates
 from fx_assets.warehouse.sql import Connection, literal, mark_for_publication, value
 
@@ -52,7 +53,8 @@ def _restore(con: Connection, published: Path) -> None:
     con.execute("UPDATE notices SET sent = true")
     # Nothing is left to tell whether someone has edited the rates, so they are derived again.
     con.execute("UPDATE answers SET loaded = false")
-    rates.load_waiting(con)
+    for provider in (ECB, BDI):
+        rates.load_waiting(con, provider)
     # A file with someone's own table in it is not adopted, so that the next publication keeps it.
     if all(
         table.startswith(("main.fx_", "main._fx_", "internal."))

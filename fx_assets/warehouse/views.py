@@ -6,15 +6,26 @@ from string import Template
 from fx_assets.books import currencies
 from fx_assets.warehouse.sql import Connection, literal, value
 
+# This follows a table of extra rates, and drops those from the years when the ECB has the currency.
+UNLESS_THE_ECBS = """ANTI JOIN (
+    SELECT currency AS code, min(as_of) AS since, max(as_of) AS until FROM (
+        SELECT as_of, currency FROM fx_rates UNION ALL
+        SELECT as_of, currency FROM findings JOIN answers ON id = answer
+        WHERE check_name = 'complete'
+    ) GROUP BY currency
+) ON currency = code AND as_of BETWEEN since AND until"""
 # Every provider's rates, in the warehouse as in fx.duckdb. Conversions and closes read only this.
-FIXINGS = "(SELECT as_of, currency, rate_per_eur, 'ECB' AS provider FROM fx_rates)"
+FIXINGS = f"""(
+    SELECT as_of, currency, rate_per_eur, 'ECB' AS provider FROM fx_rates UNION ALL
+    SELECT as_of, currency, rate_per_eur, provider FROM fx_extra_rates {UNLESS_THE_ECBS}
+)"""
 
 DAILY_COLUMNS = {
     "day": ("DATE", "Every calendar day that has a rate"),
     "currency": ("VARCHAR", "ISO 4217 code"),
     "rate": ("DOUBLE", "Units per US dollar"),
     "usd_per_unit": ("DOUBLE", "US dollars per unit"),
-    "rate_per_eur": ("DECIMAL(18,6)", "Units per euro: the ECB's own digits"),
+    "rate_per_eur": ("DECIMAL(18,6)", "Units per euro: the provider's own digits"),
     "as_of": ("DATE", "The fixing in force: this day's, or on a closed day the last open day's"),
     "provider": ("VARCHAR", "Who published the rate"),
 }
@@ -63,12 +74,17 @@ def _currency_row(spelling: str) -> str:
 
 def rebased(base: str, table: str = "fx_rates") -> str:
     """A table's rates in units per `base`, which must be a checked currency code."""
-    rest = "as_of, currency" + ", rate, usd_per_unit" * (table == "fx_rates")
+    if table == "fx_rates":
+        rest = "own.* EXCLUDE (as_of, currency, rate, usd_per_unit)"
+    else:
+        # A rate against an extra currency is no more official than that currency's own.
+        rest = """own.rate_per_eur,
+            CASE home.provider WHEN 'ECB' THEN own.provider ELSE home.provider END AS provider"""
     return f"""(
         SELECT as_of, own.currency,
             own.rate_per_eur::DOUBLE / home.rate_per_eur::DOUBLE AS rate,
             home.rate_per_eur::DOUBLE / own.rate_per_eur::DOUBLE AS {base.lower()}_per_unit,
-            own.* EXCLUDE ({rest})
+            {rest}
         FROM {table} own JOIN {table} home USING (as_of)
         WHERE home.currency = '{base}'
     )"""
@@ -86,14 +102,28 @@ def monthly(base: str) -> str:
             SELECT as_of, date_trunc('month', as_of)::DATE AS month,
                 count(*) OVER (PARTITION BY date_trunc('month', as_of)) AS in_month
             FROM _fx_days WHERE day = as_of
+        ), months AS (
+            SELECT month, currency,
+                favg(rate) AS mean,
+                favg({base.lower()}_per_unit) AS inverse_mean,
+                arg_max(rate, as_of) AS closing_rate,
+                min(as_of) AS opening_as_of,
+                max(as_of) AS closing_as_of,
+                count(*) AS fixings,
+                count(*) = any_value(in_month) AS complete,
+                arg_max(provider, as_of) AS provider
+            FROM open_days JOIN {rebased(base, "_fx_fixings")} USING (as_of)
+            GROUP BY month, currency
         )
         SELECT month, currency,
-            favg(rate) AS avg_rate,
-            favg({base.lower()}_per_unit) AS avg_{base.lower()}_per_unit,
-            arg_max(rate, as_of) AS closing_rate,
-            max(as_of) AS closing_as_of,
-            count(*) AS fixings,
-            count(*) = any_value(in_month) AS complete,
-            arg_max(provider, as_of) AS provider
-        FROM open_days JOIN {rebased(base, "_fx_fixings")} USING (as_of)
-        GROUP BY month, currency"""
+            CASE WHEN one_unit THEN mean END AS avg_rate,
+            CASE WHEN one_unit THEN inverse_mean END AS avg_{base.lower()}_per_unit,
+            closing_rate, closing_as_of, fixings, complete AND one_unit AS complete, provider
+        FROM (
+            SELECT *, NOT EXISTS (
+                FROM _fx_unit_changes changed
+                WHERE changed.currency IN (months.currency, '{base}')
+                    AND months.currency <> '{base}'
+                    AND changed.as_of > opening_as_of AND changed.as_of <= closing_as_of
+            ) AS one_unit FROM months
+        )"""

@@ -1,14 +1,15 @@
 """Telling people the news: each incident once, and what belongs together as one message."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from datetime import date, timedelta
 
 from filelock import FileLock
 
 from fx_assets import notify
 from fx_assets.errors import FxError
-from fx_assets.rates import calendar, findings
+from fx_assets.rates import calendar
 from fx_assets.rates.health import Health
+from fx_assets.rates.providers import BDI, ECB
 from fx_assets.warehouse import health, notices
 from fx_assets.warehouse.notices import Kind, Notice
 from fx_assets.workflows.home import Home
@@ -23,19 +24,33 @@ TRIES_TO_CONFIRM = 6
 def news(home: Home) -> list[Notice]:
     """The unsent notices, after adding one for each incident that has begun or ended."""
     with home.warehouse.reading() as con:
-        if _incidents(health.read(con, home.settings)) == notices.incidents(con):
+        told = notices.incidents(con)
+        if _ongoing(health.read_all(con, home.settings), told) == told:
             return notices.unsent(con)
     with home.warehouse.writing() as con:
-        state, told = health.read(con, home.settings), notices.incidents(con)
-        for kind, text in _changes(state, told):
-            notices.add(con, kind, text)
-        notices.store_incidents(con, _incidents(state))
+        states, told = health.read_all(con, home.settings), notices.incidents(con)
+        for state in states:
+            for kind, text in _changes(state, _by_provider(told)[state.provider.name]):
+                notices.add(con, kind, state.labelled(text))
+        notices.store_incidents(con, _ongoing(states, told))
         return notices.unsent(con)
+
+
+def _by_provider(subjects: Set[str]) -> dict[str, set[str]]:
+    """A stored subject starts with its provider's name, unless that is the ECB."""
+    extra = {subject for subject in subjects if subject.startswith(f"{BDI.name} ")}
+    return {ECB.name: {*subjects} - extra, BDI.name: {s.partition(" ")[2] for s in extra}}
+
+
+def _ongoing(states: Sequence[Health], told: Set[str]) -> set[str]:
+    """A process that runs without FX_EXTRA_CURRENCIES leaves their incidents as they are."""
+    found = _by_provider(told) | {state.provider.name: _incidents(state) for state in states}
+    return found[ECB.name] | {f"{BDI.name} {subject}" for subject in found[BDI.name]}
 
 
 def _incidents(state: Health) -> set[str]:
     return {
-        *(f"held {day}" for day in state.held),
+        *(subject for subject, _ in state.hold_incidents()),
         *(f"incomplete {gap.as_of}" for gap in state.gaps()),
         *(f"gap {days[0]}" for days in _outages(state)),
         *(f"required {code}" for code in state.absent_currencies),
@@ -62,10 +77,10 @@ def _outages(state: Health) -> list[list[date]]:
 
 
 def _changes(state: Health, told: Set[str]) -> Iterator[tuple[Kind, str]]:
-    if holds := [f for f in state.holds() if f"held {f.as_of}" not in told]:
-        yield Kind.HELD, findings.describe("Held", holds)
+    if holds := [f for subject, f in state.hold_incidents() if subject not in told]:
+        yield Kind.HELD, state.describe("Held", holds)
     if gaps := [f for f in state.gaps() if f"incomplete {f.as_of}" not in told]:
-        yield Kind.INCOMPLETE, findings.describe("Incomplete", gaps)
+        yield Kind.INCOMPLETE, state.describe("Incomplete", gaps)
     if state.shortfall and any(f"required {c}" not in told for c in state.absent_currencies):
         yield Kind.REQUIRED, state.shortfall
     if "unconfirmed" not in told and _long_unconfirmed(state):

@@ -1,9 +1,10 @@
 """Asking the sources for a range of days. Under `auto`, each fills in for the one before."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 
@@ -15,6 +16,7 @@ from fx_assets.sources import choice
 from fx_assets.workflows.home import Home
 
 Warn = Callable[[str], None]
+Keep = Callable[[pd.DataFrame], None]
 
 # Every load under `auto` looks this far back for the ECB's corrections. It is a quarter and a week.
 REVIEWED = timedelta(days=100)
@@ -89,13 +91,40 @@ def _from(
     home: Home, health: Health, source: str, days: Collection[date], *, patient: bool = True
 ) -> Replies:
     """What one source has for these days. The chunks that came before an error are kept."""
+    chunks: list[pd.DataFrame] = []
+    reader = choice.choose(source, home.settings, patient=patient)
+    error = _receive(partial(_range_of, reader), health, days, chunks.append)
+    return Replies([pd.concat(chunks)] if chunks else [], error)
+
+
+def _range_of(reader: choice.Reader, days: Collection[date], tries: int) -> Iterable[pd.DataFrame]:
+    return reader.fetch(min(days), max(days), tries)
+
+
+def ask_for_extra(home: Home, health: Health, days: Collection[date], keep: Keep) -> Replies:
+    """Each chunk is handed on as it comes. The result has only one row for each day."""
+    replies = Replies()
+
+    def receive(chunk: pd.DataFrame) -> None:
+        keep(chunk)
+        replies.quotes.append(chunk.drop_duplicates("as_of"))
+
+    replies.error = _receive(choice.extra(home.settings).fetch, health, days, receive)
+    return replies
+
+
+def _receive(
+    fetch: Callable[[Collection[date], int], Iterable[pd.DataFrame]],
+    health: Health,
+    days: Collection[date],
+    keep: Keep,
+) -> str | None:
+    """Hand each chunk's rows for these days to `keep`. Returns the error that ended it early."""
     tries = max((health.retries[day].tries for day in days if day in health.retries), default=0)
-    chunks, error = [], None
     try:
-        if days:
-            reader = choice.choose(source, home.settings, patient=patient)
-            for chunk in reader.fetch(min(days), max(days), tries):
-                chunks.append(chunk[chunk["as_of"].isin(pd.DatetimeIndex(list(days)))])
-    except SourceError as caught:
-        error = str(caught)
-    return Replies([pd.concat(chunks)] if any(map(len, chunks)) else [], error)
+        for chunk in fetch(days, tries) if days else ():
+            if len(rows := chunk[chunk["as_of"].isin(pd.DatetimeIndex(list(days)))]):
+                keep(rows)
+    except SourceError as error:
+        return str(error)
+    return None

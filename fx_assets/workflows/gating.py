@@ -4,14 +4,14 @@ from datetime import date
 
 import pandas as pd
 
-from fx_assets.errors import FxError, UsageError
+from fx_assets.errors import FxError, UsageError, plain
 from fx_assets.rates import calendar, findings, gate
 from fx_assets.rates.answers import Answer, State
 from fx_assets.rates.providers import BUNDLED, ECB
 from fx_assets.sources import choice
 from fx_assets.sources.ecb import Bundled
 from fx_assets.warehouse import answers, health, no_fixings
-from fx_assets.warehouse.sql import Connection
+from fx_assets.warehouse.sql import Connection, column
 from fx_assets.workflows.home import Home
 
 # This is six half-lives of the usual move. Older fixings weigh under 2% together.
@@ -64,7 +64,10 @@ def accept(home: Home, day: date, reason: str) -> str | None:
             answer for answer in answers.standing(con, day, day)[0] if answer.state == State.HELD
         ]
         if not held:
-            raise FxError(f"{day} is not held, so there is nothing to accept.")
+            query = "SELECT DISTINCT currency FROM fx_quarantine WHERE as_of = ? ORDER BY 1"
+            codes = " or ".join(map(plain, column(con, query, day)))
+            hint = f" For an extra currency's rate, add --currency {codes}." if codes else ""
+            raise FxError(f"{day} is not held, so there is nothing to accept.{hint}")
         answer = max(held, key=lambda answer: answer.precedence)
         holds = health.read(con, home.settings).holds(day, day)
         if never := [f for f in holds if f.check == "schema" and f.source == answer.source.name]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fx_assets.errors import UsageError
+from fx_assets.rates.extra_health import ExtraHealth
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.warehouse import health
@@ -35,6 +36,10 @@ class Home:
     def health(self) -> Health:
         with self.warehouse.reading() as con:
             return health.read(con, self.settings)
+
+    def extra_health(self) -> ExtraHealth:
+        with self.warehouse.reading() as con:
+            return health.read_extra(con, self.settings)
 
     def registry(self) -> "Registry":
         # This import waits until now, because MLflow takes longer to import than a day to load.

@@ -1,6 +1,6 @@
 """Loading days: asking a source, keeping and judging its answers, and filling fx_rates."""
 
-from collections.abc import Set
+from collections.abc import Collection, Set
 from datetime import date
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, ECB_SITE, FILE
+from fx_assets.rates.providers import ECB, ECB_SITE, FILE, Provider
 from fx_assets.sources import choice
 from fx_assets.warehouse import answers, health, notices, rates
 from fx_assets.warehouse.sql import Connection, mark_for_publication
@@ -33,16 +33,29 @@ def fetch(
         _keep(con, before, replies, span, source, warn)
         after = health.read(con, home.settings)
         unsettled = planning.unsettled(after, (span[0], min(span[1], after.due)), source)
-        health.count_try(con, span, unsettled, replies.error)
-        if unsettled or not before.retries.keys().isdisjoint(answered):
-            mark_for_publication(con)
+        count_try(con, before, replies, calendar.days(*span), unsettled)
         failed = absent or (replies.error and refetch)
-        failure = _failure(con, after, absent, replies.error) if failed else None
-    if failure or after.holds(*span):
-        # The run ends before fx_rates, so readers learn of the trouble now.
+        error = failure(con, after, absent, replies.error) if failed else None
+    conclude(home, replies, error, warn, held=bool(after.holds(*span)))
+
+
+def count_try(
+    con: Connection, before: Health, replies: Replies, asked: Collection[date], unsettled: Set[date]
+) -> None:
+    health.count_try(con, before.provider, asked, unsettled, replies.error)
+    if unsettled or not before.retries.keys().isdisjoint(replies.days):
+        mark_for_publication(con)
+
+
+def conclude(
+    home: Home, replies: Replies, error: SourceError | None, warn: Warn, *, held: bool = False
+) -> None:
+    """End a fetch, once its transaction is over."""
+    if error or held:
+        # The run ends before its last asset, so readers learn of the trouble now.
         home.warehouse.publish()
-    if failure:
-        raise failure
+    if error:
+        raise error
     if replies.error:
         warn(replies.error)
 
@@ -94,23 +107,25 @@ def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: Warn) -> 
         )
 
 
-def _failure(con: Connection, after: Health, absent: list[date], error: str | None) -> SourceError:
+def failure(con: Connection, after: Health, absent: list[date], error: str | None) -> SourceError:
     overdue = [day for day in absent if day <= after.due]
     if absent and not overdue:
         return SourceError(f"The fixing of {calendar.describe(absent)} is not due yet.")
     text = after.describe_absence(overdue, error)
     if kept := [day for day in overdue if day in after.stored]:
         text += f" The stored rates of {calendar.describe(kept)} are kept."
+    text = after.labelled(text)
     if kept == overdue:
         # A missing day is told of by the alerts that follow the home's health, but this is not.
-        notices.add(con, notices.Kind.FAILED, text, once=f"{after.now.date()} {kept[:1]}")
+        once = after.labelled(f"{after.now.date()} {kept[:1]}")
+        notices.add(con, notices.Kind.FAILED, text, once=once)
     return SourceError(text)
 
 
-def load(home: Home) -> None:
-    """Bring fx_rates into line with the answers in force, and publish it."""
+def load(home: Home, provider: Provider = ECB) -> None:
+    """Bring a provider's rates into line with the answers in force, and publish them."""
     with home.warehouse.writing() as con:
-        rates.load_waiting(con)
+        rates.load_waiting(con, provider)
     home.warehouse.publish()
 
 

@@ -54,6 +54,18 @@ def to_ask_now(health: Health, span: calendar.Span, source: str) -> set[date]:
     return days
 
 
+def to_retry(health: Health, span: calendar.Span, source: str) -> set[date]:
+    """What automation asks for: the days that are not settled, each when its next try is due."""
+    days = unsettled(health, span, source)
+    return {day for day in days if catch_up.next_try(health, day) <= health.now}
+
+
+def extra_loads(health: Health, ask: Set[date]) -> list[Load]:
+    """The extra currencies have no partitions, so one run does all that there is to do."""
+    days = ask or health.waiting
+    return [Load(min(days), max(days), fetch=bool(ask))] if days else []
+
+
 def loads(
     health: Health, green: Set[date], span: calendar.Span, source: str, ask: Set[date]
 ) -> list[Load]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from fx_assets.errors import StorageError
 from fx_assets.rates import calendar
 from fx_assets.warehouse.notices import Kind, Notice
-from fx_assets.workflows import alerts, gating
+from fx_assets.workflows import alerts, extra, gating
 from fx_assets.workflows.home import Home
 
 # This stands in for the marker files of a home that cannot be written at all.
@@ -20,6 +20,8 @@ def repair(home: Home) -> None:
     with home.warehouse.writing() as con:
         # A migration leaves the days that were fetched but not yet loaded for the gate to judge.
         gating.judge(con)
+        # So does a process that was killed between two requests for extra currencies.
+        extra.judge(con)
     home.warehouse.publish()
 
 

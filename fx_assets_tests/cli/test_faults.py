@@ -43,7 +43,7 @@ def test_a_home_that_no_url_can_name_is_refused(fx, tmp_path, monkeypatch, name)
 
 
 def test_ctrl_c_during_a_query_ends_the_command(server, fx, monkeypatch):
-    def slow_query(con):
+    def slow_query(*_):
         threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
         duckdb.connect().execute("SELECT sum(hash(range)) FROM range(200_000_000)")
 

@@ -9,13 +9,27 @@ CREATE TABLE answers (
     first_seen TIMESTAMP, last_seen TIMESTAMP, chosen BIGINT, seen BIGINT,
     -- One of: new, in force, held, outranked, withdrawn.
     state VARCHAR,
-    -- Whether fx_rates has this answer's rates.
-    loaded BOOLEAN
+    -- Whether fx_rates or fx_extra_rates has this answer's rates.
+    loaded BOOLEAN,
+    provider VARCHAR,
+    -- The extra currencies that were asked for, or the word all.
+    scope VARCHAR[]
 );
+-- A finding whose check is 'replaced' held an extra rate until a later answer quoted that rate.
 CREATE TABLE findings (
     answer BIGINT, check_name VARCHAR, rule VARCHAR, currency VARCHAR, value VARCHAR, detail VARCHAR
 );
-CREATE TABLE retries (as_of DATE, tries INTEGER, asked_at TIMESTAMP, error VARCHAR);
+CREATE TABLE retries (
+    as_of DATE, tries INTEGER, asked_at TIMESTAMP, error VARCHAR, provider VARCHAR
+);
+CREATE TABLE fx_extra_rates (
+    as_of DATE, currency VARCHAR, rate_per_eur DECIMAL(18, 6), provider VARCHAR, loaded_at TIMESTAMP
+);
+-- The first day of each new unit of an extra currency. No mean is taken across one.
+CREATE TABLE fx_unit_changes (as_of DATE, currency VARCHAR);
+-- These two are set where a single rate was accepted, and not a day.
+ALTER TABLE fx_acceptances ADD COLUMN currency VARCHAR;
+ALTER TABLE fx_acceptances ADD COLUMN rate_per_eur DOUBLE;
 CREATE TABLE fx_no_fixings (as_of DATE, reason VARCHAR, recorded_at TIMESTAMP);
 -- What has been told and is not over yet, so that it is not told again.
 CREATE TABLE incidents (subject VARCHAR);
@@ -60,7 +74,7 @@ INSERT INTO carried
 
 INSERT INTO answers
     SELECT row_number() OVER (ORDER BY as_of, state), as_of, source, digest, quotes,
-        first_seen, fetched_at, seen, seen, state, state = 'in force'
+        first_seen, fetched_at, seen, seen, state, state = 'in force', 'ECB', NULL
     FROM (SELECT *, dense_rank() OVER (ORDER BY fetched_at NULLS FIRST) AS seen FROM carried);
 UPDATE answers SET first_seen = timezone('UTC', now()), last_seen = timezone('UTC', now())
     WHERE last_seen IS NULL;
@@ -71,7 +85,7 @@ INSERT INTO incidents
     SELECT DISTINCT 'held ' || as_of FROM answers WHERE state = 'held'
     UNION SELECT key FROM notices
     WHERE key LIKE 'gap %' AND key[5:] NOT IN (SELECT DISTINCT as_of::VARCHAR FROM fx_rates);
-INSERT INTO retries SELECT as_of, tries, asked_at, NULL FROM asked
+INSERT INTO retries SELECT as_of, tries, asked_at, NULL, 'ECB' FROM asked
     WHERE isodow(as_of) < 6
         AND as_of NOT IN (SELECT as_of FROM answers WHERE loaded EXCEPT SELECT as_of FROM holds);
 
@@ -84,8 +98,10 @@ CREATE OR REPLACE TABLE drift_report AS FROM drift_report;
 CREATE OR REPLACE TABLE notices AS SELECT *, false AS refused FROM notices;
 
 CREATE VIEW fx_quarantine AS
-    SELECT as_of, check_name, rule, currency, value, detail, source, digest, first_seen AS held_at
-    FROM findings JOIN answers ON id = answer WHERE state = 'held';
+    SELECT as_of, check_name, rule, currency, value, detail, source, digest, first_seen AS held_at,
+        provider
+    FROM findings JOIN answers ON id = answer
+    WHERE state = 'held' OR (state = 'in force' AND check_name IN ('schema', 'plausible'));
 
 -- Every version of each closed month. The one that stands has not been reopened.
 CREATE TABLE fx_close_history (
