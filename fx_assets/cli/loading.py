@@ -71,7 +71,9 @@ def sync(
         str | None,
         typer.Option(parser=arguments.source, help="auto, bundled, frankfurter, ecb or a file."),
     ] = None,
-    offline: Annotated[bool, typer.Option("--offline", help="Use the bundled history.")] = False,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Use the bundled history, and skip extra currencies.")
+    ] = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Load rates only.")] = False,
 ) -> None:
     """Load each due day that is missing (with --from, fetch again), then tend the model."""
@@ -82,7 +84,7 @@ def sync(
         from fx_assets.workflows import commands
 
         source = "bundled" if offline else source
-        problems = commands.sync(runner, first, last, source, model=not no_model)
+        problems = commands.sync(runner, first, last, source, model=not no_model, offline=offline)
         _say_newest(runner)
     end_with(problems)
 
@@ -133,8 +135,19 @@ def check(
 def accept(
     day: Annotated[date, typer.Argument(parser=arguments.day, help="The held day, YYYY-MM-DD.")],
     reason: Annotated[str, typer.Option(help="Why its values are right.")],
+    currency: Annotated[
+        str | None,
+        typer.Option(parser=arguments.code, metavar="CODE", help="Release only this extra rate."),
+    ] = None,
 ) -> None:
-    """Release a day that a plausibility rule holds, and load it."""
+    """Release a day or an extra currency's rate that a plausibility rule holds, and load it."""
+    if currency:
+        with running(require_rates(load_settings())) as runner:
+            from fx_assets.workflows import commands
+
+            commands.accept_rate(runner, day, currency, reason)
+        print(f"Accepted {currency} on {day}.")
+        return
     _decide("accept_held_day", day, reason)
     print(f"Accepted {day}.")
 

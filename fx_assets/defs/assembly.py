@@ -4,6 +4,8 @@ import dagster as dg
 
 from fx_assets.defs import alerts
 from fx_assets.defs.books.jobs import close_month
+from fx_assets.defs.extra import assembly as extra
+from fx_assets.defs.extra import jobs as extra_jobs
 from fx_assets.defs.model import automation as model_automation
 from fx_assets.defs.model import forecasts, training
 from fx_assets.defs.model.jobs import forecast_and_watch, retrain
@@ -18,13 +20,15 @@ from fx_assets.workflows.home import Home
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:
     """Every asset, check, job and sensor. Pass `executor=False` to merge with your own executor."""
     home = Home(settings or load_settings())
-    return dg.Definitions(
+    views = [assets.fx_rates_daily, assets.fx_rates_monthly]
+    if home.settings.extra:
+        views = [view.merge_attributes(deps=["fx_extra_rates"]) for view in views]
+    core = dg.Definitions(
         assets=[
             assets.raw_rates,
             assets.validated_rates,
             assets.fx_rates,
-            assets.fx_rates_daily,
-            assets.fx_rates_monthly,
+            *views,
             training.training_set,
             training.challenger_model,
             training.production_model,
@@ -34,7 +38,7 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
         asset_checks=[checks.quality_rules, checks.stored_rates, training.training_rows],
         jobs=[
             load_rates,
-            check_rates,
+            extra_jobs.check_rates if home.settings.extra else check_rates,
             accept_held_day,
             record_no_fixing,
             close_month,
@@ -52,6 +56,7 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
         resources=resources(home),
         executor=_executor(home.settings) if executor else None,
     )
+    return dg.Definitions.merge(core, extra.definitions(home))
 
 
 def _executor(settings: Settings) -> dg.ExecutorDefinition:

@@ -11,7 +11,12 @@ from dagster_pandera import pandera_schema_to_dagster_type
 
 # Without one, Dagster takes every run for new code and marks all that is downstream unsynced.
 CODE_VERSION = "1"
-_COLUMN_TYPES = {"as_of": "DATE", "fetched_at": "TIMESTAMP", "rate_per_eur": "DECIMAL(18,6)"}
+_COLUMN_TYPES = {
+    "as_of": "DATE",
+    "fetched_at": "TIMESTAMP",
+    "loaded_at": "TIMESTAMP",
+    "rate_per_eur": "DECIMAL(18,6)",
+}
 
 
 class Typed(TypedDict):
@@ -51,7 +56,7 @@ def picture(title: str, png: bytes) -> dg.MetadataValue[str]:
     )
 
 
-def contents(rows: pd.DataFrame) -> dict[str, Any]:
+def contents(rows: pd.DataFrame, count: str = "dagster/row_count") -> dict[str, Any]:
     """The number of rows, and those of the newest day."""
     newest = rows[rows["as_of"] == rows["as_of"].max()]
-    return {"dagster/row_count": len(rows), "preview": table(newest)}
+    return {count: len(rows), "preview": table(newest)}

@@ -31,6 +31,8 @@ class WarehouseReader(dg.IOManager):
         with self._home.warehouse.reading() as con:
             if table == "training_set":
                 return forecasts.training_set(con, self._home.settings.base)
+            if not context.has_asset_partitions:
+                return rates.read(con, table, date.min, date.max)
             # Under a partition mapping, such as months over days, these are not the run's own keys.
             days = pd.to_datetime(list(context.asset_partition_keys))
             first, last = (days.min().date(), days.max().date()) if len(days) else (date.max,) * 2

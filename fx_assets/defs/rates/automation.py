@@ -1,5 +1,6 @@
 """The schedule and the sensors that keep the rates loaded."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
 import dagster as dg
@@ -43,8 +44,7 @@ def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[
     settings = home.settings
     due = min(health.due, health.provider.last_due(health.now - HEAD_START))
     expected = planning.expected_days(settings, settings.source, due)
-    unsettled = planning.unsettled(health, expected, settings.source)
-    ask = {day for day in unsettled if catch_up.next_try(health, day) <= health.now}
+    ask = planning.to_retry(health, expected, settings.source)
     # Days that were fetched by hand beyond the source's own are finished too.
     known = [*expected, *health.stored, *health.waiting]
     green = partitions.green_days(instance)
@@ -95,14 +95,23 @@ def health_sensor(
         return sensors.BUSY
     unknown = {key for key, check in shown.items() if not check.evaluation}
     results = checks.standing_results(home, health := home.health(), unknown)
-    events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = [
-        *overview.observations(context.instance, overview.facts(health, home.settings.source))
-    ]
+    events = corrections(context.instance, shown, results)
+    facts = overview.facts(health, home.settings.source)
+    if not ((observations := overview.observations(context.instance, facts)) or events):
+        return dg.SkipReason("The pages and check results are true. This acts when that changes.")
+    return dg.SensorResult(asset_events=[*observations, *events])
+
+
+def corrections(
+    instance: dg.DagsterInstance,
+    shown: Mapping[dg.AssetCheckKey, queries.Shown],
+    results: Mapping[dg.AssetCheckKey, dg.AssetCheckResult],
+) -> list[dg.AssetCheckEvaluation]:
+    """An event for each check whose result in the UI is no longer true, or looks outdated."""
+    events = []
     for key, (last, is_current, _) in shown.items():
         latest = results.get(key) or last
         assert latest, "A check without a result has been worked out above."
         if not (last and is_current and last.description == latest.description):
-            events.append(queries.for_latest_materialization(context.instance, key, latest))
-    if not events:
-        return dg.SkipReason("The pages and check results are true. This acts when that changes.")
-    return dg.SensorResult(asset_events=[*events])
+            events.append(queries.for_latest_materialization(instance, key, latest))
+    return events

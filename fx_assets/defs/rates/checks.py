@@ -23,7 +23,7 @@ from fx_assets.workflows.home import Home
 ALL_DAYS = date.min, date.max
 
 
-def _spec(
+def check_spec(
     asset: str, name: str, text: str, *, blocking: bool = False, warns: bool = False
 ) -> dg.AssetCheckSpec:
     severity = {"severity": "WARN"} if warns else None
@@ -32,20 +32,26 @@ def _spec(
     )
 
 
-SCHEMA = _spec("raw_rates", "schema", "Holds a day that is never acceptable.", blocking=True)
-PLAUSIBLE = _spec("raw_rates", "plausible", "Holds a doubtful day until accepted.", blocking=True)
-UNUSUAL = _spec(
+SCHEMA = check_spec("raw_rates", "schema", "Holds a day that is never acceptable.", blocking=True)
+PLAUSIBLE = check_spec(
+    "raw_rates", "plausible", "Holds a doubtful day until accepted.", blocking=True
+)
+UNUSUAL = check_spec(
     "raw_rates", "unusual", "Warns of big moves, revisions, new and gone currencies.", warns=True
 )
-STORED_SCHEMA = _spec(
+STORED_SCHEMA = check_spec(
     "fx_rates", "schema", "The stored rows have the declared shape.", blocking=True
 )
-COMPLETE = _spec(
+COMPLETE = check_spec(
     "fx_rates", "complete", "No day in the stored range is held, missing or incomplete."
 )
-REQUIRED = _spec("fx_rates", "required_currencies", "The newest fixing has FX_REQUIRED_CURRENCIES.")
-FRESH = _spec("fx_rates", "fresh", "The last fixing that is due is here.", warns=True)
-CLOSED = _spec("fx_rates", "closed_months", "No closed month's fixings have changed.", warns=True)
+REQUIRED = check_spec(
+    "fx_rates", "required_currencies", "The newest fixing has FX_REQUIRED_CURRENCIES."
+)
+FRESH = check_spec("fx_rates", "fresh", "The last fixing that is due is here.", warns=True)
+CLOSED = check_spec(
+    "fx_rates", "closed_months", "No closed month's fixings have changed.", warns=True
+)
 _RAW, _STORED = [SCHEMA, PLAUSIBLE, UNUSUAL], [STORED_SCHEMA, COMPLETE, REQUIRED, FRESH, CLOSED]
 KEYS = [spec.key for spec in (*_RAW, *_STORED)]
 
@@ -99,7 +105,7 @@ def standing_results(
     return results
 
 
-def _rows(found: Sequence[Finding]) -> pd.DataFrame:
+def finding_rows(found: Sequence[Finding]) -> pd.DataFrame:
     return pd.DataFrame(found, columns=Finding._fields).drop(columns="check")
 
 
@@ -108,14 +114,14 @@ def _holds(health: Health, span: calendar.Span) -> dict[dg.AssetCheckKey, dg.Ass
     for spec in (SCHEMA, PLAUSIBLE):
         found = [finding for finding in health.holds(*span) if finding.check == spec.name]
         problem = findings.describe("Held", found) if found else None
-        results[spec.key] = result(spec, problem, "No rule is broken.", _rows(found))
+        results[spec.key] = result(spec, problem, "No rule is broken.", finding_rows(found))
     return results
 
 
 def _unusual(con: Connection, health: Health, span: calendar.Span | None) -> dg.AssetCheckResult:
     """Without a range, this is about the newest fixing, since old warnings are of no use."""
     found = healths.warnings(con, *(span or (health.newest or date.max, date.max)))
-    return result(UNUSUAL, findings.summarize(found), "No rule is broken.", _rows(found))
+    return result(UNUSUAL, findings.summarize(found), "No rule is broken.", finding_rows(found))
 
 
 def _stored_schema(con: Connection, span: calendar.Span) -> dg.AssetCheckResult:
@@ -134,7 +140,7 @@ def _state(
     problems = health.holes(*span)
     if tampered:
         problems.append("fx.duckdb has been written to or damaged: `fx-assets sync` restores it.")
-    rows = _rows([*health.holds(*span), *health.gaps(*span)])
+    rows = finding_rows([*health.holds(*span), *health.gaps(*span)])
     return {
         COMPLETE.key: result(
             COMPLETE, "\n".join(problems), "No day is held, missing or incomplete.", rows

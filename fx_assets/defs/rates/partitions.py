@@ -15,6 +15,7 @@ DAILY = dg.DailyPartitionsDefinition(
 
 _DAY, CHECKED_TAG = "dagster/partition", "fx/checked"
 NOT_FETCHED_TAG = "fx/fetched"
+_COVERED = "fx/days"
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
@@ -27,11 +28,16 @@ def checked(first: date, last: date) -> dict[str, str]:
     return {CHECKED_TAG: f"{first} {last}"}
 
 
+def covered(first: date, last: date) -> dict[str, str]:
+    """The tags of a run of assets that have days but no partitions."""
+    return {_COVERED: f"{first} {last}"}
+
+
 def window(run: dg.DagsterRun) -> calendar.Span | None:
     """The run's first and last day, if it has days."""
     first, last = (run.tags.get(tag) or run.tags.get(_DAY) for tag in (_FIRST, _LAST))
-    if CHECKED_TAG in run.tags:
-        first, last = run.tags[CHECKED_TAG].split()
+    if days := run.tags.get(CHECKED_TAG) or run.tags.get(_COVERED):
+        first, last = days.split()
     return (date.fromisoformat(first), date.fromisoformat(last)) if first and last else None
 
 

@@ -11,11 +11,13 @@ from fx_assets.workflows.home import Home
 JOB_TAG = "fx/job"
 # These two tags are for jobs whose failure needs no alert, since someone is waiting for the result.
 TAGS, ATTENDED_TAGS = {JOB_TAG: "unattended"}, {JOB_TAG: "attended"}
+_EXTRA_ASSETS = {"raw_extra_rates", "fx_extra_rates"}
 _ASSETS = {
+    *_EXTRA_ASSETS,
     *("raw_rates", "validated_rates", "fx_rates"),
     *("training_set", "challenger_model", "production_model", "fx_forecasts", "drift_report"),
 }
-_CHECK_STEPS = {"quality_rules", "stored_rates", "training_rows"}
+_CHECK_STEPS = {"quality_rules", "stored_rates", "training_rows", "extra_rules"}
 # A run that is unfinished after this long has been lost, and must not hold up automation.
 LOST_AFTER = timedelta(hours=1)
 _Status = dg.DagsterRunStatus
@@ -46,7 +48,13 @@ def recent(
     return [run for run in instance.get_runs(wanted) if _touches_ours(run)]
 
 
-def are_under_way(home: Home, instance: dg.DagsterInstance) -> bool:
+def _is_extra(run: dg.DagsterRun) -> bool:
+    chosen = {key.to_user_string() for key in run.asset_selection or ()}
+    return chosen <= _EXTRA_ASSETS if chosen else run.job_name == "load_extra_rates"
+
+
+def are_under_way(home: Home, instance: dg.DagsterInstance, *, extra: bool = False) -> bool:
+    """Runs for extra currencies count only with `extra`, so that they never delay the ECB's."""
     liveness.fail_killed_runs(home.settings.home, instance)
     unfinished = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING, _Status.STARTED)
-    return bool(recent(instance, LOST_AFTER, *unfinished))
+    return any(extra or not _is_extra(run) for run in recent(instance, LOST_AFTER, *unfinished))

@@ -18,6 +18,7 @@ from sqlalchemy.exc import DBAPIError
 from fx_assets import interrupts
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
+from fx_assets.defs.extra import jobs as extra_jobs
 from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import jobs, partitions
@@ -59,15 +60,21 @@ class Runner:
             if check.check_name == "unusual" and not check.passed and not slow:
                 self.say(f"Warning: {check.description}")
 
+    def load_extra(self, load: Load) -> None:
+        days = calendar.describe(calendar.days(load.first, load.last))
+        self.say(f"Loading extra currencies for {days}" + ", already fetched" * (not load.fetch))
+        tags = partitions.covered(load.first, load.last)
+        self._raise_failure(self._run("load_extra_rates", tags, extra_jobs.load_config(load)))
+
     def forecast(self) -> None:
         self._raise_failure(self._run("forecast_and_watch"))
 
     def retrain(self, trigger: str) -> None:
         self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}, show_steps=True))
 
-    def decide(self, job: str, day: date, reason: str) -> None:
+    def decide(self, job: str, day: date, reason: str, **more: str) -> None:
         (op,) = self._definitions.resolve_job_def(job).nodes
-        config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason}}}}
+        config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason, **more}}}}
         self._raise_failure(self._run(job, config=config))
 
     def close(self, request: closing.Request, out: Path | None) -> str:

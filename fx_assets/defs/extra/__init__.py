@@ -1,0 +1,1 @@
+"""The extra currencies' assets, checks, jobs and sensor. They have no partitions."""
