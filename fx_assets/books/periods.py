@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from fx_assets.books import currencies
 from fx_assets.errors import plain
-from fx_assets.rates import calendar
+from fx_assets.rates import calendar, jumps
 
 PERIODS = ("closing", "month", "quarter", "year")
+_NEW_UNIT = "the unit changed within the {}, so no mean reaches back that far"
 # Far more digits than a DOUBLE or an amount has, so that a mean is as good as an exact fraction.
 _PRECISE = Context(prec=60)
 
@@ -104,6 +105,7 @@ def period_rates(
     first_days = {"closing": days[-1]} | starts(month, year_starts)
     rates = []
     for code in sorted(series):
+        own: list[PeriodRate] = []
         for period in PERIODS:
             in_period = [day for day in days if day >= first_days[period]]
             pairs = [
@@ -111,9 +113,18 @@ def period_rates(
                 for day in in_period
                 if day in series[code] and day in series.get(base, ())
             ]
+            if _changes_unit(pairs):
+                own = [rate._replace(note=_NEW_UNIT.format(period)) for rate in own]
+                break
             if pairs:
-                rates.append(_period_rate(period, pairs, in_period))
+                own.append(_period_rate(period, pairs, in_period))
+        rates += own
     return rates
+
+
+def _changes_unit(pairs: Sequence[tuple[Fixing, Fixing]]) -> bool:
+    """A mean of rates in an old unit and a new one would be a rate in neither."""
+    return jumps.changes_unit([float(own.rate_per_eur / base.rate_per_eur) for own, base in pairs])
 
 
 def _period_rate(

@@ -14,6 +14,7 @@ from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
+from fx_assets.rates.providers import BDI
 from fx_assets.settings import load_settings
 from fx_assets.warehouse import export as exports
 from fx_assets.warehouse import health as healths
@@ -23,6 +24,7 @@ from fx_assets.warehouse.published import reading
 
 class Table(StrEnum):
     rates = "rates"
+    extra = "extra"
     daily = "daily"
     monthly = "monthly"
     forecasts = "forecasts"
@@ -44,17 +46,20 @@ def convert(
     settings = load_settings()
     with reading(settings.home) as con:
         health = healths.read(con, settings)
-        if not (day := on or health.newest):
+        latest = health if on else lookups.last_to_publish(con, settings, health, origin, target)
+        if not (day := on or latest.newest):
             raise FxError("No fixing is stored yet: run `fx-assets sync`.")
         result = lookups.convert(con, health, amount, origin, target, day)
-    if not on and health.staleness:
-        say(health.staleness)
+    if not on and latest.staleness:
+        say(latest.labelled(latest.staleness))
     if as_json:
         return print_json(asdict(result))
     details = [f"rate {result.rate:.10g}"]
     if result.as_of:
         is_legal = result.provider == currencies.LEGAL_PROVIDER
         details.append(f"{'legal rate since' if is_legal else 'fixing of'} {result.as_of}")
+    if result.provider == BDI.name:
+        details.append(f"indicative, from {BDI.title}, {BDI.name}")
     if result.amount and not result.money:
         details.insert(0, f"{result.amount:.6g} before rounding")
     return print(f"{amount} {origin} = {result.money} {target} ({', '.join(details)})")

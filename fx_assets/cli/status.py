@@ -8,10 +8,13 @@ from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import end_with, print_json
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
+from fx_assets.rates.extra_health import ExtraHealth
 from fx_assets.rates.health import Health
 from fx_assets.settings import load_settings
 from fx_assets.warehouse import health as healths
 from fx_assets.warehouse.published import reading
+
+CODES_NAMED = 12
 
 Check = Annotated[bool, typer.Option("--check", help="Exit 1 unless all is well, for monitors.")]
 
@@ -21,12 +24,49 @@ def status(as_json: Json = False, check: Check = False) -> None:
     settings = load_settings()
     with reading(settings.home) as con:
         health = healths.read(con, settings)
-    _show(health, as_json)
+        extra = healths.read_extra(con, settings) if settings.extra else None
+    _show(health, extra, as_json)
     if check:
-        end_with([FxError(problem) for problem in health.problems()])
+        end_with([FxError(text) for state in (health, extra) if state for text in state.problems()])
 
 
-def _show(health: Health, as_json: bool) -> None:
+def _extra_facts(extra: ExtraHealth) -> dict[str, object]:
+    return {
+        "provider": extra.provider.name,
+        "currencies": list(extra.newest_rates),
+        "newest_fixing": extra.newest,
+        "freshness": extra.freshness,
+        "missing_days": extra.missing(*extra.coverage),
+        "unpublished_days": sorted(extra.skipped),
+        "held_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.every_hold()],
+        "remarks": extra.remarks,
+    }
+
+
+def _extra_lines(extra: ExtraHealth) -> dict[str, str]:
+    codes = list(extra.newest_rates)
+    named = f"{len(codes)} currencies" if len(codes) > CODES_NAMED else ", ".join(codes) or "none"
+    held = "; ".join(
+        f"{code} {calendar.describe(f.as_of for f in extra.holds() if f.currency == code)}"
+        for code in sorted({hold.currency for hold in extra.holds()})
+    )
+    rare = {
+        "  Passed by": f"{len(extra.passed_by):,} in fx_quarantine" * bool(extra.passed_by),
+        "  Incomplete days": calendar.describe(gap.as_of for gap in extra.gaps()),
+        "  Not published": calendar.describe(extra.skipped),
+        "  Last error": extra.last_error,
+        "  Note": " ".join(extra.remarks),
+    }
+    return {
+        "Extra currencies": f"{named}, from {extra.provider.title} ({extra.provider.name})",
+        "  Newest fixing": f"{extra.newest or 'none'} ({extra.freshness})",
+        "  Missing days": calendar.describe(extra.missing(*extra.coverage)),
+        "  Held rates": held,
+        **{name: text for name, text in rare.items() if text},
+    }
+
+
+def _show(health: Health, extra: ExtraHealth | None, as_json: bool) -> None:
     first, last = health.coverage
     days = {
         "missing_days": health.missing(first, max(last, health.due)),
@@ -42,7 +82,8 @@ def _show(health: Health, as_json: bool) -> None:
             "freshness": health.freshness,
             "until": health.until,
         }
-        print_json(state | days | {"production_model": model, "drift": drift})
+        more = {"extra": _extra_facts(extra)} if extra else {}
+        print_json(state | days | {"production_model": model, "drift": drift} | more)
         return
     summary = drift and f"{drift['summary']} (as of {drift['situation']['as_of']})"
     lines = {
@@ -50,6 +91,7 @@ def _show(health: Health, as_json: bool) -> None:
         **({"Note": health.until_hint} if health.until_hint else {}),
         **{name.replace("_", " ").capitalize(): calendar.describe(days[name]) for name in days},
         **({"Last error": health.last_error} if health.last_error else {}),
+        **(_extra_lines(extra) if extra else {}),
         "Production model": model and "{name} version {version}, since {since}".format(**model),
         "Drift": summary or "not checked",
     }

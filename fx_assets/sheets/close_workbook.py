@@ -6,12 +6,17 @@ from pathlib import Path
 from fx_assets.books import periods
 from fx_assets.books.closes import Close
 from fx_assets.books.periods import PERIODS
+from fx_assets.rates.providers import BDI
 from fx_assets.sheets import target, workbook
 from fx_assets.sheets.reading import Cell
 from fx_assets.sheets.workbook import Page
 
 Rows = Sequence[Sequence[Cell]]
 
+EXTRA_CURRENCIES = (
+    f"The provider {BDI.name} is {BDI.title}, read through Frankfurter. The bank calls its rates "
+    "indicative, not official. A held rate is left out, and no mean spans a change of unit."
+)
 # The second has more decimals because a rupiah is worth 0.00005 pounds.
 PER_BASE, IN_BASE = "#,##0.000000", "#,##0.0000000000"
 RECORDS = {
@@ -60,14 +65,19 @@ def _table(
     )
 
 
+def _has_extra(close: Close) -> bool:
+    return any(fixing.provider == BDI.name for fixing in close.fixings)
+
+
 def _period_rates(page: Page, close: Close) -> None:
     base, starts = close.base, periods.starts(close.month, close.year_start.month)
+    extra = f", and {BDI.title} where the provider is {BDI.name}" * _has_extra(close)
     page.title(
         f"Exchange rates for {close.month:%B %Y}, in {base}",
         f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day:",
         "Month from {month}, Quarter from {quarter} and Year from {year}.".format(**starts),
         f"'Per {base}' is units of the currency for 1 {base}. 'In {base}' is {base} for 1 unit.",
-        f"Closed on {close.closed_at:%Y-%m-%d at %H:%M} UTC. Source: European Central Bank.",
+        f"Closed on {close.closed_at:%Y-%m-%d at %H:%M} UTC. Source: European Central Bank{extra}.",
     )
     names = [period.capitalize() for period in PERIODS]
     header = ["Currency", *(f"{name}\n{way} {base}" for way in ("per", "in") for name in names)]
@@ -76,15 +86,15 @@ def _period_rates(page: Page, close: Close) -> None:
     rows = []
     for code in sorted({rate.currency for rate in close.rates}):
         rates = [found.get((code, period)) for period in PERIODS]
-        year = found[code, "year"]
+        longest = [rate for rate in rates if rate][-1]
         rows.append(
             [
                 code,
                 *(rate and rate.rate for rate in rates),
                 *(rate and rate.base_per_unit for rate in rates),
                 *(rate.fixings if rate else 0 for rate in rates[1:]),
-                year.provider,
-                year.note,
+                longest.provider,
+                longest.note,
             ]
         )
     _table(page, header, rows, dict(enumerate([PER_BASE] * 4 + [IN_BASE] * 4 + ["0"] * 3, 1)))
@@ -141,6 +151,7 @@ def _method(page: Page, close: Close) -> None:
             "Credit": "Source of the fixings: European Central Bank, euro foreign exchange "
             "reference rates, which it publishes free of charge and for information only. Cross "
             "rates and means are calculated by fx-assets, not by the ECB.",
+            **({"Extra currencies": EXTRA_CURRENCIES} if _has_extra(close) else {}),
             "Digest (SHA-256)": close.digest,
             "To check the digest": "Write a line such as 2024-03-28,GBP,0.855100 for each rate on "
             "the sheet Daily fixings, with six decimals and a line feed at its end. Sort the lines "

@@ -80,6 +80,10 @@ def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
             FROM fx_close_fixings SEMI JOIN standing USING (month, base, version)
         ), current AS (
             FROM standing JOIN {views.FIXINGS} ON as_of BETWEEN year_start AND last_day(month)
+            -- An extra currency that was added after a close changes none of its figures.
+            WHERE provider = 'ECB' OR (month, base, version, currency) IN (
+                SELECT (month, base, version, currency) FROM closed
+            )
         )
         SELECT month, base, version, as_of, currency, closed.rate_per_eur, current.rate_per_eur
         FROM closed FULL JOIN current USING (month, base, version, as_of, currency)
@@ -107,7 +111,8 @@ def records(con: Connection, first: date, last: date) -> dict[str, list[Any]]:
     queries = {
         "Revisions": """SELECT as_of, currency, old_rate_per_eur, new_rate_per_eur, old_source,
             new_source, revised_at FROM fx_revisions""",
-        "Acceptances": "SELECT as_of, reason, rules, accepted_at FROM fx_acceptances",
+        "Acceptances": """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
+            FROM fx_acceptances""",
         "Days without a fixing": "SELECT as_of, reason, recorded_at FROM fx_no_fixings",
     }
     return {

@@ -9,11 +9,18 @@ import duckdb
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
 from fx_assets.sheets import target
-from fx_assets.warehouse import migrations, views
+from fx_assets.warehouse import lookups, migrations, views
 from fx_assets.warehouse.sql import Connection, column, literal, value
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_WHY_EMPTY = {
+    "rates": " This table is the ECB's alone; daily, monthly and extra have the other currencies.",
+    "extra": " This table has the currencies of FX_EXTRA_CURRENCIES.",
+    "forecasts": " Forecasts are made in FX_BASE only.",
+}
 
 
 def check_target(path: Path, endings: tuple[str, ...] = (".csv", ".parquet")) -> None:
@@ -58,10 +65,15 @@ def write_book_record(figures: "pd.DataFrame", path: Path) -> int:
 
 def export(con: Connection, table: str, path: Path, base: str, first: date, last: date) -> int:
     """Months are whole: those that the range touches, with all their fixings."""
-    if not value(con, "SELECT count(*) FROM fx_rates WHERE currency = ?", base):
-        raise FxError(f"{base} is an unknown code: no stored fixing has a rate for it.")
+    if not value(con, "SELECT count(*) FROM _fx_fixings WHERE currency = ?", base):
+        raise FxError(lookups.unknown(con, base))
     query, day = {
         "rates": (f"FROM {views.rebased(base)}", "as_of"),
+        "extra": (
+            f"FROM {views.rebased(base, '_fx_fixings')} "
+            "SEMI JOIN fx_extra_rates USING (as_of, currency)",
+            "as_of",
+        ),
         "daily": (views.daily(base), "day"),
         "monthly": (views.monthly(base), "month"),
         "forecasts": (f"FROM fx_forecasts WHERE base = {literal(base)}", "as_of"),
@@ -69,7 +81,7 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
     start = first.replace(day=1) if day == "month" else first
     rows = f"FROM ({query}) WHERE {day} BETWEEN '{start}' AND '{last}'"
     if not value(con, f"SELECT EXISTS ({rows})"):
-        hint = " Forecasts are made in FX_BASE only." if table == "forecasts" else ""
+        hint = _WHY_EMPTY.get(table, "")
         raise FxError(f"There is nothing to export in {base} for those days.{hint}")
     return write(con, f"{rows} ORDER BY {day}, currency", path, table)
 
@@ -90,7 +102,7 @@ def shortfalls(
     con: Connection, table: str, base: str, first: date | None, last: date | None
 ) -> list[str]:
     """A sentence for each part of the range that an export could not cover."""
-    source = "fx_forecasts WHERE base" if table == "forecasts" else "fx_rates WHERE currency"
+    source = "fx_forecasts WHERE base" if table == "forecasts" else "_fx_fixings WHERE currency"
     stored = column(con, f"SELECT DISTINCT as_of FROM {source} = ? ORDER BY 1", base)
     what = f"{'forecasts' if table == 'forecasts' else 'rates'} in {base}"
     notes = []

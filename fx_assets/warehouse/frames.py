@@ -49,7 +49,7 @@ def convert(
     )
     with reading(Path(home).expanduser() if home else settings.home) as con:
         if not lookups.is_convertible(con, target):
-            raise UsageError(lookups.unknown(target))
+            raise UsageError(lookups.unknown(con, target))
         converted = (_money if exact else _floats)(con, lines, target)
     return _like(frame, converted, f"{amount}_{target.lower()}")
 

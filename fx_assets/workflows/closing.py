@@ -10,6 +10,8 @@ from fx_assets.books.closes import Close
 from fx_assets.errors import FxError, UsageError
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.health import Health
+from fx_assets.rates.selection import WITNESS
+from fx_assets.settings import Settings
 from fx_assets.warehouse import closes as stored
 from fx_assets.warehouse import health as healths
 from fx_assets.warehouse.sql import Connection
@@ -41,7 +43,7 @@ def close(home: Home, request: Request) -> list[str]:
         if earlier and not request.reopen:
             remarks = _already_closed(con, earlier[-1], request)
         else:
-            remarks = _freeze(con, healths.read(con, home.settings), request, earlier)
+            remarks = _freeze(con, home.settings, request, earlier)
     home.warehouse.publish()
     return remarks
 
@@ -59,14 +61,15 @@ def _already_closed(con: Connection, standing: Close, request: Request) -> list[
 
 
 def _freeze(
-    con: Connection, health: Health, request: Request, earlier: Sequence[Close]
+    con: Connection, settings: Settings, request: Request, earlier: Sequence[Close]
 ) -> list[str]:
     month, base = request.month, request.base
     if request.reopen and not earlier:
         raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
     year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
     span = periods.starts(month, year_starts)["year"], periods.month_end(month)
-    _require_complete(health, *span)
+    _require_complete(health := healths.read(con, settings), *span)
+    left_out = _require_extra(con, settings, base, span) if settings.extra else []
     fixings = stored.published_fixings(con, *span)
     made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc())
     if not any(rate.period == "closing" for rate in made.rates):
@@ -82,7 +85,25 @@ def _freeze(
             f"the ECB confirm them: fx-assets sync --from {min(unconfirmed)} "
             f"--to {max(unconfirmed)} --source ecb. An alert follows if they differ."
         )
-    return remarks
+    return remarks + left_out
+
+
+def _require_extra(
+    con: Connection, settings: Settings, base: str, span: calendar.Span
+) -> list[str]:
+    """Only a currency that is asked for by name holds up a close. Returns what is left out."""
+    state = healths.read_extra(con, settings)
+    named = {base, WITNESS, *settings.extra.named, *settings.required_currencies}
+    awaited = [f for f in (*state.holds(*span), *state.gaps(*span)) if f.currency in named]
+    problems = [state.describe("Held or incomplete:", awaited)] if awaited else []
+    if missing := sorted({*state.missing(*span), *state.waiting} & {*calendar.days(*span)}):
+        problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+    if problems:
+        refusal = f"Cannot close {span[1]:%Y-%m} with its extra currencies."
+        way_out = "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
+        raise FxError("\n".join([refusal, *problems, way_out]))
+    held = [hold for hold in state.every_hold() if span[0] <= hold.as_of <= span[1]]
+    return [state.describe("The figures leave out the held rates of", held)] if held else []
 
 
 def _require_complete(health: Health, first: date, last: date) -> None:

@@ -12,6 +12,7 @@ from fx_assets.books import currencies, periods
 from fx_assets.books.periods import Fixing
 from fx_assets.books.rules import Rule
 from fx_assets.errors import UsageError
+from fx_assets.rates import jumps
 from fx_assets.rates.health import Health
 from fx_assets.sheets import writing
 from fx_assets.sheets.ledger import Ledger
@@ -40,7 +41,7 @@ def convert(
     con: Connection, health: Health, ledger: Ledger, out: Path, target: str, rule: Rule
 ) -> Outcome:
     if not lookups.is_convertible(con, target):
-        raise UsageError(lookups.unknown(target))
+        raise UsageError(lookups.unknown(con, target))
     rate_days = {day: rule.rate_day(day) for day in set(ledger.days) if day}
     keys = [
         (code, rate_days[day]) if code and day else None
@@ -82,17 +83,24 @@ def _quotes(
     months = _open_days_by_month(con) if rule is Rule.month_average else {}
     needed = {key: months.get(key[1], [key[1]]) for key in asked}
     daily = quotes.on_days(con, [(key[0], day) for key in needed for day in needed[key]], target)
-    found, lacking = {}, {}
+    found, lacking, mixed = {}, {}, {}
     for (code, day), days in needed.items():
         if absent := [each for each in days if (code, each) not in daily]:
             lacking[code, day] = absent[0]
+        elif _changes_unit([daily[code, each] for each in days]):
+            mixed[code, day] = f"There is no mean for {day:%Y-%m}: the unit changed in that month."
         else:
             found[code, day] = _by_rule([daily[code, each] for each in days], rule)
     if not lacking:
-        return found, {}
+        return found, mixed
     gaps = lookups.Gaps(con, health)
     need = "The mean needs the whole month. " * (rule is Rule.month_average)
-    return found, {key: need + gaps.explain(key[0], target, day) for key, day in lacking.items()}
+    reasons = {key: need + gaps.explain(key[0], target, day) for key, day in lacking.items()}
+    return found, reasons | mixed
+
+
+def _changes_unit(daily: Sequence[Quote]) -> bool:
+    return jumps.changes_unit([quote.rate for quote in daily])
 
 
 def _open_days_by_month(con: Connection) -> dict[date, list[date]]:
@@ -133,7 +141,8 @@ def _closed_quotes(
             own = series.get(currencies.major(code), {})
             if all(day in own and day in series[base] for day in days):
                 daily = [_frozen(own[day], code, series[base][day], target) for day in days]
-                found[code, last] = _by_rule(daily, rule)
+                if not _changes_unit(daily):
+                    found[code, last] = _by_rule(daily, rule)
     return found
 
 
