@@ -15,7 +15,7 @@ from fx_assets.rates.findings import Breach
 JUMP = 1.9
 UNIT_CHANGE = 5.0
 # Nearer to parity than this, an inverted rate cannot be told from a real move.
-SMALLEST_INVERSION = 1.1
+SMALLEST_INVERSION = 1.2
 # An inversion is believed when undoing it leaves less than this power of the factor.
 UNEXPLAINED = 0.25
 # A rate within this factor of a held change of unit is in that unit, wherever the old level is.
@@ -53,7 +53,7 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
         if position and point.day - points[position - 1].day > MEMORY:
             level = other_unit = 0
         later = points[position + 1 : position + 1 + WITNESSES]
-        known = point.stored or level or next((p.rate for p in later[:1] if p.trusted), 0)
+        known = point.stored or level or _reference_for_first(point, later)
         if point.trusted or not known:
             breach = None
         elif other_unit and _is_in_unit(point.rate, other_unit, known):
@@ -67,6 +67,15 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
         else:
             level = point.stored or level
             other_unit = point.rate if breach.rule in (FOLLOWS, "unit_change") else other_unit
+
+
+def _reference_for_first(point: Point, later: Sequence[Point]) -> float:
+    """A first rate in the wrong unit would get every right one held, so later rates outvote it."""
+    outvoted = len(later) == WITNESSES and all(
+        factor(other.rate, point.rate) >= UNIT_CHANGE and factor(other.rate, later[0].rate) < JUMP
+        for other in later
+    )
+    return later[0].rate if later and (later[0].trusted or outvoted) else 0
 
 
 def _is_in_unit(rate: float, unit: float, level: float) -> bool:

@@ -10,8 +10,16 @@ CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
 CREATE TABLE _fx_unit_changes AS FROM fx_unit_changes;
 
 -- Every provider's rates. As whole millionths they can be multiplied and divided exactly.
+-- A DOUBLE finds those of a rate below a billion exactly, and much faster than a wide DECIMAL.
 CREATE TABLE _fx_fixings AS
-    SELECT *, (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT AS millionths FROM $fixings;
+    SELECT *, CASE WHEN rate_per_eur < 1000000000 THEN (rate_per_eur::DOUBLE * 1e6)::BIGINT
+        ELSE (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT END AS millionths
+    FROM (
+        SELECT as_of, currency, rate_per_eur, 'ECB' AS provider, NULL AS loaded_at FROM fx_rates
+        UNION ALL FROM warehouse.fx_extra_rates
+    );
+-- These can be four fifths of all rates, so each publication writes them only once.
+CREATE VIEW fx_extra_rates AS SELECT * EXCLUDE millionths FROM _fx_fixings WHERE provider <> 'ECB';
 
 -- A row for each way to write a currency. GBp is GBP, with 100 to the pound.
 -- The scale is the number of minor units in a unit: 100 for GBP, and 1 for JPY and GBp.
@@ -21,8 +29,8 @@ CREATE TABLE _fx_currencies AS
     )
     FROM listed
     UNION ALL
-    SELECT DISTINCT currency, currency, 1, $usual_scale, NULL, NULL
-    FROM _fx_fixings WHERE currency NOT IN (SELECT _spelling FROM listed);
+    SELECT currency, currency, 1, $usual_scale, NULL, NULL
+    FROM (SELECT DISTINCT currency FROM _fx_fixings) ANTI JOIN listed ON currency = _spelling;
 
 CREATE VIEW fx_rates_daily AS $daily;
 CREATE VIEW fx_rates_monthly AS $monthly;

@@ -13,6 +13,8 @@ from fx_assets.warehouse.sql import Connection, column, day_list, value
 
 # These two can be made again, and only the warehouse has a use for them.
 _UNPUBLISHED = ("training_set", "publications")
+# conversion.sql publishes this one.
+_AS_A_VIEW = "fx_extra_rates"
 
 
 def tables(con: Connection, database: str) -> list[str]:
@@ -24,9 +26,8 @@ def build_published(con: Connection) -> None:
     """Fill the empty database `fx` from the warehouse."""
     provider = ECB.without(no_fixings.days(con))
     con.execute("USE fx; BEGIN; CREATE SCHEMA internal")
-    con.execute("SET search_path = 'fx.main,fx.internal'")
     for table in [*tables(con, "warehouse"), "main.fx_quarantine"]:
-        if (name := table.removeprefix("main.")) not in _UNPUBLISHED:
+        if (name := table.removeprefix("main.")) not in (*_UNPUBLISHED, _AS_A_VIEW):
             schema = "main" if name.startswith("fx_") else "internal"
             order = "ORDER BY as_of, currency" if name == "fx_rates" else ""
             con.execute(f"CREATE TABLE {schema}.{name} AS FROM warehouse.{table} {order}")
@@ -53,7 +54,7 @@ def restore_warehouse(con: Connection, origin: str, version: int) -> None:
     """Fill the empty warehouse from a database of any format, and bring it up to date."""
     con.execute("USE warehouse")
     migrations.create(con, version)
-    offered = tables(con, origin)
+    offered = tables(con, origin) + [f"main.{_AS_A_VIEW}"] * (version > 1)
     for table in tables(con, "warehouse"):
         name = table.removeprefix("main.")
         # Format 1 published parts of `meta` and `drift_report` under the names with `fx_`.

@@ -9,7 +9,7 @@ from fx_assets.rates import calendar
 from fx_assets.rates.gate import Ruling
 from fx_assets.rates.providers import BDI
 from fx_assets.rates.selection import WITNESS
-from fx_assets.warehouse import answers, sql, views
+from fx_assets.warehouse import answers, rates, sql
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 _OURS = f"provider = '{BDI.name}'"
@@ -92,7 +92,7 @@ def undecided(con: Connection, new: pd.DataFrame | None, first: date, last: date
             SELECT *, (as_of, currency, rate_per_eur) IN (
                 SELECT (as_of, currency, rate_per_eur) FROM fx_acceptances WHERE currency NOTNULL
             ) AS accepted
-            FROM (FROM reopened {fresh}) {views.UNLESS_THE_ECBS}
+            FROM (FROM reopened {fresh}) {rates.UNLESS_THE_ECBS}
         )
         SELECT coalesce(answer, 0) AS answer, as_of, currency,
             coalesce(rate_per_eur, stored) AS rate_per_eur,

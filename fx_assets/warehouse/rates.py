@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fx_assets.rates import calendar, jumps
 from fx_assets.rates.providers import BDI, BDI_MIRROR, ECB, Provider
 from fx_assets.rates.selection import ECB_CURRENCIES
-from fx_assets.warehouse import closes, notices, sql, views
+from fx_assets.warehouse import closes, notices, sql
 from fx_assets.warehouse.sql import Connection, column
 
 if TYPE_CHECKING:
@@ -14,6 +14,14 @@ if TYPE_CHECKING:
 
 WAITING = "state = 'in force' AND NOT loaded"
 REVISIONS_NAMED = 5
+# This follows a table of extra rates, and drops those from the years when the ECB has the currency.
+UNLESS_THE_ECBS = """ANTI JOIN (
+    SELECT currency AS code, min(as_of) AS since, max(as_of) AS until FROM (
+        SELECT as_of, currency FROM fx_rates UNION ALL
+        SELECT as_of, currency FROM findings JOIN answers ON id = answer
+        WHERE check_name = 'complete'
+    ) GROUP BY currency
+) ON currency = code AND as_of BETWEEN since AND until"""
 
 
 def _validated(condition: str) -> str:
@@ -74,7 +82,17 @@ def _load_fixings(con: Connection, waiting: str) -> list[date]:
         """DELETE FROM fx_rates WHERE as_of IN (SELECT as_of FROM incoming);
         INSERT INTO fx_rates FROM incoming ORDER BY as_of, currency"""
     )
+    _drop_outranked_extra_rates(con)
     return new_days
+
+
+def _drop_outranked_extra_rates(con: Connection) -> None:
+    """The ECB comes first, also where it quotes a currency only after another provider has."""
+    if set(column(con, "SELECT DISTINCT currency FROM incoming")) - ECB_CURRENCIES:
+        con.execute(
+            f"""DELETE FROM fx_extra_rates WHERE currency IN (SELECT currency FROM incoming)
+            AND rowid NOT IN (SELECT fx_extra_rates.rowid FROM fx_extra_rates {UNLESS_THE_ECBS})"""
+        )
 
 
 def _load_extra_rates(con: Connection, waiting: str) -> list[date]:
@@ -87,7 +105,7 @@ def _load_extra_rates(con: Connection, waiting: str) -> list[date]:
             round(arg_max(quote, seen)::DOUBLE, 6)::DECIMAL(18, 6) AS rate_per_eur
         FROM {quotes} JOIN (SELECT id AS answer, seen FROM answers) USING (answer)
         ANTI JOIN (FROM findings WHERE check_name <> 'unusual') USING (answer, currency)
-        {views.UNLESS_THE_ECBS}
+        {UNLESS_THE_ECBS}
         WHERE currency NOT IN {tuple(sorted(ECB_CURRENCIES))} GROUP BY as_of, currency;
         CREATE OR REPLACE TEMP TABLE outgoing AS
         SELECT *, '{BDI_MIRROR.name}' AS source FROM fx_extra_rates WHERE {days}"""

@@ -6,18 +6,10 @@ from string import Template
 from fx_assets.books import currencies
 from fx_assets.warehouse.sql import Connection, literal, value
 
-# This follows a table of extra rates, and drops those from the years when the ECB has the currency.
-UNLESS_THE_ECBS = """ANTI JOIN (
-    SELECT currency AS code, min(as_of) AS since, max(as_of) AS until FROM (
-        SELECT as_of, currency FROM fx_rates UNION ALL
-        SELECT as_of, currency FROM findings JOIN answers ON id = answer
-        WHERE check_name = 'complete'
-    ) GROUP BY currency
-) ON currency = code AND as_of BETWEEN since AND until"""
-# Every provider's rates, in the warehouse as in fx.duckdb. Conversions and closes read only this.
-FIXINGS = f"""(
+# Every provider's rates, in the warehouse as in fx.duckdb. Closes read only this.
+FIXINGS = """(
     SELECT as_of, currency, rate_per_eur, 'ECB' AS provider FROM fx_rates UNION ALL
-    SELECT as_of, currency, rate_per_eur, provider FROM fx_extra_rates {UNLESS_THE_ECBS}
+    SELECT as_of, currency, rate_per_eur, provider FROM fx_extra_rates
 )"""
 
 DAILY_COLUMNS = {
@@ -47,7 +39,6 @@ def create(con: Connection) -> None:
     last_legal = max(legal.since for legal in currencies.LEGAL_RATES.values())
     horizon = max(value(con, "SELECT max(day) + 1 FROM fx_calendar"), last_legal)
     script = Template(Path(__file__).with_name("conversion.sql").read_text()).substitute(
-        fixings=FIXINGS,
         daily=daily("USD"),
         monthly=monthly("USD"),
         currencies=", ".join(map(_currency_row, [*currencies.decimals(), *currencies.MINOR_UNITS])),

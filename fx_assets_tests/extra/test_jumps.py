@@ -27,6 +27,7 @@ def holds(rates, trusted=(), days_apart=1):
         ([30, 70, 700, 30], {1: "jump", 2: "unit_change"}),
         ([30, 70, 700, 70], {2: "unit_change"}),
         ([0.8, 1.25, 0.8], {1: "inverted"}),
+        ([300, 30, 30, 30, 300], {0: "unit_change", 4: "unit_change"}),
         ([30, 300, 30], {1: "unit_change"}),
         ([30, 300, 300, 30], {1: "unit_change", 2: jumps.FOLLOWS}),
     ],
@@ -36,9 +37,9 @@ def test_the_next_fixing_tells_a_devaluation_from_an_error(rates, expected):
 
 
 def test_a_new_unit_waits_for_a_person_even_when_inflation_brings_it_to_the_old_level():
-    rates = [1000, *(1.1**n for n in range(90))]
-    assert sorted(holds(rates)) == list(range(1, 91))
-    assert holds(rates, trusted={0, 1}) == {}
+    rates = [1000, 1000, *(1.1**n for n in range(90))]
+    assert sorted(holds(rates)) == list(range(2, 92))
+    assert holds(rates, trusted={2}) == {}
 
 
 def test_a_currency_that_returns_after_years_starts_afresh():

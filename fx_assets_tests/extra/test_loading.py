@@ -162,6 +162,15 @@ def test_the_ecbs_rates_are_never_filled_from_elsewhere(bank, home, monkeypatch,
     assert {code for (code,) in sql("SELECT currency FROM fx_extra_rates")} == {*pegged(DAY)}
 
 
+def test_a_currency_that_the_ecb_takes_up_becomes_the_ecbs(march, home, loaded, sql):
+    load_extra()
+    march.edit(LAST, AED="3.97")
+    load_directly(home, date.fromisoformat(LAST), date.fromisoformat(LAST), "ecb")
+    assert list(loaded("AED")) == DAYS[:-1]
+    quote = f"SELECT fx_quote('EUR', 'AED', '{LAST}')"
+    assert sql(quote) == [({"rate": 3.97, "as_of": date.fromisoformat(LAST), "provider": "ECB"},)]
+
+
 def test_a_hole_is_asked_for_three_times_and_a_later_start_once(march, loaded):
     del march.extra[DAYS[0]], march.extra[DAY]
     for _ in range(2):
