@@ -18,8 +18,6 @@ UNIT_CHANGE = 5.0
 SMALLEST_INVERSION = 1.2
 # An inversion is believed when undoing it leaves less than this power of the factor.
 UNEXPLAINED = 0.25
-# A rate within this factor of a held change of unit is in that unit, wherever the old level is.
-SAME_UNIT = 1.25
 # A rate that is older than this says nothing about the next.
 MEMORY = timedelta(days=366)
 # A jump is judged by the first of this many fixings that is not itself far off.
@@ -49,6 +47,7 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
     """The position of each rate that is held or unusual, with the reason."""
     # The last rate that passed, and the last one in a unit that nobody has accepted.
     level = other_unit = 0.0
+    breach: Breach | None = None
     for position, point in enumerate(points):
         if position and point.day - points[position - 1].day > MEMORY:
             level = other_unit = 0
@@ -58,6 +57,9 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
             breach = None
         elif other_unit and _is_in_unit(point.rate, other_unit, known):
             breach = Breach("plausible", FOLLOWS, code, "follows a change of unit that is held")
+        elif breach and breach.rule == FOLLOWS and factor(point.rate, known) >= JUMP:
+            # A unit that has lasted gives way to a third, which may be near the first by chance.
+            breach = _unit_change(code, point.rate, other_unit or known)
         else:
             breach = _jump(code, point.rate, known, later)
         if breach:
@@ -79,7 +81,17 @@ def _reference_for_first(point: Point, later: Sequence[Point]) -> float:
 
 
 def _is_in_unit(rate: float, unit: float, level: float) -> bool:
-    return factor(rate, unit) < max(factor(rate, level), SAME_UNIT)
+    """Inflation may bring a new unit to the old level, so only a jump can lead back to that."""
+    return factor(rate, unit) < max(factor(rate, level), JUMP)
+
+
+def _change(rate: float, known: float) -> str:
+    return f"by a factor of {factor(rate, known):,.2f} from {known:.12g}"
+
+
+def _unit_change(code: str, rate: float, known: float) -> Breach:
+    detail = f"has moved {_change(rate, known)}, as if in a new unit"
+    return Breach("plausible", "unit_change", code, detail)
 
 
 def _jump(code: str, rate: float, known: float, later: Sequence[Point]) -> Breach | None:
@@ -87,9 +99,9 @@ def _jump(code: str, rate: float, known: float, later: Sequence[Point]) -> Breac
     inverted = size >= SMALLEST_INVERSION and factor(1 / rate, known) < size**UNEXPLAINED
     if size < JUMP and not inverted:
         return None
-    change = f"by a factor of {size:,.2f} from {known:.12g}"
     if size >= UNIT_CHANGE:
-        return Breach("plausible", "unit_change", code, f"has moved {change}, as if in a new unit")
+        return _unit_change(code, rate, known)
+    change = _change(rate, known)
     rule, how = ("inverted", "looks inverted, having moved") if inverted else ("jump", "has moved")
     for point in later:
         to_new, to_old = factor(point.rate, rate), factor(point.rate, known)

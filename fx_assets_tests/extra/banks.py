@@ -75,7 +75,7 @@ def _return(values, start, level, within):
     """Where the values jump back to the level, or else the start."""
     for n in range(start + 1, min(start + 1 + within, len(values))):
         if jumps.factor(values[n], level) < min(2, jumps.factor(values[n], values[n - 1]) ** 0.5):
-            return n if jumps.factor(values[n], values[n - 1]) >= 1.5 else start
+            return n if jumps.factor(values[n], values[n - 1]) >= 1.9 else start
     return start
 
 

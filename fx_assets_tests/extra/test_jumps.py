@@ -4,6 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from fx_assets.rates import jumps
+from fx_assets.rates.jumps import FOLLOWS
 from fx_assets.rates.selection import ECB_CURRENCIES
 from fx_assets_tests.stand_in import ecb_history
 
@@ -28,8 +29,9 @@ def holds(rates, trusted=(), days_apart=1):
         ([30, 70, 700, 70], {2: "unit_change"}),
         ([0.8, 1.25, 0.8], {1: "inverted"}),
         ([300, 30, 30, 30, 300], {0: "unit_change", 4: "unit_change"}),
+        ([12, 12, 4e6, 4e6, 5, 5], {2: "unit_change", 3: FOLLOWS, 4: "unit_change", 5: FOLLOWS}),
         ([30, 300, 30], {1: "unit_change"}),
-        ([30, 300, 300, 30], {1: "unit_change", 2: jumps.FOLLOWS}),
+        ([30, 300, 300, 30], {1: "unit_change", 2: FOLLOWS}),
     ],
 )
 def test_the_next_fixing_tells_a_devaluation_from_an_error(rates, expected):
