@@ -23,7 +23,7 @@ test-slow: .venv/.developing install
 	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
 test-ui: .venv/.developing install
-	$(BIN)/pytest -q -m ui
+	$(BIN)/pytest -q -n 2 --dist worksteal -m ui
 
 test-cluster: .venv/.developing install
 	$(BIN)/pytest -q -m cluster

@@ -21,7 +21,7 @@ DETAILED_DAYS = 62
 def facts(health: Health, source: str) -> dict[str, str]:
     """The state of all the rates, which a single partition's metadata cannot show."""
     days = {
-        "Missing": health.missing(*health.coverage),
+        "Missing": health.missing(health.coverage[0], max(health.coverage[1], health.due)),
         "Held": health.held,
         "Incomplete": [gap.as_of for gap in health.gaps()],
         "Unconfirmed": health.unconfirmed,
@@ -106,9 +106,13 @@ def _day(day: date, rows: pd.DataFrame, note: str) -> dict[str, Any]:
         text = f"{day:%A %Y-%m-%d} {why}. The fixing before it stays in force."
         return {"this partition": text, "dagster/partition_row_count": 0}
     text = f"The fixing of {day:%A %Y-%m-%d}, from {rows['source'].iloc[0]}. {note}".strip()
+    # A wide table would make Dagster cut off the text of every other value on the page.
+    short = {
+        name: rows[name].map("{:.6g}".format) for name in ("rate", "usd_per_unit") if name in rows
+    }
     repeated = [name for name in ("as_of", "source", "fetched_at") if name in rows]
     return {
         "this partition": text,
         "dagster/partition_row_count": len(rows),
-        "preview": table(rows.drop(columns=repeated)),
+        "preview": table(rows.assign(**short).drop(columns=repeated)),
     }
