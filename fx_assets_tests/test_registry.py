@@ -271,6 +271,7 @@ def test_a_copy_never_writes_into_the_original(original, registry):
     assert {path: path.stat().st_mtime_ns for path in original.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_the_registered_model_stands_alone_after_a_move(registry, folder, tmp_path):
     expected = registry.champion().model.forecast(rates(LATER), LATER)
     moved = Registry(folder.rename(tmp_path / "moved"), "USD", None)

@@ -1,6 +1,7 @@
 """Building fx.duckdb and putting it in place by one rename, so that readers see all or nothing."""
 
 import hashlib
+import os
 from pathlib import Path
 
 import duckdb
@@ -10,6 +11,7 @@ from fx_assets.warehouse.sql import Connection, column, literal, value
 
 # By default DuckDB 2 writes files that no 1.x client can open.
 STORAGE_VERSION = "v1.0.0"
+_digests: dict[tuple[int, int, int], str] = {}
 
 
 def edition_of(con: Connection, path: Path) -> int:
@@ -77,5 +79,9 @@ def _protect_edits(con: Connection, path: Path) -> None:
 
 
 def _sha256(path: Path) -> str:
+    """A load asks this several times of each file, under two names, so the answers are kept."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        stat = os.fstat(file.fileno())
+        if (version := (stat.st_ino, stat.st_size, stat.st_mtime_ns)) not in _digests:
+            _digests[version] = hashlib.file_digest(file, "sha256").hexdigest()
+        return _digests[version]

@@ -74,6 +74,7 @@ def test_an_unreachable_mlflow_stops_no_load(fx, stored_days, monkeypatch):
     assert stored_days() == ["1999-01-04", "1999-01-05"]
 
 
+@pytest.mark.slow
 def test_backtest_and_replay_leave_the_home_alone(history, fx, sql, tmp_path):
     scores = fx(
         "model backtest --from 2008-01-01 --to 2008-12-31 --base EUR --out", tmp_path / "b.csv"

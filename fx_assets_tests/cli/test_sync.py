@@ -17,6 +17,7 @@ def open_days(first, last):
     return [day for day in sorted(ecb_history()) if first <= day <= last]
 
 
+@pytest.mark.slow
 def test_the_whole_history_digit_for_digit_and_a_second_run_changes_nothing(fx, sql, home):
     assert "stale" in fx("sync --offline").err
     rows = sql("SELECT as_of::VARCHAR, currency, rate_per_eur FROM fx_rates")

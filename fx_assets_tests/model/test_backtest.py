@@ -51,6 +51,7 @@ def test_ranges_that_cannot_work(usd, run, first, last, error, words):
         run(usd, first, last)
 
 
+@pytest.mark.slow
 def test_the_loop_learns_from_the_drift_that_set_it_off():
     result, promotions, gain = trials.after_a_lasting_change(0, trials.news_changes_weekday)
     winner = next(attempt for attempt in result.attempts[1:] if attempt.promoted)
