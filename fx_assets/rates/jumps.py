@@ -48,6 +48,7 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
     # The last rate that passed, and the last one in a unit that nobody has accepted.
     level = other_unit = 0.0
     breach: Breach | None = None
+    passed_on = date.max
     for position, point in enumerate(points):
         if position and point.day - points[position - 1].day > MEMORY:
             level = other_unit = 0
@@ -57,7 +58,7 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
             breach = None
         elif other_unit and _is_in_unit(point.rate, other_unit, known):
             breach = Breach("plausible", FOLLOWS, code, "follows a change of unit that is held")
-        elif breach and breach.rule == FOLLOWS and factor(point.rate, known) >= JUMP:
+        elif breach and breach.rule == FOLLOWS and not _is_back(point, known, passed_on):
             # A unit that has lasted gives way to a third, which may be near the first by chance.
             breach = _unit_change(code, point.rate, other_unit or known)
         else:
@@ -65,7 +66,7 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
         if breach:
             yield position, breach
         if not breach or breach.check == "unusual":
-            level, other_unit = point.rate, 0
+            level, other_unit, passed_on = point.rate, 0, point.day
         else:
             level = point.stored or level
             other_unit = point.rate if breach.rule in (FOLLOWS, "unit_change") else other_unit
@@ -83,6 +84,11 @@ def _reference_for_first(point: Point, later: Sequence[Point]) -> float:
 def _is_in_unit(rate: float, unit: float, level: float) -> bool:
     """Inflation may bring a new unit to the old level, so only a jump can lead back to that."""
     return factor(rate, unit) < max(factor(rate, level), JUMP)
+
+
+def _is_back(point: Point, level: float, passed_on: date) -> bool:
+    """Whether an error of unit has ended. After a year the old level proves nothing."""
+    return factor(point.rate, level) < JUMP and point.day - passed_on <= MEMORY
 
 
 def _change(rate: float, known: float) -> str:
