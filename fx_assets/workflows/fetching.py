@@ -50,7 +50,7 @@ def ask(home: Home, health: Health, span: calendar.Span, source: str, warn: Warn
         return replies
     ecb = _from_ecb(home, health, later | _days_to_review(health))
     lacking = {day for day in later - ecb.days if health.provider.is_open(day)}
-    mirror = _from(home, health, FRANKFURTER.name, lacking) if lacking else Replies()
+    mirror = _from(home, health, FRANKFURTER.name, lacking)
     replies.quotes += ecb.quotes + mirror.quotes
     if ecb.error and mirror.error:
         replies.error = f"{ecb.error} {mirror.error}"
@@ -121,9 +121,10 @@ def _receive(
 ) -> str | None:
     """Hand each chunk's rows for these days to `keep`. Returns the error that ended it early."""
     tries = max((health.retries[day].tries for day in days if day in health.retries), default=0)
+    wanted = pd.DatetimeIndex(list(days))
     try:
         for chunk in fetch(days, tries) if days else ():
-            if len(rows := chunk[chunk["as_of"].isin(pd.DatetimeIndex(list(days)))]):
+            if len(rows := chunk[chunk["as_of"].isin(wanted)]):
                 keep(rows)
     except SourceError as error:
         return str(error)

@@ -63,16 +63,11 @@ def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg
     with explained(), fx.warehouse.reading() as con:
         health = healths.read(con, fx.settings)
         results = {**_holds(health, span or ALL_DAYS), UNUSUAL.key: _unusual(con, health, span)}
-    for key, found in results.items():
-        if key in context.selected_asset_check_keys:
-            yield found
+    selected = context.selected_asset_check_keys
+    yield from (found for key, found in results.items() if key in selected)
     # Dagster's own failure would name only the check, and the run's page opens on that.
-    held = [
-        f
-        for f in health.holds(*span or ALL_DAYS)
-        if f.check in {k.name for k in context.selected_asset_check_keys}
-    ]
-    if held:
+    names = {key.name for key in selected}
+    if held := [hold for hold in health.holds(*span or ALL_DAYS) if hold.check in names]:
         with explained():
             raise HeldError(findings.describe("Held", held))
 
