@@ -24,8 +24,10 @@ def _is_open(days: pd.Series) -> pd.Series:
 
 
 def _is_past(frame: pd.DataFrame) -> pd.Series:
-    fetched = frame["fetched_at"].dt.tz_localize("UTC").dt.tz_convert(ECB.zone)
-    return frame["as_of"].le(fetched.dt.tz_localize(None))
+    # Changing the zone is slow, and the rows of one fetch share their time.
+    positions, moments = pd.factorize(frame["fetched_at"], use_na_sentinel=False)
+    local = pd.DatetimeIndex(moments, tz="UTC").tz_convert(ECB.zone).tz_localize(None)
+    return frame["as_of"].le(local.to_numpy()[positions])
 
 
 def _has_usd(frame: pd.DataFrame) -> pd.Series:

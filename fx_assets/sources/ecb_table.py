@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fx_assets.errors import plain
 from fx_assets.rates import calendar
@@ -31,17 +33,22 @@ class Table:
         """A row for each quote on those days. A cell that is no number stays as it was written."""
         chosen = [n for n, day in enumerate(self.days) if first <= day <= last]
         days = np.array([self.days[n] for n in chosen], dtype="datetime64[ns]")
-        quotes = pd.DataFrame(
+        positions, distinct = pd.factorize(_joined(self.cells[n] for n in chosen))
+        cells = np.fromiter(map(str.strip, distinct), object)
+        read = np.fromiter((numbers.digits(cell, self.mark) or cell for cell in cells), object)
+        quoted = ~pd.Index(cells).isin(GAPS)[positions]
+        return pd.DataFrame(
             {
-                "as_of": days.repeat([len(self.cells[n]) for n in chosen]),
+                "as_of": days.repeat([len(self.cells[n]) for n in chosen])[quoted],
                 "base": "EUR",
-                "currency": np.array([code for n in chosen for code in self.currencies[n]], object),
-                "quote": np.array([cell.strip() for n in chosen for cell in self.cells[n]], object),
+                "currency": _joined(self.currencies[n] for n in chosen)[quoted],
+                "quote": read[positions[quoted]],
             }
         )
-        quotes = quotes[~quotes["quote"].isin(GAPS)]
-        read = [numbers.digits(cell, self.mark) or cell for cell in quotes["quote"]]
-        return quotes.assign(quote=np.array(read, object))
+
+
+def _joined(rows: Iterable[Sequence[str]]) -> NDArray[np.object_]:
+    return np.fromiter(chain.from_iterable(rows), object)
 
 
 def from_quotes(quotes: Iterable[tuple[date, str, str]]) -> Table:
