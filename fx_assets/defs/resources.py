@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from fx_assets.defs.instance.home import compress_old_logs
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import explained
 from fx_assets.warehouse import forecasts, rates
@@ -47,6 +48,8 @@ def resources(home: Home) -> dict[str, Any]:
     def fx(context: dg.InitResourceContext) -> Iterator[Home]:
         run = context.run
         with liveness.working_on(home.settings.home, run.run_id) if run else nullcontext():
+            if run and context.instance:
+                compress_old_logs(home.settings.home, context.instance)
             yield home
 
     return {"fx": fx, IO_MANAGER: WarehouseReader(home)}

@@ -5,27 +5,22 @@ stock class.
 """
 
 import json
-import os
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import sqlalchemy as db
 from dagster import DagsterEventType, EventLogEntry
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import (
-    INDEX_SHARD_NAME,
-    SqliteEventLogStorage,
-)
-from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+from dagster._core.storage.event_log import SqliteEventLogStorage
 
-# A daily run's file is mostly empty tables, a page each. Large pages speed up a backfill's.
-SMALL_PAGES, LARGE_PAGES = 1024, 16384
+from fx_assets.defs.instance import run_files
+from fx_assets.defs.instance.run_files import BUSY_SECONDS, INDEX, LARGE_PAGES, SMALL_PAGES
+
+BATCH_SIZE = 2000
 _PER_PARTITION = {
     DagsterEventType.ASSET_MATERIALIZATION,
     DagsterEventType.ASSET_MATERIALIZATION_PLANNED,
@@ -42,8 +37,7 @@ _INSERT_TAGS = """
 @lru_cache(maxsize=32)
 def engine(url: str) -> db.Engine:
     """Kept for its compiled statements. Connections still close: the UI watches for that write."""
-    timeout = {"timeout": 4 * SQLITE_BUSY_TIMEOUT_SECONDS}
-    return db.create_engine(url, poolclass=db.NullPool, connect_args=timeout)
+    return db.create_engine(url, poolclass=db.NullPool, connect_args={"timeout": BUSY_SECONDS})
 
 
 def _apart_from_day_and_time(event: EventLogEntry) -> object:
@@ -60,6 +54,10 @@ def _apart_from_day_and_time(event: EventLogEntry) -> object:
 
 
 class BatchedEventLogStorage(SqliteEventLogStorage):
+    @property
+    def folder(self) -> Path:
+        return Path(self._base_dir).resolve()
+
     def store_event_batch(self, events: Sequence[EventLogEntry]) -> None:
         batched = [event for event in events if event.dagster_event_type in _PER_PARTITION]
         if batched:
@@ -71,10 +69,14 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
 
     def _store_all_or_none(self, events: Sequence[EventLogEntry]) -> None:
         rows = list(self._rows(events))
-        self._create_shard(events[0].run_id, LARGE_PAGES if len(rows) > 100 else SMALL_PAGES)
         # Both transactions stay open until every statement has worked.
-        with self.run_connection(events[0].run_id) as run, self.index_connection() as index:
-            run.exec_driver_sql(_INSERT_EVENTS, rows)
+        with ExitStack() as transactions:
+            # Events without a run are only ever read from the index.
+            if run_id := events[0].run_id:
+                page_size = LARGE_PAGES if len(rows) > 100 else SMALL_PAGES
+                run = transactions.enter_context(self._connect(run_id, page_size))
+                run.exec_driver_sql(_INSERT_EVENTS, rows)
+            index = transactions.enter_context(self.index_connection())
             index.exec_driver_sql(_INSERT_EVENTS, rows)
             # Ids are consecutive, as this transaction is the only writer.
             last_id = index.exec_driver_sql("SELECT last_insert_rowid()").scalar_one()
@@ -113,30 +115,15 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
                 yield row | {"timestamp": stored_at.isoformat(" ", "microseconds")}
 
     @contextmanager
-    def _connect(self, shard: str) -> Iterator[db.Connection]:
-        self._create_shard(shard, SMALL_PAGES)
-        with engine(self.conn_string_for_shard(shard)).begin() as connection:
+    def _connect(self, shard: str, page_size: int = SMALL_PAGES) -> Iterator[db.Connection]:
+        path = Path(self.path_for_shard(shard))
+        with (
+            nullcontext() if path.name == INDEX else run_files.in_use(path, page_size),
+            engine(self.conn_string_for_shard(shard)).begin() as connection,
+        ):
             yield connection
 
-    def _create_shard(self, shard: str, page_size: int) -> None:
-        """A run's file has the index's schema. Copying that is quicker than Alembic, and atomic."""
-        if (path := Path(self.path_for_shard(shard))).exists():
-            return
-        with closing(sqlite3.connect(self.path_for_shard(INDEX_SHARD_NAME), timeout=60)) as index:
-            # SQLite's own tables, such as the statistics that ANALYZE leaves, cannot be created.
-            schema = index.execute(
-                "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
-            ).fetchall()
-            revision = index.execute("SELECT * FROM alembic_version").fetchone()
-        draft = path.with_name(f"{uuid4().hex}.draft")
-        try:
-            with closing(sqlite3.connect(draft)) as file:
-                file.execute(f"PRAGMA page_size = {page_size}")
-                file.executescript("BEGIN;" + ";".join(statement for (statement,) in schema))
-                file.execute("INSERT INTO alembic_version VALUES (?)", revision)
-                file.commit()
-                file.execute("PRAGMA journal_mode = WAL")
-            with suppress(FileExistsError):
-                os.link(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
+    def wipe(self) -> None:
+        super().wipe()
+        for path in self.folder.glob("*.db.gz"):
+            path.unlink()

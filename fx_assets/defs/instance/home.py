@@ -18,18 +18,17 @@ from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.event_log.base import AssetRecord
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
-from dagster._core.storage.sqlite import create_db_conn_string
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
-from fx_assets.defs.instance.event_storage import BatchedEventLogStorage, engine
+from fx_assets.defs.instance import run_files
+from fx_assets.defs.instance.event_storage import BATCH_SIZE, BatchedEventLogStorage, engine
 from fx_assets.defs.instance.observed import with_observation
 from fx_assets.defs.instance.plain_failures import without_trace
 from fx_assets.errors import StorageError
 from fx_assets.settings import load_settings
 
-EVENT_BATCH_SIZE = 2000
 BACKFILL_POLL_SECONDS = 2
 _CHECKED_ASSETS = (dg.AssetKey("raw_rates"), dg.AssetKey("fx_rates"))
 
@@ -62,6 +61,13 @@ def open_instance(home: Path) -> dg.DagsterInstance:
     raise StorageError(f"Cannot use {settings}: {cause}. Fix it, or delete it to get the default.")
 
 
+def compress_old_logs(home: Path, instance: dg.DagsterInstance) -> None:
+    """Only in the home's own instance, and only if it has our class to read them again."""
+    storage, folder = instance.event_log_storage, home / "dagster" / "history" / "runs"
+    if isinstance(storage, BatchedEventLogStorage) and storage.folder == folder.resolve():
+        run_files.compress_old(folder)
+
+
 @contextmanager
 def _creating(folder: Path) -> Iterator[Path]:
     """A place to make files before they get their names: Dagster cannot finish half-made ones."""
@@ -84,7 +90,7 @@ class HomeStorage(DagsterSqliteStorage):
     """Made by the stock class, then opened without reading all of Alembic's scripts each time."""
 
     def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
-        folder = Path(base_dir)
+        folder = Path(base_dir).absolute()
         if absent := [name for name in ("schedules", "history") if not (folder / name).exists()]:
             with _creating(folder) as draft:
                 DagsterSqliteStorage(str(draft)).dispose()
@@ -92,11 +98,9 @@ class HomeStorage(DagsterSqliteStorage):
                     if not (folder / name).exists():
                         (draft / name).rename(folder / name)
         self.base_dir, self._inst_data = base_dir, inst_data
-        self._run_storage = _RunStorage(create_db_conn_string(str(folder / "history"), "runs"))
+        self._run_storage = _RunStorage(f"sqlite:///{folder}/history/runs.db")
         self._event_log_storage = BatchedEventLogStorage(str(folder / "history" / "runs"))
-        self._schedule_storage = SqliteScheduleStorage(
-            create_db_conn_string(str(folder / "schedules"), "schedules")
-        )
+        self._schedule_storage = SqliteScheduleStorage(f"sqlite:///{folder}/schedules/schedules.db")
         super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
 
     @classmethod
@@ -144,7 +148,7 @@ class HomeInstance(dg.DagsterInstance):
         return super().get_backfill_settings()
 
     def _get_event_batch_size(self) -> int:
-        return EVENT_BATCH_SIZE
+        return BATCH_SIZE
 
     def get_asset_records(
         self, asset_keys: Sequence[dg.AssetKey] | None = None
