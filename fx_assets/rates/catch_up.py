@@ -10,6 +10,8 @@ from fx_assets.rates.providers import FILE, Source
 
 # Twelve tries, at most an hour apart, see a late fixing through the evening.
 EVENING_TRIES = 12
+# A load of more days than this takes seconds, most of them for its partitions.
+LONG_LOAD = timedelta(days=366)
 
 
 class Load(NamedTuple):

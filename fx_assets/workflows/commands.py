@@ -155,16 +155,20 @@ def _run_loads(
     tried: set[Load] = set()
     errors: list[FxError] = []
     name = source or runner.home.settings.source
+    green = set(runner.green_days())
     while loads := [
         load
-        for load in planning.loads(runner.home.health(), runner.green_days(), span, name, ask)
+        for load in planning.loads(runner.home.health(), green, span, name, ask)
         if load not in tried
     ]:
         ask = set()
         for load in loads:
             tried.add(load)
+            # Asking Dagster again would take most of a second after a long load.
+            green -= (days := set(calendar.days(load.first, load.last)))
             try:
                 runner.load(load._replace(refetch=refetch), source)
+                green |= days
             except HeldError:
                 pass  # The days that are still held at the end are reported together.
             except SourceError as error:

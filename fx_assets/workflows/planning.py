@@ -1,22 +1,19 @@
 """What to do next. `sync` loops over this, and the sensors ask it."""
 
 from collections.abc import Set
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from typing import NamedTuple
 
 from fx_assets.errors import FxError, SourceError
 from fx_assets.model.policy import Situation
 from fx_assets.rates import calendar, catch_up
-from fx_assets.rates.catch_up import Load
+from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
 from fx_assets.workflows import forecasting
 from fx_assets.workflows.home import Home
-
-# Failing a longer run wastes seconds, as each of its days was announced in the event log.
-LONG_RUN = timedelta(days=366)
 
 
 class Forecast(NamedTuple):
@@ -76,7 +73,7 @@ def loads(
 def _apart_from_network(load: Load, source: str) -> list[Load]:
     """The bundled years get their own run, so that a dead network cannot fail them."""
     end = choice.bundled_end()
-    if source == "auto" and load.fetch and load.first + LONG_RUN < end < load.last:
+    if source == "auto" and load.fetch and load.first + LONG_LOAD < end < load.last:
         return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
     return [load]
 

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from fx_assets.defs.metadata import CODE_VERSION, typed
 from fx_assets.defs.rates.overview import describe_days, facts
-from fx_assets.defs.rates.partitions import DAILY, NOT_FETCHED_TAG, span_of
+from fx_assets.defs.rates.partitions import DAILY, NOT_FETCHED_TAG, is_long_load, span_of
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
@@ -61,6 +61,10 @@ def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) ->
         loading.fetch(fx, span_of(context), source, context.log.warning, refetch=config.refetch)
     else:
         context.log.info(NOT_FETCHED)
+    if is_long_load(context):
+        # The days that have passed the gate are published now, because marking their partitions
+        # takes minutes on some of Dagster's storages.
+        loading.load(fx)
     rows = loading.read(fx, "raw_rates", span_of(context))
     return describe_days(context, rows, "" if config.fetch else NOT_FETCHED)
 

@@ -61,8 +61,8 @@ def catch_up_sensor(
     requests = [
         dg.RunRequest(
             run_config=jobs.load_config(load),
-            tags=jobs.load_tags(load),
-            partition_key=str(load.first) if load.first == load.last else None,
+            tags=(tags := jobs.load_tags(load)),
+            partition_key=tags.get(partitions.DAY_TAG),
         )
         for load in loads
     ]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fx_assets.defs.instance.observed import OBSERVED
 from fx_assets.defs.metadata import table
-from fx_assets.defs.rates.partitions import span_of
+from fx_assets.defs.rates import partitions
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.health import Health
 from fx_assets.workflows import planning
@@ -80,13 +80,14 @@ def describe_days(
     note: str = "",
     state: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Give each day its own row count and rows. In a long backfill only the last fixing gets them.
+    """Record the run's days, each with its count and rows. Of many, only the last fixing gets them.
 
     The last day also gets `state`, because its metadata is what the asset's first page shows.
     """
-    first, last = span_of(context)
+    partitions.mark_earlier_days(context)
+    first, last = partitions.own_span(context)
     days = calendar.days(first, last)
-    if len(days) > DETAILED_DAYS:
+    if len(days) > DETAILED_DAYS or partitions.is_long_load(context):
         context.add_asset_metadata({"rows_in_run": len(rows)})
         days = calendar.days(calendar.open_days(first, last)[-1], last)
     for day in days:

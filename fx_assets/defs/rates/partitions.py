@@ -4,8 +4,9 @@ from datetime import date
 
 import dagster as dg
 
-from fx_assets.defs.instance import queries
+from fx_assets.defs.instance import marking, queries
 from fx_assets.rates import calendar
+from fx_assets.rates.catch_up import LONG_LOAD
 from fx_assets.rates.providers import ECB
 
 # Every calendar day has one. With weekends left out, a Saturday's tick would ask for Monday.
@@ -13,14 +14,27 @@ DAILY = dg.DailyPartitionsDefinition(
     start_date=str(ECB.first_day), timezone=ECB.zone.key, end_offset=1
 )
 
-_DAY, CHECKED_TAG = "dagster/partition", "fx/checked"
+DAY_TAG, CHECKED_TAG = "dagster/partition", "fx/checked"
 NOT_FETCHED_TAG = "fx/fetched"
 _COVERED = "fx/days"
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
 def tags(first: date, last: date) -> dict[str, str]:
-    return {_DAY: str(first)} if first == last else {_FIRST: str(first), _LAST: str(last)}
+    """The tags of a run over these partitions."""
+    return {DAY_TAG: str(first)} if first == last else {_FIRST: str(first), _LAST: str(last)}
+
+
+def tags_of_load(first: date, last: date) -> dict[str, str]:
+    """A long load is a run of its last fixing's partition, which marks the earlier ones itself.
+
+    Dagster would store four events for each day of each asset, and half of them before any work.
+    """
+    if last - first <= LONG_LOAD:
+        return tags(first, last)
+    return tags(calendar.open_days_before(last + calendar.ONE_DAY, 1)[0], last) | covered(
+        first, last
+    )
 
 
 def checked(first: date, last: date) -> dict[str, str]:
@@ -29,21 +43,39 @@ def checked(first: date, last: date) -> dict[str, str]:
 
 
 def covered(first: date, last: date) -> dict[str, str]:
-    """The tags of a run of assets that have days but no partitions."""
+    """The tags of a run whose assets cover these days, whatever its partitions are."""
     return {_COVERED: f"{first} {last}"}
 
 
 def window(run: dg.DagsterRun) -> calendar.Span | None:
     """The run's first and last day, if it has days."""
-    first, last = (run.tags.get(tag) or run.tags.get(_DAY) for tag in (_FIRST, _LAST))
+    first, last = (run.tags.get(tag) or run.tags.get(DAY_TAG) for tag in (_FIRST, _LAST))
     if days := run.tags.get(CHECKED_TAG) or run.tags.get(_COVERED):
         first, last = days.split()
     return (date.fromisoformat(first), date.fromisoformat(last)) if first and last else None
 
 
-def span_of(context: dg.AssetExecutionContext) -> calendar.Span:
+def own_span(context: dg.AssetExecutionContext) -> calendar.Span:
+    """The partitions that Dagster keeps track of in this run."""
     keys = context.partition_key_range
     return date.fromisoformat(keys.start), date.fromisoformat(keys.end)
+
+
+def is_long_load(context: dg.AssetExecutionContext) -> bool:
+    return _COVERED in context.run.tags
+
+
+def span_of(context: dg.AssetExecutionContext) -> calendar.Span:
+    """The days that the run works on."""
+    return (is_long_load(context) and window(context.run)) or own_span(context)
+
+
+def mark_earlier_days(context: dg.AssetExecutionContext) -> None:
+    """Turn green the days of a long load that come before the run's own partitions."""
+    (first, last), (own_first, _) = span_of(context), own_span(context)
+    days = calendar.days(first, own_first - calendar.ONE_DAY)
+    text = f"Run {context.run.run_id[:8]} loaded {first} to {last}."
+    marking.mark_materialized(context.instance, context.asset_key, list(map(str, days)), text)
 
 
 def green_days(instance: dg.DagsterInstance) -> set[date]:

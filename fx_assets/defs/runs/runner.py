@@ -32,8 +32,8 @@ from fx_assets.workflows import alerts, closing, storage
 from fx_assets.workflows.home import Home
 
 Say = Callable[[str], None]
-# The whole history, 10,186 days, takes 235 MB, nearly all of it Dagster's event log.
-BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 25_000
+# The whole history, 10,186 days, takes 56 MB, and a draft of fx.duckdb another 11 MB.
+BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 8_000
 # A load of more days than this takes long enough to be worth naming its steps.
 SLOW_RUN_DAYS = 1000
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

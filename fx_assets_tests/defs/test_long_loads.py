@@ -1,0 +1,61 @@
+"""A load of more than a year is a run of its last fixing, which marks the earlier days itself."""
+
+import dagster as dg
+import pytest
+
+from fx_assets.defs.instance import marking
+from fx_assets_tests.defs.conftest import RATES
+
+FIRST, LAST, DAYS = "2023-01-02", "2024-03-10", 434
+
+
+def test_every_day_is_green_and_the_last_fixing_shows_its_rates(server, load, instance, statuses):
+    load(FIRST, LAST)
+    for asset in RATES:
+        assert statuses("2023-01-01", "2024-03-11", asset) == "-" + "G" * DAYS + "-"
+    (run,) = instance.get_runs()
+    assert run.tags["fx/days"] == f"{FIRST} {LAST}"
+    assert len(instance.all_logs(run.run_id)) < 100
+    sunday, _, friday, thursday = (
+        record.asset_materialization
+        for record in instance.fetch_materializations(dg.AssetKey("fx_rates"), 4).records
+    )
+    assert (sunday.partition, sunday.metadata["newest fixing"].value) == (LAST, "2024-03-08")
+    assert friday.metadata["dagster/partition_row_count"].value == 31
+    assert thursday.description == f"Run {run.run_id[:8]} loaded {FIRST} to {LAST}."
+
+
+def test_a_held_day_is_never_green(server, load, statuses, stored_days):
+    server.edit("2023-02-01", INR="0")
+    assert "2023-02-01" in load(FIRST, LAST, code=1).err
+    assert statuses(FIRST, LAST) == "G" * 30 + "-" + "G" * (DAYS - 31)
+    assert "2023-02-01" not in stored_days()
+
+
+def test_it_turns_a_failed_day_green(server, load, statuses):
+    server.edit("2023-02-01", INR="0")
+    load("2023-02-01", "2023-02-01", code=1)
+    assert statuses("2023-02-01", "2023-02-01") == "F"
+    server.reset()
+    load(FIRST, LAST)
+    assert statuses(FIRST, LAST) == "G" * DAYS
+
+
+def test_the_rates_are_published_before_the_bookkeeping(
+    server, load, statuses, stored_days, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(marking, "mark_materialized", lambda *_: 1 / 0)
+        load(FIRST, LAST, code=1)
+    assert (stored_days()[0], stored_days()[-1]) == (FIRST, "2024-03-08")
+    assert "G" not in statuses(FIRST, LAST)
+
+
+@pytest.mark.parametrize("until", ["2000-03-10", "2000-03-12"])
+def test_the_sensor_loads_this_way_too(tick, statuses, monkeypatch, until):
+    monkeypatch.setenv("FX_UNTIL", until)
+    monkeypatch.setenv("FX_SOURCE", "bundled")
+    (request,) = tick("catch_up_sensor")
+    assert "fx/days" in request.tags
+    assert set(statuses("1999-01-04", "2000-03-10")) == {"G"}
+    assert not tick("catch_up_sensor")
