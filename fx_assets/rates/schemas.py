@@ -63,6 +63,7 @@ _AS_OF = pa.Column(
 _CURRENCY = _text("ISO 4217 code", _rule("bad_code", "a code is three capital letters", _is_code))
 _SOURCE = _text("bundled, frankfurter, ecb or file")
 _FETCHED_AT = pa.Column("datetime64[ns]", description="When the source was read, in UTC")
+_LOADED_AT = pa.Column("datetime64[ns]", description="When the value last changed, in UTC")
 _RATE_PER_EUR = pa.Column(
     float,
     _rule(
@@ -124,6 +125,7 @@ FX_RATES = pa.DataFrameSchema(
         "usd_per_unit": _positive("US dollars per unit, unrounded"),
         "rate_per_eur": _RATE_PER_EUR,
         "source": _SOURCE,
+        "loaded_at": _LOADED_AT,
     },
     checks=[_ONE_RATE, _HAS_USD],
     name="FxRates",
@@ -155,7 +157,7 @@ FX_EXTRA_RATES = pa.DataFrameSchema(
             float, _RATE_PER_EUR.checks, description="Units per euro: the provider's own digits"
         ),
         "provider": _text("BDI, for Banca d'Italia"),
-        "loaded_at": pa.Column("datetime64[ns]", description="When the value last changed, in UTC"),
+        "loaded_at": _LOADED_AT,
     },
     checks=[_ONE_RATE],
     name="FxExtraRates",

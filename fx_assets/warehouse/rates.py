@@ -68,7 +68,7 @@ def _load_fixings(con: Connection, waiting: str) -> list[date]:
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE incoming AS
         WITH quoted AS {_validated(waiting)}, dollar AS (FROM quoted WHERE currency = 'USD')
-        SELECT as_of, own.currency, own.rate_per_eur::DOUBLE / dollar.rate_per_eur::DOUBLE,
+        SELECT as_of, own.currency, own.rate_per_eur::DOUBLE / dollar.rate_per_eur::DOUBLE AS rate,
             dollar.rate_per_eur::DOUBLE / own.rate_per_eur::DOUBLE, own.rate_per_eur, own.source
         FROM (
             FROM quoted UNION ALL
@@ -78,9 +78,13 @@ def _load_fixings(con: Connection, waiting: str) -> list[date]:
     new_days = column(con, "SELECT DISTINCT as_of FROM incoming ANTI JOIN fx_rates USING (as_of)")
     if _record_revisions(con, "fx_rates", "as_of") or new_days:
         sql.outdate_drift_report(con)
+    # A row keeps its time while its figures stay. A revised dollar changes the whole day's `rate`.
     con.execute(
-        """DELETE FROM fx_rates WHERE as_of IN (SELECT as_of FROM incoming);
-        INSERT INTO fx_rates FROM incoming ORDER BY as_of, currency"""
+        f"""CREATE OR REPLACE TEMP TABLE stamped AS
+        SELECT incoming.*, coalesce(loaded_at, TIMESTAMP '{calendar.utc()}')
+        FROM incoming LEFT JOIN fx_rates USING (as_of, currency, rate, rate_per_eur);
+        DELETE FROM fx_rates WHERE as_of IN (SELECT as_of FROM incoming);
+        INSERT INTO fx_rates FROM stamped ORDER BY as_of, currency"""
     )
     _drop_outranked_extra_rates(con)
     return new_days

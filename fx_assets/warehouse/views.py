@@ -66,7 +66,7 @@ def _currency_row(spelling: str) -> str:
 def rebased(base: str, table: str = "fx_rates") -> str:
     """A table's rates in units per `base`, which must be a checked currency code."""
     if table == "fx_rates":
-        rest = "own.* EXCLUDE (as_of, currency, rate, usd_per_unit)"
+        rest = "own.rate_per_eur, own.source, greatest(own.loaded_at, home.loaded_at) AS loaded_at"
     else:
         # A rate against an extra currency is no more official than that currency's own.
         rest = """own.rate_per_eur,

@@ -30,7 +30,7 @@ storage:
 """
 CHAMPION_MADE, BAD_DAY, LAST_DAY = "2006-06-30", "2008-12-10", "2008-12-19"
 TABLES = {
-    "fx_rates": "*",
+    "fx_rates": "* EXCLUDE loaded_at",
     "fx_rates_monthly": "*",
     "fx_quarantine": "* EXCLUDE held_at",
     "fx_forecasts": "*",

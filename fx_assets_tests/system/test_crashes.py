@@ -22,8 +22,9 @@ from fx_assets_tests.system.processes import BIN, run
 pytestmark = pytest.mark.slow
 
 
-def rates_between(first, last):
-    return f"FROM fx_rates WHERE as_of BETWEEN '{first}' AND '{last}' ORDER BY ALL"
+def rates_between(first=date.min, last=date.max):
+    return f"""SELECT * EXCLUDE loaded_at FROM fx_rates
+        WHERE as_of BETWEEN '{first}' AND '{last}' ORDER BY ALL"""
 
 
 def test_eight_parallel_runs_while_a_reader_holds_the_file(home, sql, history_folder, tmp_path):
@@ -37,9 +38,7 @@ def test_eight_parallel_runs_while_a_reader_holds_the_file(home, sql, history_fo
             assert reader.execute("SELECT max(as_of) FROM fx_rates").fetchall() == [
                 (date(2024, 2, 9),)
             ]
-    assert sql("FROM fx_rates ORDER BY ALL") == sql(
-        rates_between("2024-01-01", "2024-09-10"), history_folder
-    )
+    assert sql(rates_between()) == sql(rates_between("2024-01-01", "2024-09-10"), history_folder)
     with open_instance(home) as instance:
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS"] * 12
         assert green_days(instance) == set(calendar.days(date(2024, 1, 1), date(2024, 9, 10)))
@@ -66,7 +65,7 @@ def test_fifty_kills_of_loads_and_retraining_lose_nothing(home, sql, history_fol
         until = date(1999, 1, 4) + (kills + 1) * 50 * calendar.ONE_DAY
         kills += kill_at_random("sync --offline --no-model", rng, 1.5, FX_UNTIL=str(until))
         if rows or (home / "fx.duckdb").exists():
-            stored = sql("FROM fx_rates ORDER BY ALL")
+            stored = sql(rates_between())
             newest = stored[-1][0] if stored else "1999-01-01"
             assert stored == sql(rates_between("1999-01-01", newest), history_folder)
             assert len(stored) >= rows
@@ -79,9 +78,7 @@ def test_fifty_kills_of_loads_and_retraining_lose_nothing(home, sql, history_fol
     run("model train")
     run("check")
 
-    assert sql("FROM fx_rates ORDER BY ALL") == sql(
-        rates_between("1999-01-01", "2004-01-05"), history_folder
-    )
+    assert sql(rates_between()) == sql(rates_between("1999-01-01", "2004-01-05"), history_folder)
     decisions = [a["decision"] for a in json.loads(run("model history --json").stdout)]
     assert decisions.count("promoted") == 1
     assert set(decisions) <= {"promoted", "kept", "abandoned"}
@@ -142,6 +139,4 @@ def test_a_full_disk_fails_cleanly_and_tells_someone(small_disk, server, sql, hi
         assert sql("FROM fx_rates") == before
         (small_disk / "filler").unlink()
     run("sync --offline --no-model --to 2000-12-29")
-    assert sql("FROM fx_rates ORDER BY ALL") == sql(
-        rates_between("1999-01-01", "2000-12-29"), history_folder
-    )
+    assert sql(rates_between()) == sql(rates_between("1999-01-01", "2000-12-29"), history_folder)

@@ -90,6 +90,8 @@ def test_it_opens_with_everything(old_home, server, sql, tmp_path):
 
     run(f"sync --to {ACCEPTED}")
     assert sql("FROM fx_meta") == [(FORMAT_VERSION,)]
+    by_time = "SELECT as_of::VARCHAR FROM fx_rates GROUP BY ALL ORDER BY max(loaded_at) DESC"
+    assert sql(by_time).index((CORRECTED,)) < sql(by_time).index(("2004-01-02",))
     for table, (columns, rows) in contents(old_home, before).items():
         assert (columns, set(rows) ^ set(before[table][1])) == (before[table][0], set())
     assert server.messages == []
@@ -128,11 +130,12 @@ def test_the_released_manuals_recipes_print_what_they_did(
         assert re.sub(r"\d+ assets", "11 assets", output_of(language, code)) == shown
 
 
-def test_its_published_file_alone_is_enough(old_home):
+def test_its_published_file_alone_is_enough(old_home, sql):
     before = contents(old_home)
     shutil.rmtree(old_home / "warehouse")
     run("sync --offline --no-model --to 2004-01-02")
     assert contents(old_home, before) == before
+    assert sql("FROM fx_rates WHERE loaded_at IS NULL") == []
     assert not list(old_home.glob("fx-*"))
 
 

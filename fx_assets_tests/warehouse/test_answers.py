@@ -13,7 +13,7 @@ from fx_assets_tests.stand_in import ecb_history, wide_csv
 # These days are around ISK's return and the end of a month.
 FIRST, LAST = date(2018, 1, 22), date(2018, 2, 9)
 DAY = "2018-01-25"
-ALL_ROWS = "FROM fx_rates ORDER BY as_of, currency"
+ALL_ROWS = "SELECT * EXCLUDE loaded_at FROM fx_rates ORDER BY as_of, currency"
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_any_order_batching_and_repetition_ends_in_the_same_rates(
     rng.shuffle(batches)
     for *offsets, source in batches:
         load_directly(home, *(FIRST + timedelta(days=n) for n in offsets), source)
-    expected = f"""SELECT * REPLACE ('ecb' AS source) FROM fx_rates
+    expected = f"""SELECT * EXCLUDE loaded_at REPLACE ('ecb' AS source) FROM fx_rates
         WHERE as_of BETWEEN '{FIRST}' AND '{LAST}' ORDER BY as_of, currency"""
     assert sql(ALL_ROWS) == sql(expected, history_folder)
     assert sql("FROM fx_revisions") == sql("FROM fx_quarantine") == []
@@ -73,6 +73,19 @@ def test_a_correction_is_recorded_and_only_an_equal_or_higher_rank_undoes_it(ans
         ("file", "in force", "0.872"),
         ("ecb", "outranked", "0.873"),
     ]
+
+
+def test_loaded_at_moves_with_a_rows_figures_and_with_nothing_else(answer, sql, clock):
+    def hours_after(hour, source, **changed):
+        clock(f"2026-01-02 {hour + 1}:00")
+        answer(source, **changed)
+        hours = dict(sql("SELECT currency, hour(loaded_at) FROM fx_rates"))
+        return hours.pop("GBP"), set(hours.values())
+
+    assert hours_after(10, "frankfurter") == (10, {10})
+    assert hours_after(11, "frankfurter") == hours_after(12, "ecb") == (10, {10})
+    assert hours_after(13, "ecb", GBP="0.872") == (13, {10})
+    assert hours_after(14, "ecb", GBP="0.872", USD="1.2408") == (14, {14})
 
 
 def test_a_hold_ends_only_by_an_answer_of_at_least_its_rank(answer, sql):

@@ -118,7 +118,8 @@ def test_an_edit_of_the_published_file_is_not_restored_as_a_rate(used, contents)
         con.execute("CREATE TABLE notes AS SELECT 1")
     delete(used.warehouse.path, None)
     storage.repair(used)
-    assert contents()["rates"] == before
+    # Readers have seen the edit, so the yen's loaded_at moves when it is undone.
+    assert [row[:-1] for row in contents()["rates"]] == [row[:-1] for row in before]
     assert len(list(used.settings.home.glob("fx-edited-*.duckdb"))) == 1
 
 
@@ -127,13 +128,13 @@ def test_sync_recovers_without_a_run_and_reloads_in_one_if_both_files_are_lost(
 ):
     monkeypatch.setenv("FX_UNTIL", "1999-02-26")
     fx("sync --offline --no-model")
-    before = sql("FROM fx_rates")
+    before = sql(rates := "SELECT * EXCLUDE loaded_at FROM fx_rates")
     with open_instance(home) as instance:
         shutil.rmtree(home / "warehouse")
         assert "is lost" in fx("check", code=1).out
         fx("sync --offline --no-model")
-        assert (sql("FROM fx_rates"), instance.get_runs_count()) == (before, 1)
+        assert (sql(rates), instance.get_runs_count()) == (before, 1)
         shutil.rmtree(home / "warehouse")
         (home / "fx.duckdb").unlink()
         fx("sync --offline --no-model")
-        assert (sql("FROM fx_rates"), instance.get_runs_count()) == (before, 2)
+        assert (sql(rates), instance.get_runs_count()) == (before, 2)

@@ -111,7 +111,7 @@ def _day(day: date, rows: pd.DataFrame, note: str) -> dict[str, Any]:
     short = {
         name: rows[name].map("{:.6g}".format) for name in ("rate", "usd_per_unit") if name in rows
     }
-    repeated = [name for name in ("as_of", "source", "fetched_at") if name in rows]
+    repeated = [name for name in ("as_of", "source", "fetched_at", "loaded_at") if name in rows]
     return {
         "this partition": text,
         "dagster/partition_row_count": len(rows),

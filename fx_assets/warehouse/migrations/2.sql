@@ -92,7 +92,10 @@ INSERT INTO retries SELECT as_of, tries, asked_at, NULL, 'ECB' FROM asked
 DROP TABLE stored_quotes; DROP TABLE carried; DROP TABLE holds;
 DROP TABLE raw_rates; DROP TABLE reference_rates; DROP TABLE validated_rates;
 DROP TABLE fx_quarantine; DROP TABLE asked;
-CREATE OR REPLACE TABLE fx_rates AS SELECT * EXCLUDE fetched_at FROM fx_rates ORDER BY ALL;
+-- Format 1's fx.duckdb has no fetched_at, so rates that are restored from it count as new.
+CREATE OR REPLACE TABLE fx_rates AS
+    SELECT * EXCLUDE fetched_at, coalesce(fetched_at, timezone('UTC', now())) AS loaded_at
+    FROM fx_rates ORDER BY ALL;
 CREATE OR REPLACE TABLE publications AS SELECT sha256 FROM publications;
 CREATE OR REPLACE TABLE drift_report AS FROM drift_report;
 CREATE OR REPLACE TABLE notices AS SELECT *, false AS refused FROM notices;
