@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fx_assets.cli import arguments, risk, server
+from fx_assets.cli import arguments, progress, risk, server
 from fx_assets.cli.arguments import Base, Json, Port
 from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_json, print_table, say
@@ -128,7 +128,8 @@ def backtest(
         return risk.backtest_book(rates, book, base, fixings, (first, last), out)
     from fx_assets.model.backtest import backtest
 
-    result = backtest(rates, first, last, lambda year: say(f"Fitting for {year}"))
+    with progress.bar("Testing the model on the past") as show:
+        result = backtest(rates, first, last, show)
     print_table(("score", "value"), ((name, f"{x:.6g}") for name, x in result.scores.items()))
     if out:
         rows = export.write_forecasts(result.forecasts.assign(base=base), out)
@@ -151,7 +152,8 @@ def replay(
     from fx_assets.model import pictures
     from fx_assets.model.replay import replay
 
-    result = replay(rates, first, last, lambda attempt: say(f"Replayed to {attempt.as_of}"))
+    with progress.bar("Replaying") as show:
+        result = replay(rates, first, last, show)
     events = [(alarm.day, "alarm", alarm.signal) for alarm in result.alarms] + [
         (a.as_of, "promoted" if a.promoted else "kept", f"Trigger {a.trigger}. {a.reason}")
         for a in result.attempts

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fx_assets.cli import progress
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.settings import load_settings
@@ -55,11 +56,10 @@ def risk(
         print(f"\n{wording.shares_note(result)}")
         print_table(*wording.shares_table(result), figures_from=1)
     if out:
-        from fx_assets.workflows.risk import page
+        with progress.bar("Testing the book on the past") as show, target.replacing(out) as draft:
+            from fx_assets.workflows.risk import page
 
-        say("Testing the book on the past")
-        with target.replacing(out) as draft:
-            draft.write_text(page.render(settings, result), encoding="utf-8")
+            draft.write_text(page.render(settings, result, show), encoding="utf-8")
         say(f"Wrote {out}.")
 
 
@@ -76,9 +76,8 @@ def backtest_book(
     from fx_assets.workflows.risk import assessment, wording
 
     days, foreign = fixings_between(rates, *span), assessment.foreign_part(book, base)
-    past, _ = assessment.look_back(
-        rates, foreign, horizon, days, lambda year: say(f"Fitting for {year}")
-    )
+    with progress.bar("Testing the book on the past") as show:
+        past, _ = assessment.look_back(rates, foreign, horizon, days, show)
     for code, count in past.without_forecast.items():
         say(f"{code} has no forecast on {count:,} of the fixings, so those have no figures.")
     print(f"{len(past.scored):,} fixings scored at a horizon of {horizon}. Losses are in {base}.")

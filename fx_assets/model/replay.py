@@ -1,6 +1,5 @@
 """The retraining loop run over history, a fixing at a time, without a registry."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -14,6 +13,7 @@ from fx_assets.model.policy import FIXINGS_NEEDED, retraining_due
 from fx_assets.model.promotion import judge, train_challenger
 from fx_assets.model.returns import Returns
 from fx_assets.model.scores import daily_losses, gain_pct, outcomes
+from fx_assets.progress import Show, unshown
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,14 @@ def _reign(rates: pd.DataFrame, model: RiskModel, since: date) -> _Reign:
     return _Reign(since, model, watch(rates, forecasts, since), losses)
 
 
-def replay(
-    rates: pd.DataFrame,
-    first: date,
-    last: date,
-    on_attempt: Callable[[ReplayedAttempt], object] | None = None,
-) -> Replay:
+def replay(rates: pd.DataFrame, first: date, last: date, show: Show = unshown) -> Replay:
     """What would have happened in a home that began without a model on `first`."""
     days = fixings_between(rates, first, last)
     rates = rates[rates.index <= days[-1]]
     reigns: list[_Reign] = []
     attempts: list[ReplayedAttempt] = []
     for count, day in enumerate(days.date, start=len(rates) - len(days) + 1):
+        show(f"Replaying {day}", 1 - (len(rates) - count + 1) / len(days))
         known = rates.iloc[:count]
         drift = reigns[-1].drift.until(day) if reigns else None
         due = retraining_due(situation(known, drift, attempts[-1].as_of if attempts else None))
@@ -83,8 +79,6 @@ def replay(
         )
         if verdict.promoted:
             reigns.append(_reign(rates, challenger, day))
-        if on_attempt:
-            on_attempt(attempts[-1])
     if not reigns or reigns[0].losses.empty:
         raise FxError(
             f"No model would have been in production before {days[-1].date()}: the first needs "

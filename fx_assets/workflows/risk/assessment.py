@@ -11,6 +11,7 @@ from fx_assets.errors import FxError, UsageError, plain
 from fx_assets.model import portfolio
 from fx_assets.model.portfolio import MEASURES, Book
 from fx_assets.model.returns import WARM_UP_RETURNS
+from fx_assets.progress import Show
 from fx_assets.rates import calendar
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse import forecasts
@@ -19,7 +20,6 @@ from fx_assets.workflows import outlook
 from fx_assets.workflows.risk import exposures as exposures_file
 
 if TYPE_CHECKING:
-    from fx_assets.model.backtest import OnYear
     from fx_assets.model.portfolio_backtest import BookRecord
 
 MONTH_END = "month-end"
@@ -99,7 +99,7 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
 
 
 def look_back(
-    rates: pd.DataFrame, book: Book, horizon: int, days: pd.DatetimeIndex, on_year: "OnYear" = None
+    rates: pd.DataFrame, book: Book, horizon: int, days: pd.DatetimeIndex, show: Show
 ) -> tuple["BookRecord", pd.DataFrame]:
     """The walk-forward record of a book's foreign part, and the forecasts behind it."""
     from fx_assets.model.backtest import forecasts_on
@@ -109,7 +109,7 @@ def look_back(
     if not any(book.values()):
         raise FxError("The book has no open position in a foreign currency, so it has no risk.")
     _require_forecasts(book, rates, set(rates.loc[days].dropna(axis=1, how="all")))
-    made = forecasts_on(rates, days, on_year)
+    made = forecasts_on(rates, days, show)
     past = record(rates, made, book, horizon, days)
     if past.scored.empty:
         span = f"from {days[0].date()} to {days[-1].date()}"

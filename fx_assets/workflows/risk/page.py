@@ -12,6 +12,7 @@ from fx_assets.errors import FxError
 from fx_assets.model import pictures
 from fx_assets.model.policy import TRAINING_FIXINGS
 from fx_assets.model.portfolio_backtest import OURS
+from fx_assets.progress import Show
 from fx_assets.settings import Settings
 from fx_assets.warehouse import forecasts
 from fx_assets.warehouse.published import reading
@@ -22,7 +23,7 @@ from fx_assets.workflows.risk.assessment import Risk
 PAST_FIXINGS = 500
 
 
-def render(settings: Settings, risk: Risk) -> str:
+def render(settings: Settings, risk: Risk, show: Show) -> str:
     figures = (
         f"<div><b>{wording.money(getattr(risk, name))} <small>{risk.base}</small></b>"
         f"<h3>{title}</h3><p>{meaning}</p></div>"
@@ -37,7 +38,7 @@ def render(settings: Settings, risk: Risk) -> str:
         figures="".join(figures),
         shares_note=escape(wording.shares_note(risk)),
         shares=_table(*wording.shares_table(risk)),
-        past=_past(settings, risk),
+        past=_past(settings, risk, show),
     )
 
 
@@ -53,7 +54,7 @@ def _image(svg: bytes, description: str) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
-def _past(settings: Settings, risk: Risk) -> str:
+def _past(settings: Settings, risk: Risk, show: Show) -> str:
     """The backtest, which a new home has too, and the bands of the currencies held."""
     with reading(settings.home) as con:
         rates = forecasts.model_rates(con, risk.base).loc[: pd.Timestamp(risk.as_of)]
@@ -65,9 +66,10 @@ def _past(settings: Settings, risk: Risk) -> str:
     try:
         if days.empty:
             raise FxError("Too few years of rates are stored to test the past.")
-        past, made = assessment.look_back(rates, book, risk.horizon, days)
+        past, made = assessment.look_back(rates, book, risk.horizon, days, show)
     except FxError as error:
         return f"<p>{escape(str(error))}</p>"
+    show("Drawing the page")
     scores, scored = past.scores().loc[OURS], past.scored
     # Where a forecast was stored, the picture shows that one, as the figures above do.
     shown = pd.concat([made[made["as_of"] < pd.Timestamp(risk.as_of)], stored])
