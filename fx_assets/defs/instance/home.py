@@ -133,7 +133,7 @@ class HomeInstance(dg.DagsterInstance):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # A backfill's events are a million objects that live on, which each collection rescans.
-        gc.set_threshold(50_000, 20, 100)
+        gc.set_threshold(max(gc.get_threshold()[0], 50_000), 20, 100)
         # Keeps a connection to Postgres, which would otherwise be opened for every event.
         self.event_log_storage.optimize_for_webserver(
             statement_timeout=0, pool_recycle=3600, max_overflow=-1
