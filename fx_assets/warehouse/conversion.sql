@@ -4,21 +4,13 @@
 -- captures any name that a macro reads, and in older clients any name that a view reads. Columns
 -- and variables start with an underscore so that they cannot capture a caller's `day` or `amount`.
 --
+-- large_tables.py makes _fx_fixings, which has every provider's rates, also as whole millionths.
 -- A macro repeats its argument wherever it is used. `[... FOR _x IN [value]][1]` evaluates it once.
 
 CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
 CREATE TABLE _fx_unit_changes AS FROM fx_unit_changes;
 
--- Every provider's rates. As whole millionths they can be multiplied and divided exactly.
--- A DOUBLE finds those of a rate below a billion exactly, and much faster than a wide DECIMAL.
-CREATE TABLE _fx_fixings AS
-    SELECT *, CASE WHEN rate_per_eur < 1000000000 THEN (rate_per_eur::DOUBLE * 1e6)::BIGINT
-        ELSE (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT END AS millionths
-    FROM (
-        SELECT as_of, currency, rate_per_eur, 'ECB' AS provider, NULL AS loaded_at FROM fx_rates
-        UNION ALL FROM warehouse.fx_extra_rates
-    );
--- These can be four fifths of all rates, so each publication writes them only once.
+-- These can be four fifths of all rates, so they are stored only once.
 CREATE VIEW fx_extra_rates AS SELECT * EXCLUDE millionths FROM _fx_fixings WHERE provider <> 'ECB';
 
 -- A row for each way to write a currency. GBp is GBP, with 100 to the pound.
@@ -50,38 +42,38 @@ CREATE VIEW _fx_legal AS
     FROM _fx_currencies, (SELECT DATE '$euro_born' + n::INTEGER AS _day FROM range($days) t(n))
     WHERE _legal_since IS NOT NULL AND _day >= _legal_since;
 
-CREATE MACRO _fx_spelling(code) AS CASE
+CREATE OR REPLACE MACRO _fx_spelling(code) AS CASE
     WHEN strlen(code) = 3 AND code = upper(code) THEN code::VARCHAR
     WHEN regexp_full_match(trim(code), $minor_unit_case) THEN trim(code)
     ELSE upper(trim(code))
 END;
-CREATE MACRO _fx_day(on_day) AS
+CREATE OR REPLACE MACRO _fx_day(on_day) AS
     CASE WHEN on_day::DATE > DATE '$horizon' THEN DATE '$horizon' ELSE on_day::DATE END;
 
-CREATE MACRO _fx_millionths(code, on_day) AS (
+CREATE OR REPLACE MACRO _fx_millionths(code, on_day) AS (
     SELECT _millionths FROM (FROM _fx_market WHERE _code <> 'EUR' UNION ALL FROM _fx_legal)
     WHERE _spelling = _fx_spelling(code) AND _day = _fx_day(on_day)
 );
-CREATE MACRO _fx_source(code, on_day) AS (
+CREATE OR REPLACE MACRO _fx_source(code, on_day) AS (
     SELECT {'rank': _rank, 'as_of': _as_of, 'provider': _provider}
     FROM (FROM _fx_market UNION ALL FROM _fx_legal WHERE _code <> 'EUR')
     WHERE _spelling = _fx_spelling(code) AND _day = _fx_day(on_day)
 );
-CREATE MACRO _fx_scale(code) AS coalesce(
+CREATE OR REPLACE MACRO _fx_scale(code) AS coalesce(
     (SELECT _scale FROM _fx_currencies WHERE _spelling = _fx_spelling(code)), $usual_scale
 );
 
 -- A currency needs no fixing against itself.
-CREATE MACRO _fx_one_if_same(code, other) AS
+CREATE OR REPLACE MACRO _fx_one_if_same(code, other) AS
     CASE WHEN _fx_spelling(code) = _fx_spelling(other) THEN 1 END;
 
-CREATE MACRO fx_convert(amount, from_currency, to_currency, day) AS
+CREATE OR REPLACE MACRO fx_convert(amount, from_currency, to_currency, day) AS
     amount::DOUBLE * coalesce(
         (_fx_millionths(to_currency, day) / 1e6) / (_fx_millionths(from_currency, day) / 1e6),
         _fx_one_if_same(from_currency, to_currency)
     );
 
-CREATE MACRO fx_quote(from_currency, to_currency, day) AS [
+CREATE OR REPLACE MACRO fx_quote(from_currency, to_currency, day) AS [
     CASE WHEN _q['rate'] IS NOT NULL THEN {
         'rate': _q['rate'], 'as_of': _q['source']['as_of'], 'provider': _q['source']['provider']
     } END
@@ -95,7 +87,7 @@ CREATE MACRO fx_quote(from_currency, to_currency, day) AS [
 
 -- abs(amount) * n / d, rounded half up, in integers. Going through text makes a DOUBLE count as
 -- the decimal that it prints as. Its whole and its fraction go apart so that neither overflows.
-CREATE MACRO _fx_round_exactly(amount, n, d) AS [
+CREATE OR REPLACE MACRO _fx_round_exactly(amount, n, d) AS [
     (
         2 * n * (_units // 1000000000000000000)
         + 2 * n * (_units % 1000000000000000000) // 1000000000000000000
@@ -106,7 +98,7 @@ CREATE MACRO _fx_round_exactly(amount, n, d) AS [
 
 -- The same, given `near`, its value in floating point. That is off by less than 1e-14 of itself,
 -- so it can decide all but near ties, at a fraction of the cost.
-CREATE MACRO _fx_round_quickly(amount, n, d, near) AS CASE
+CREATE OR REPLACE MACRO _fx_round_quickly(amount, n, d, near) AS CASE
     WHEN NOT abs(amount::DOUBLE) < $amount_limit THEN
         error('fx_money: ' || amount::VARCHAR || ' is too large to be exact, or is not a number')
     WHEN abs(near - floor(near) - 0.5) > near * 1e-14 AND typeof(amount) <> 'FLOAT' THEN
@@ -115,7 +107,7 @@ CREATE MACRO _fx_round_quickly(amount, n, d, near) AS CASE
 END;
 
 -- The one place where money is rounded: amount * n / d, half away from zero, to a 1 / scale.
-CREATE MACRO _fx_round(amount, n, d, scale) AS [
+CREATE OR REPLACE MACRO _fx_round(amount, n, d, scale) AS [
     [
         _fx_round_quickly(_m['amount'], _m['n']::HUGEINT * _m['scale'], _m['d'], _near)
         FOR _near IN [abs(_m['amount']::DOUBLE) * _m['n'] / _m['d'] * _m['scale']]
@@ -124,10 +116,10 @@ CREATE MACRO _fx_round(amount, n, d, scale) AS [
 ][1]::DECIMAL(38, 4);
 
 -- As an exact fraction, a rate is the target's term over the origin's.
-CREATE MACRO _fx_term(code, other, on_day) AS
+CREATE OR REPLACE MACRO _fx_term(code, other, on_day) AS
     coalesce(_fx_millionths(code, on_day), _fx_one_if_same(code, other));
 
-CREATE MACRO fx_money(amount, from_currency, to_currency, day) AS _fx_round(
+CREATE OR REPLACE MACRO fx_money(amount, from_currency, to_currency, day) AS _fx_round(
     amount,
     _fx_term(to_currency, from_currency, day),
     _fx_term(from_currency, to_currency, day),

@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from fx_assets.rates.providers import ECB
-from fx_assets.warehouse import migrations, no_fixings, outcomes, views
+from fx_assets.warehouse import large_tables, migrations, no_fixings, outcomes, views
 from fx_assets.warehouse.sql import Connection, column, day_list, value
 
 # These two can be made again, and only the warehouse has a use for them.
@@ -23,14 +23,16 @@ def tables(con: Connection, database: str) -> list[str]:
 
 
 def build_published(con: Connection) -> None:
-    """Fill the empty database `fx` from the warehouse."""
+    """Fill the database `fx`, which is empty or a copy of the last publication."""
     provider = ECB.without(no_fixings.days(con))
-    con.execute("USE fx; BEGIN; CREATE SCHEMA internal")
+    con.execute("USE fx; BEGIN; CREATE SCHEMA IF NOT EXISTS internal")
+    _drop_all_but_large_tables(con)
+    large_tables.refresh(con, tables(con, "fx"))
     for table in [*tables(con, "warehouse"), "main.fx_quarantine"]:
-        if (name := table.removeprefix("main.")) not in (*_UNPUBLISHED, _AS_A_VIEW):
-            schema = "main" if name.startswith("fx_") else "internal"
-            order = "ORDER BY as_of, currency" if name == "fx_rates" else ""
-            con.execute(f"CREATE TABLE {schema}.{name} AS FROM warehouse.{table} {order}")
+        name = table.removeprefix("main.")
+        copy = table if name.startswith("fx_") else f"internal.{name}"
+        if name not in (*_UNPUBLISHED, _AS_A_VIEW) and copy not in large_tables.TABLES:
+            con.execute(f"CREATE TABLE {copy} AS FROM warehouse.{table}")
     newest = value(con, "SELECT max(as_of) FROM fx_rates") or ECB.first_day
     # The calendar runs past the newest month, whose open days tell whether it is complete.
     last = newest + timedelta(days=31)
@@ -48,6 +50,15 @@ def build_published(con: Connection) -> None:
     con.execute(script)
     views.create(con)
     con.execute("COMMIT")
+
+
+def _drop_all_but_large_tables(con: Connection) -> None:
+    query = "SELECT view_name FROM duckdb_views() WHERE database_name = 'fx' AND NOT internal"
+    for view in column(con, query):
+        con.execute(f"DROP VIEW {view}")
+    for table in tables(con, "fx"):
+        if table not in large_tables.TABLES:
+            con.execute(f"DROP TABLE {table}")
 
 
 def restore_warehouse(con: Connection, origin: str, version: int) -> None:

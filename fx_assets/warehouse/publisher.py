@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -10,7 +11,10 @@ from fx_assets.warehouse import copies, files, notices
 from fx_assets.warehouse.sql import Connection, column, literal, value
 
 # By default DuckDB 2 writes files that no 1.x client can open.
-STORAGE_VERSION = "v1.0.0"
+# A draft needs no write-ahead log, because one that is cut short is thrown away.
+_DRAFT_OPTIONS = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
+# A day makes about five editions.
+FRESH_START_EVERY = 50
 _digests: dict[tuple[int, int, int], str] = {}
 
 
@@ -46,9 +50,11 @@ def publish(con: Connection, path: Path, draft: Path) -> None:
     """The caller holds the warehouse's write lock, and no transaction."""
     try:
         files.remove(draft)
-        con.execute(f"ATTACH {literal(draft)} AS fx (STORAGE_VERSION '{STORAGE_VERSION}')")
+        if _can_build_on(con, path):
+            shutil.copyfile(path, draft)
+        con.execute(f"ATTACH {literal(draft)} AS fx ({_DRAFT_OPTIONS})")
         copies.build_published(con)
-        # CHECKPOINT reports a full disk, while DETACH alone may leave the data in the log.
+        # CHECKPOINT reports a full disk, which DETACH alone does not.
         con.execute("CHECKPOINT fx; USE warehouse; DETACH fx")
         draft.chmod(0o444)
         _protect_edits(con, path)
@@ -58,6 +64,13 @@ def publish(con: Connection, path: Path, draft: Path) -> None:
         con.execute("DELETE FROM publications WHERE rowid < (SELECT max(rowid) FROM publications)")
     finally:
         files.remove(draft)
+
+
+def _can_build_on(con: Connection, path: Path) -> bool:
+    """Only a file that we built is copied. A new start now and then frees what deletes left."""
+    built, own = edition_of(con, path), value(con, "SELECT edition FROM meta")
+    is_recent = built and built // FRESH_START_EVERY == own // FRESH_START_EVERY
+    return bool(is_recent and not is_tampered(con, path))
 
 
 def _protect_edits(con: Connection, path: Path) -> None:

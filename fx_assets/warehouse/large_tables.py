@@ -1,0 +1,58 @@
+"""The three large tables of fx.duckdb, of which a publication writes only the days that changed."""
+
+from typing import NamedTuple
+
+from fx_assets.warehouse.sql import Connection, value
+
+
+class Table(NamedTuple):
+    # The rows that it should have, from the warehouse.
+    rows: str
+    order: str
+    # The columns that show whether a row has changed. Hashing the others would only cost time.
+    compared: str = "*"
+
+
+# Every provider's rates. As whole millionths they can be multiplied and divided exactly.
+# A DOUBLE finds those of a rate below a billion exactly, and much faster than a wide DECIMAL.
+_FIXINGS = """(
+    SELECT *, CASE WHEN rate_per_eur < 1000000000 THEN (rate_per_eur::DOUBLE * 1e6)::BIGINT
+        ELSE (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT END AS millionths
+    FROM (
+        SELECT as_of, currency, rate_per_eur, 'ECB' AS provider, NULL AS loaded_at
+        FROM warehouse.fx_rates UNION ALL FROM warehouse.fx_extra_rates
+    ))"""
+TABLES = {
+    "main.fx_rates": Table("warehouse.fx_rates", "ORDER BY as_of, currency"),
+    "main._fx_fixings": Table(_FIXINGS, ""),
+    # The quotes change only together with `seen`.
+    "internal.answers": Table("warehouse.answers", "", "* EXCLUDE quotes"),
+}
+
+
+def refresh(con: Connection, existing: list[str]) -> None:
+    """Bring them into line with the warehouse, in a draft that has these tables already."""
+    for name, table in TABLES.items():
+        if name not in existing or _columns(con, name) != _columns(con, table.rows):
+            con.execute(f"CREATE OR REPLACE TABLE {name} AS FROM {table.rows} {table.order}")
+        elif since := _first_change(con, name, table):
+            # All later days are written again too, which keeps the rows in their order.
+            con.execute(
+                f"""DELETE FROM {name} WHERE as_of >= '{since}';
+                INSERT INTO {name} FROM {table.rows} WHERE as_of >= '{since}' {table.order}"""
+            )
+
+
+def _columns(con: Connection, rows: str) -> list[tuple[str, str]]:
+    relation = con.sql(f"FROM {rows}")
+    return list(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+def _first_change(con: Connection, name: str, table: Table) -> object:
+    days = f"SELECT as_of, sum(hash(*COLUMNS({table.compared}))) AS digest FROM {{}} GROUP BY as_of"
+    return value(
+        con,
+        f"""SELECT min(as_of) FROM ({days.format(name)}) old
+        FULL JOIN ({days.format(table.rows)}) new USING (as_of)
+        WHERE old.digest IS DISTINCT FROM new.digest""",
+    )
