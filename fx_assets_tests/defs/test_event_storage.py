@@ -109,7 +109,7 @@ def test_old_logs_are_compressed_and_read_back_whole(server, materialize, instan
     assert instance.all_logs(first) == log
     run_files.compress_old(run_folder)
     instance.wipe()
-    assert [path.name for path in run_folder.glob("*.db*")] == ["index.db"]
+    assert not list(run_folder.glob("*.gz"))
 
 
 def test_no_event_is_lost_while_logs_are_compressed(instance, run_folder):

@@ -5,6 +5,7 @@ stock class.
 """
 
 import json
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime
@@ -54,6 +55,19 @@ def _apart_from_day_and_time(event: EventLogEntry) -> object:
 
 
 class BatchedEventLogStorage(SqliteEventLogStorage):
+    def __init__(self, base_dir: str) -> None:
+        super().__init__(base_dir)
+        # The last connection to close copies the write-ahead log into the file and deletes it,
+        # which takes longer than most events. This idle one puts that off until the end.
+        self._last_to_close = sqlite3.connect(
+            self.folder / INDEX, BUSY_SECONDS, check_same_thread=False
+        )
+        self._last_to_close.execute("PRAGMA schema_version").fetchall()
+
+    def dispose(self) -> None:
+        super().dispose()
+        self._last_to_close.close()
+
     @property
     def folder(self) -> Path:
         return Path(self._base_dir).resolve()
