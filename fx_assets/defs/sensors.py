@@ -39,7 +39,6 @@ def sensor(
         description=tick.__doc__,
         evaluation_fn=evaluate,
         job=job,
-        minimum_interval_seconds=10,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
 

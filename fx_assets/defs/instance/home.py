@@ -79,11 +79,21 @@ def _creating(folder: Path) -> Iterator[Path]:
         shutil.rmtree(draft)
 
 
-class _RunStorage(SqliteRunStorage):
+class _OneEngine:
+    """The stock classes make an engine for each query, and so compile each query again."""
+
+    _conn_string: str
+
     @contextmanager
     def connect(self) -> Iterator[db.Connection]:
         with engine(self._conn_string).begin() as connection:
             yield connection
+
+
+class _RunStorage(_OneEngine, SqliteRunStorage): ...
+
+
+class _ScheduleStorage(_OneEngine, SqliteScheduleStorage): ...
 
 
 class HomeStorage(DagsterSqliteStorage):
@@ -100,7 +110,7 @@ class HomeStorage(DagsterSqliteStorage):
         self.base_dir, self._inst_data = base_dir, inst_data
         self._run_storage = _RunStorage(f"sqlite:///{folder}/history/runs.db")
         self._event_log_storage = BatchedEventLogStorage(str(folder / "history" / "runs"))
-        self._schedule_storage = SqliteScheduleStorage(f"sqlite:///{folder}/schedules/schedules.db")
+        self._schedule_storage = _ScheduleStorage(f"sqlite:///{folder}/schedules/schedules.db")
         super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
 
     @classmethod
