@@ -12,7 +12,7 @@ import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.model import pictures, promotion
-from fx_assets.registry import Registry, alias
+from fx_assets.registry import Registry, alias, attempts
 from fx_assets.workflows.training import settle, submit
 from fx_assets_tests.model.markets import ecb
 
@@ -42,6 +42,10 @@ def attempt(registry, until, stretch=1.0):
 
 def decisions(registry):
     return [entry.decision for entry in registry.history()]
+
+
+def last_attempt(registry):
+    return attempts.counted_day(registry.last_decision())
 
 
 def client(registry):
@@ -114,7 +118,7 @@ def test_the_workflow_imports_no_slow_library_until_it_runs():
 
 def test_reading_creates_nothing(tmp_path):
     registry = Registry(tmp_path / "mlflow", "USD", None)
-    assert (registry.champion(), registry.history(), registry.last_attempt()) == (None, [], None)
+    assert (registry.champion(), registry.history(), last_attempt(registry)) == (None, [], None)
     with pytest.raises(FxError, match="no production model"):
         registry.rollback(FIRST)
     with pytest.raises(FxError, match="no challenger"):
@@ -155,12 +159,12 @@ def test_a_loser_changes_nothing_but_the_history(registry):
         "production": 1,
         "challenger": 2,
     }
-    assert (registry.champion().since, registry.last_attempt()) == (FIRST, LATER)
+    assert (registry.champion().since, last_attempt(registry)) == (FIRST, LATER)
 
 
 def test_an_unjudged_challenger_does_not_count_and_is_superseded(registry):
     submit(registry, rates(LATER), "drift")
-    assert (decisions(registry), registry.last_attempt()) == (["promoted", "pending"], FIRST)
+    assert (decisions(registry), last_attempt(registry)) == (["promoted", "pending"], FIRST)
     attempt(registry, LATER, stretch=3)
     assert decisions(registry) == ["promoted", "abandoned", "kept"]
     assert_consistent(registry)
@@ -174,7 +178,7 @@ def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
     day = date(2004, 4, 1)
     assert [registry.rollback(day).production_version for _ in range(3)] == [3, 2, 1]
     assert decisions(registry)[-4:] == ["abandoned", *["rolled back"] * 3]
-    assert registry.last_attempt() == day
+    assert last_attempt(registry) == day
     assert settle(registry, rates(day)).production_version == 1
     with pytest.raises(FxError, match="Version 1 replaced no earlier model"):
         registry.rollback(day)
@@ -202,7 +206,7 @@ def test_an_alias_moved_by_hand_is_followed_and_recorded_once(weak_folder):
     assert registry.history()[-1].reason == (
         "The alias `production` was moved to version 1 in MLflow. It was on version 2."
     )
-    assert registry.last_attempt() == LATER
+    assert last_attempt(registry) == LATER
     assert_consistent(registry)
     assert registry.rollback(LATER).production_version == 2
 
@@ -231,7 +235,7 @@ def test_a_deleted_champion_makes_a_first_model_due_and_can_be_rolled_back(weak_
     registry = Registry(weak_folder, "USD", None)
     client(registry).delete_model_version(registry.name, "2")
     registry.follow_alias(LATER)
-    assert (registry.champion(), registry.last_attempt()) == (None, None)
+    assert (registry.champion(), last_attempt(registry)) == (None, None)
     assert registry.rollback(LATER).reason == "Rolled back to version 1 on request."
 
 
@@ -338,7 +342,7 @@ def test_a_crash_before_any_write_leaves_one_history(weak_folder, tmp_path, roll
         last = registry.history()[-1]
         moved = last.as_of == LATER and last.decision == done
         assert registry.champion().version == (after if moved else before)
-        assert registry.last_attempt() == (LATER if moved else FIRST)
+        assert last_attempt(registry) == (LATER if moved else FIRST)
         assert client(registry).get_run(last.run_id).info.status != "RUNNING"
         if last.decision == "pending":
             assert settle(registry, rates(LATER)).promoted
@@ -362,7 +366,7 @@ def test_a_crash_just_after_the_alias_moved_is_a_promotion(weak_folder, monkeypa
     with monkeypatch.context() as patch, pytest.raises(Crash):
         patch.setattr(MlflowClient, "set_registered_model_alias", move_and_crash)
         attempt(registry, LATER)
-    assert (decisions(registry)[-1], registry.last_attempt()) == ("promoted", LATER)
+    assert (decisions(registry)[-1], last_attempt(registry)) == ("promoted", LATER)
     assert_consistent(registry)
 
 

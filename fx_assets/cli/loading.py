@@ -1,5 +1,6 @@
 """The commands that run the rates jobs: dev, sync, check, accept and no-fixing."""
 
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 from textwrap import indent
@@ -80,7 +81,10 @@ def sync(
     arguments.check_range(first, last)
     if offline and source not in (None, "bundled"):
         raise UsageError("--offline means --source bundled, so it takes no other source.")
-    with running(load_settings()) as runner:
+    from fx_assets.workflows import standby
+
+    settings = load_settings()
+    with nullcontext() if no_model else standby.started(settings), running(settings) as runner:
         from fx_assets.workflows import commands
 
         source = "bundled" if offline else source

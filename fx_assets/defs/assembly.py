@@ -32,8 +32,7 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
             training.training_set,
             training.challenger_model,
             training.production_model,
-            forecasts.fx_forecasts,
-            forecasts.drift_report,
+            forecasts.forecasts_and_drift,
         ],
         asset_checks=[checks.quality_rules, checks.stored_rates, training.training_rows],
         jobs=[

@@ -26,6 +26,10 @@ class BandRecord:
     outside_1_99: int
     last_outside_1_99: date | None
 
+    @property
+    def is_faulted(self) -> bool:
+        return self.verdict in (TOO_NARROW, TOO_WIDE)
+
 
 def _at_most(count: int, tries: int, chance: float) -> float:
     """The binomial distribution function, in logarithms so that a long record cannot overflow."""

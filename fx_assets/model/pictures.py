@@ -1,4 +1,4 @@
-"""The model's pictures: PNGs small enough to store with every day's run, and SVGs for a page."""
+"""The model's pictures: PNGs small enough to store in an event, and SVGs for a page."""
 
 from io import BytesIO
 from typing import TYPE_CHECKING

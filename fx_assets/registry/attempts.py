@@ -83,6 +83,11 @@ class Attempt:
         return f"{outcome.get(self.decision, self.decision)}, {self.as_of}, {self.trigger}"
 
 
+def counted_day(last_decision: Attempt | None) -> date | None:
+    """The data day that the next attempt is counted from. Removing the alias starts anew."""
+    return last_decision.as_of if last_decision and last_decision.decision != REMOVED else None
+
+
 def succession(history: Iterable[Attempt]) -> list[int]:
     """The versions that have been in production and were not rolled back, oldest first."""
     versions: list[int] = []

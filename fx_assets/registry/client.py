@@ -25,6 +25,7 @@ from fx_assets.registry import attempts
 from fx_assets.registry.alias import PRODUCTION, model_name
 from fx_assets.registry.attempts import Attempt, ForeignModelError, LostModelError, read_attempt
 from fx_assets.registry.journal import Journal, is_unfinished
+from fx_assets.registry.standing import WEIGHTS, Serving, Standing
 from fx_assets.registry.store import Store, unless_missing
 
 # scikit-learn and skops are imported where used: reading the history needs neither.
@@ -58,19 +59,35 @@ class Registry:
         with self._store.plain_errors():
             if (version := self._production()) is None:
                 return None
-            model = self._load(version)
+            model, _ = self._load(version)
             return Champion(int(version.version), model, date.fromisoformat(version.tags[SINCE]))
 
+    def serving(self) -> Serving | None:
+        """The champion as a file, which can be kept or handed to another process."""
+        with self._store.plain_errors():
+            if (version := self._production()) is None:
+                return None
+            model, weights = self._load(version)
+            standing = Standing(
+                production_id=_identity(version),
+                version=int(version.version),
+                since=date.fromisoformat(version.tags[SINCE]),
+                trained_to=model.trained_to,
+                run_id=str(version.run_id),
+                last_decision=self.last_decision(),
+            )
+            return Serving(standing, weights)
+
     def production_id(self) -> str:
-        """What the alias points at, or "". A number would not do: a new store counts from 1."""
+        """What the alias points at, or an empty text."""
         with self._store.plain_errors():
             version = self._production()
-            return f"{version.version}@{version.creation_timestamp}" if version else ""
+            return _identity(version) if version else ""
 
     def model(self, version: int) -> "RiskModel":
         with self._store.plain_errors():
             with unless_missing():
-                return self._load(self._client.get_model_version(self.name, str(version)))
+                return self._load(self._client.get_model_version(self.name, str(version)))[0]
             raise LostModelError(
                 f"{self.name} version {version} has been deleted: run `fx-assets model train`."
             )
@@ -87,11 +104,6 @@ class Registry:
     def last_decision(self) -> Attempt | None:
         decided = [attempt for attempt in self.history() if attempt.decision in attempts.DECIDED]
         return decided[-1] if decided else None
-
-    def last_attempt(self) -> date | None:
-        """The data day of the last decision. Once the alias is removed, the count starts anew."""
-        last = self.last_decision()
-        return last.as_of if last and last.decision != attempts.REMOVED else None
 
     def with_picture(self, attempt: Attempt) -> Attempt:
         """The attempt with the picture of its contest, if it had one and that is still there."""
@@ -258,7 +270,7 @@ class Registry:
         number = self._production_number()
         return self._client.get_model_version(self.name, str(number)) if number else None
 
-    def _load(self, version: ModelVersion) -> "RiskModel":
+    def _load(self, version: ModelVersion) -> tuple["RiskModel", bytes]:
         from fx_assets.registry import model_file
 
         label = f"{self.name} version {version.version}"
@@ -268,9 +280,9 @@ class Registry:
         )
         if SINCE not in version.tags:
             raise foreign
-        stored = self._store.read(str(version.run_id), f"model/data/{model_file.FILE_NAME}")
+        stored = self._store.read(str(version.run_id), WEIGHTS) or b""
         try:
-            model, base = model_file.parse(stored or b"")
+            model, base = model_file.parse(stored)
         except model_file.UNREADABLE:
             raise LostModelError(
                 f"The files of {label} are {'damaged' if stored else 'missing'} in MLflow. "
@@ -278,4 +290,9 @@ class Registry:
             ) from None
         if base != self.base:
             raise foreign
-        return model
+        return model, stored
+
+
+def _identity(version: ModelVersion) -> str:
+    """The number alone would not do, because a new store counts from 1 again."""
+    return f"{version.version}@{version.creation_timestamp}"

@@ -12,7 +12,6 @@ import skops.io
 
 from fx_assets.model.estimator import RiskModel
 
-FILE_NAME = "model.skops"
 DATES = ("trained_from", "trained_to")
 # All that a file may hold beyond the types skops trusts by itself.
 TRUSTED_TYPES = ["sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"]

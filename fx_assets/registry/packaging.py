@@ -12,6 +12,7 @@ from mlflow.types import ColSpec, Schema
 from fx_assets.model.estimator import RiskModel
 from fx_assets.model.scores import QUANTILES
 from fx_assets.registry import model_file
+from fx_assets.registry.standing import WEIGHTS
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = (
@@ -63,7 +64,7 @@ def _example(rates: pd.DataFrame) -> pd.DataFrame:
 
 def save(model: RiskModel, base: str, rates: pd.DataFrame, scratch: Path) -> Path:
     """Write the folder inside `scratch`, and return it."""
-    code, weights = _ship_code(scratch), scratch / model_file.FILE_NAME
+    code, weights = _ship_code(scratch), scratch / Path(WEIGHTS).name
     model_file.write(model, base, weights)
     mlflow.pyfunc.save_model(
         str(scratch / "model"),

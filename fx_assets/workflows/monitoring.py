@@ -1,24 +1,25 @@
 """The champion at work: following its alias, forecasting with it, and checking it for drift."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fx_assets.errors import FxError
 from fx_assets.model import calibration, drift
 from fx_assets.model.policy import retraining_due
 from fx_assets.model.returns import Returns
-from fx_assets.registry import attempts
+from fx_assets.registry import Attempt, attempts
+from fx_assets.registry.alias import model_name
+from fx_assets.registry.standing import Memory, Serving
 from fx_assets.warehouse import forecasts, notices, outcomes
 from fx_assets.warehouse.notices import Kind
 from fx_assets.warehouse.sql import Connection
-from fx_assets.workflows import forecasting
+from fx_assets.workflows import forecasting, standby
 from fx_assets.workflows.forecasting import ProductionModel, Report
 from fx_assets.workflows.home import Home
-
-if TYPE_CHECKING:
-    from fx_assets.registry import Attempt, Champion
 
 PICTURED = timedelta(days=366)
 SHOCKS_NAMED = 5
@@ -27,10 +28,22 @@ NEVER_CURRENT = -1
 
 
 @dataclass(frozen=True, eq=False)
+class Basis:
+    """What the forecasts and the drift report of one run rest on."""
+
+    # How often the rates or the champion had changed.
+    inputs: int
+    rates: pd.DataFrame
+    champion: Serving | None
+
+
+@dataclass(frozen=True, eq=False)
 class Bands:
     # The rows of fx_forecasts for the next fixing, each with the `rate` that it starts from.
     newest: pd.DataFrame
-    png: bytes
+    # For the picture.
+    recent: pd.DataFrame
+    rates: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +56,27 @@ class Inspection:
     shocks: tuple[drift.Shock, ...]
 
 
-def follow_alias(home: Home) -> "Attempt | None":
+def _memory(home: Home) -> Memory:
+    return Memory(home.settings.registry_folder, home.settings.base, home.settings.mlflow_uri)
+
+
+def follow_alias(home: Home) -> Attempt | None:
     """Record and tell what others have done to the alias. Returns the newest decision."""
+    known = _memory(home).recall()
+    last = known.standing.last_decision if known else _follow_in_mlflow(home)
+    if last and last.trigger == attempts.BY_HAND:
+        _tell_change(home, f"{model_name(home.settings.base)}: {last.reason}", last.run_id)
+    return last
+
+
+def _follow_in_mlflow(home: Home) -> Attempt | None:
     registry, before = home.registry(), forecasting.last_report(home.health())
     with home.warehouse.reading() as con:
         as_of = forecasts.newest_fixing(con, registry.base)
     if as_of:
         registry.follow_alias(as_of)
     last = registry.last_decision()
-    if last and last.trigger == attempts.BY_HAND:
-        _tell_change(home, f"{registry.name}: {last.reason}", last.run_id)
-    elif not last and before and before.production_model and not registry.production_id():
+    if not last and before and before.production_model and not registry.production_id():
         text = (
             f"MLflow no longer has {registry.name}, whose version "
             f"{before.production_model.version} was in production. A first model will be trained."
@@ -67,35 +90,28 @@ def _tell_change(home: Home, text: str, once: str) -> None:
         notices.add(con, Kind.MODEL_CHANGED, text, once=once)
 
 
-def forecast(home: Home) -> Bands | None:
-    """Forecast each new fixing, and redo the forecast that is still open. None without a model."""
-    from fx_assets.model import pictures
-
-    base, champion = home.settings.base, _champion(home)
-    if champion is None:
-        return None
+@contextmanager
+def working(home: Home) -> Iterator[Basis]:
+    """Read the basis for `forecast` and `inspect`, and at the end publish what they stored."""
+    # The count is noted before the registry is asked, so that a change meanwhile outdates it.
     with home.warehouse.reading() as con:
-        rates = forecasts.model_rates(con, base)
-        first = forecasts.first_without_forecast(con, base, champion.since)
-    if rates.empty:
-        return None
-    as_of = rates.index[-1].date()
-    # A day that the champion was trained on would flatter its record, so it gets no forecast.
-    since = min(max(first or as_of, champion.model.trained_to), as_of)
-    new = champion.model.forecast(rates, since).assign(base=base, model_version=champion.version)
-    with home.warehouse.writing() as con:
-        forecasts.add(con, new, base)
-        recent = forecasts.made(con, base, as_of - PICTURED)
-    home.warehouse.publish()
-    newest = recent[recent["as_of"] == pd.Timestamp(as_of)]
-    newest = newest.assign(rate=newest["currency"].map(rates.iloc[-1]))
-    return Bands(newest, pictures.bands(rates, recent, base))
-
-
-def _champion(home: Home) -> "Champion | None":
-    """A champion that cannot be used also replaces the report, so that `status` says why."""
+        inputs, rates = forecasts.model_inputs(con), forecasts.model_rates(con, home.settings.base)
     try:
-        return home.registry().champion()
+        yield Basis(inputs, rates, _champion(home))
+    except FxError:
+        home.warehouse.publish()
+        raise
+    home.warehouse.publish()
+
+
+def _champion(home: Home) -> Serving | None:
+    """A champion that cannot be used also replaces the report, so that `status` says why."""
+    memory = _memory(home)
+    if known := memory.recall():
+        return known
+    digest = memory.digest()
+    try:
+        serving = home.registry().serving()
     except attempts.UnusableModelError as error:
         if report := forecasting.last_report(home.health()):
             failed = report.model_copy(update={"production_model": None, "summary": str(error)})
@@ -103,45 +119,63 @@ def _champion(home: Home) -> "Champion | None":
                 forecasts.store_report(
                     con, home.settings.base, NEVER_CURRENT, failed.model_dump_json()
                 )
-            home.warehouse.publish()
         raise
+    # A move of the alias that is not on record yet must still be followed in MLflow.
+    if serving and serving.standing.is_on_record:
+        memory.keep(serving, digest)
+    return serving
 
 
-def inspect(home: Home) -> Inspection:
-    """Make and store the drift report, and tell of new alarms and shocks."""
-    base, registry = home.settings.base, home.registry()
-    # What the report rests on is noted first, so that a change meanwhile outdates it.
+def forecast(home: Home, basis: Basis) -> Bands | None:
+    """Forecast each new fixing, and redo the forecast that is still open. None without a model."""
+    base, rates = home.settings.base, basis.rates
+    if basis.champion is None or rates.empty:
+        return None
+    champion, as_of = basis.champion.standing, rates.index[-1].date()
     with home.warehouse.reading() as con:
-        inputs, rates = forecasts.model_inputs(con), forecasts.model_rates(con, base)
+        first = forecasts.first_without_forecast(con, base, champion.since)
+    # A day that the champion was trained on would flatter its record, so it gets no forecast.
+    since = min(max(first or as_of, champion.trained_to), as_of)
+    new = standby.forecast(basis.champion.weights, rates, since)
+    with home.warehouse.writing() as con:
+        forecasts.add(con, new.assign(base=base, model_version=champion.version), base)
+        recent = forecasts.made(con, base, as_of - PICTURED)
+    newest = recent[recent["as_of"] == pd.Timestamp(as_of)]
+    return Bands(newest.assign(rate=newest["currency"].map(rates.iloc[-1])), recent, rates)
+
+
+def inspect(home: Home, basis: Basis) -> Inspection:
+    """Make and store the drift report, and tell of new alarms and shocks."""
+    base, rates = home.settings.base, basis.rates
+    champion = basis.champion.standing if basis.champion else None
+    with home.warehouse.reading() as con:
         recent = outcomes.recent(con, base, calibration.RECENT_FIXINGS)
-    production_id, champion = registry.production_id(), _champion(home)
+        made = forecasts.made(con, base, champion.since if champion else date.max)
     watched, production, served = None, None, True
     if champion:
-        with home.warehouse.reading() as con:
-            made = forecasts.made(con, base, champion.since)
         own = made[made["model_version"] == champion.version]
         watched = drift.watch(rates, own, champion.since)
         production = ProductionModel(
-            name=registry.name, version=champion.version, since=champion.since
+            name=model_name(base), version=champion.version, since=champion.since
         )
         served = _has_forecast(rates, own)
-    situation = drift.situation(rates, watched, registry.last_attempt())
+    last = champion.last_decision if champion else home.registry().last_decision()
+    situation = drift.situation(rates, watched, attempts.counted_day(last))
     departure = forecasting.departure(home.health(), base, situation.as_of)
     report = Report(
         production_model=production,
         situation=situation,
         levels=watched.levels if watched else {},
         summary=" ".join(filter(None, [departure, retraining_due(situation).reason])),
-        production_id=production_id,
+        production_id=champion.production_id if champion else "",
     )
     with home.warehouse.writing() as con:
         # Made alone, before its forecasts, a report must not pass for proof that they are there.
-        basis = inputs if served else NEVER_CURRENT
-        forecasts.store_report(con, base, basis, report.model_dump_json())
+        inputs = basis.inputs if served else NEVER_CURRENT
+        forecasts.store_report(con, base, inputs, report.model_dump_json())
         if watched:
             _tell_alarms(con, base, watched, situation.last_attempt)
             _tell_shocks(con, base, watched)
-    home.warehouse.publish()
     shocks = drift.shocks(recent.rename(columns={"target_day": "day"}))
     return Inspection(report, watched, calibration.by_currency(recent), shocks)
 

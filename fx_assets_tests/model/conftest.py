@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
+from fx_assets.defs.instance import open_instance
 from fx_assets.model.promotion import train_challenger
+from fx_assets.registry import Registry
 from fx_assets_tests.model.markets import ecb
 from fx_assets_tests.system.processes import BIN
 
@@ -41,3 +43,26 @@ def trained(trained_original, home, monkeypatch):
     """FX_HOME with five years of rates and a first model."""
     monkeypatch.setenv("FX_UNTIL", FIRST_MODEL)
     return shutil.copytree(trained_original, home)
+
+
+@pytest.fixture
+def instance(trained):
+    with open_instance(trained) as opened:
+        yield opened
+
+
+@pytest.fixture
+def mlflow(trained):
+    from mlflow import MlflowClient
+
+    uri = Registry(trained / "mlflow", "USD").uri
+    return MlflowClient(uri, uri)
+
+
+@pytest.fixture
+def sync(fx, monkeypatch):
+    def to(day, *more, code=0):
+        monkeypatch.setenv("FX_UNTIL", day)
+        return fx("sync --offline", *more, code=code)
+
+    return to

@@ -11,36 +11,11 @@ import pandas as pd
 import pytest
 
 from fx_assets.definitions import build_definitions
-from fx_assets.defs.instance import open_instance
 from fx_assets.model import promotion
-from fx_assets.registry import Registry
 from fx_assets_tests.model.markets import HISTORY
 
 NAME = "fx_risk_usd"
 VERSIONS = "SELECT as_of::VARCHAR, list(DISTINCT model_version) FROM fx_forecasts GROUP BY 1"
-
-
-@pytest.fixture
-def instance(trained):
-    with open_instance(trained) as opened:
-        yield opened
-
-
-@pytest.fixture
-def mlflow(trained):
-    from mlflow import MlflowClient
-
-    uri = Registry(trained / "mlflow", "USD").uri
-    return MlflowClient(uri, uri)
-
-
-@pytest.fixture
-def sync(fx, monkeypatch):
-    def to(day, *more, code=0):
-        monkeypatch.setenv("FX_UNTIL", day)
-        return fx("sync --offline", *more, code=code)
-
-    return to
 
 
 @pytest.fixture

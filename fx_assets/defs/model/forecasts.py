@@ -1,12 +1,14 @@
 """fx_rates + production_model -> fx_forecasts -> drift_report."""
 
+from collections.abc import Iterator
+from datetime import date
 from typing import Any
 
 import dagster as dg
 import pandas as pd
 
-from fx_assets.defs.metadata import CODE_VERSION, picture, table
-from fx_assets.defs.model import production
+from fx_assets.defs.metadata import CODE_VERSION, table
+from fx_assets.defs.model import production, weekly_pictures
 from fx_assets.defs.model.training import production_model
 from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import Fx
@@ -31,30 +33,50 @@ _COLUMNS = [
 _SCHEMA = dg.TableSchema([dg.TableColumn(*column) for column in _COLUMNS])
 
 
-@dg.asset(
+FORECASTS = dg.AssetSpec(
+    "fx_forecasts",
+    description="How far each currency may move at the next fixing. "
+    "Once that is in, a forecast stays.",
     group_name="model",
     code_version=CODE_VERSION,
     deps=[fx_rates, production_model],
     metadata={"dagster/column_schema": _SCHEMA},
     kinds={"scikitlearn", "duckdb"},
+    skippable=True,
 )
-@explained()
-def fx_forecasts(context: dg.AssetExecutionContext, fx: Fx) -> None:
-    """How far each currency may move at the next fixing. Once that is in, a forecast stays."""
-    production.show(context, monitoring.follow_alias(fx))
-    context.add_asset_metadata(_describe_bands(monitoring.forecast(fx)))
-
-
-@dg.asset(
-    group_name="model", code_version=CODE_VERSION, deps=[fx_forecasts], kinds={"python", "duckdb"}
+REPORT = dg.AssetSpec(
+    "drift_report",
+    description="Whether the champion's bands still fit the market. drift_sensor acts on this.",
+    group_name="model",
+    code_version=CODE_VERSION,
+    deps=[FORECASTS],
+    kinds={"python", "duckdb"},
+    skippable=True,
 )
-@explained()
-def drift_report(context: dg.AssetExecutionContext, fx: Fx) -> None:
-    """Whether the champion's bands still fit the market. drift_sensor acts on this."""
-    context.add_asset_metadata(_describe_inspection(monitoring.inspect(fx)))
 
 
-def _describe_bands(bands: monitoring.Bands | None) -> dict[str, Any]:
+@dg.multi_asset(specs=[FORECASTS, REPORT], can_subset=True)
+def forecasts_and_drift(
+    context: dg.AssetExecutionContext, fx: Fx
+) -> Iterator[dg.MaterializeResult[None]]:
+    """One step makes both, so that the rates are read once and fx.duckdb is published once."""
+    selected, described = context.selected_asset_keys, {}
+    with explained():
+        production.show(context, monitoring.follow_alias(fx))
+        with monitoring.working(fx) as basis:
+            if FORECASTS.key in selected:
+                described[FORECASTS.key] = _describe_bands(context, monitoring.forecast(fx, basis))
+            if REPORT.key in selected:
+                described[REPORT.key] = _describe_inspection(context, monitoring.inspect(fx, basis))
+    for key, metadata in described.items():
+        # Metadata on the result itself would be stored once more, in the step's output event.
+        context.add_asset_metadata(metadata, key)
+        yield dg.MaterializeResult(asset_key=key)
+
+
+def _describe_bands(
+    context: dg.AssetExecutionContext, bands: monitoring.Bands | None
+) -> dict[str, Any]:
     if bands is None:
         return {"note": "There is no production model yet."}
     if (rows := bands.newest).empty:
@@ -62,17 +84,28 @@ def _describe_bands(bands: monitoring.Bands | None) -> dict[str, Any]:
     as_rates = {"last rate": "rate"} | {f"{q:.0%}": f"rate_{n}" for n, q in QUANTILES.items()}
     shown = {title: rows[name].map("{:.6g}".format) for title, name in as_rates.items()}
     first = rows.iloc[0]
-    return {
+    facts = {
         "target_day": str(first["target_day"].date()),
         "as_of": str(first["as_of"].date()),
         "version": int(first["model_version"]),
         "units_per": first["base"],
-        "bands": picture("Recent rates inside their bands", bands.png),
+    }
+
+    def draw() -> bytes:
+        from fx_assets.model import pictures
+
+        return pictures.bands(bands.rates, bands.recent, first["base"])
+
+    return {
+        **facts,
+        **weekly_pictures.metadata(context, FORECASTS.key, facts, "bands", draw),
         "rates": table(rows[["currency"]].assign(**shown, **{"sigma %": rows["sigma"].round(2)})),
     }
 
 
-def _describe_inspection(inspection: monitoring.Inspection) -> dict[str, Any]:
+def _describe_inspection(
+    context: dg.AssetExecutionContext, inspection: monitoring.Inspection
+) -> dict[str, Any]:
     report, records = inspection.report, inspection.band_records
     facts: dict[str, Any] = {"summary": report.summary, "as_of": str(report.situation.as_of)}
     if model := report.production_model:
@@ -80,20 +113,26 @@ def _describe_inspection(inspection: monitoring.Inspection) -> dict[str, Any]:
     shocks = "; ".join(map(str, reversed(inspection.shocks[-SHOCKS_LISTED:])))
     facts["recent_shocks"] = shocks or f"None in the last {calibration.RECENT_FIXINGS} fixings."
     if inspection.watched:
-        facts |= _describe_drift(inspection.watched)
+        facts |= _describe_drift(context, inspection.watched, facts)
     facts["bands_lately"] = calibration.summarize(records)
-    if records:
+    if faulted := [record for record in records if record.is_faulted]:
         # Dagster cuts off every value on the page if one table is wide, so these are narrow.
-        rows = [(r.currency, r.verdict, f"{r.outside_5_95} of {r.forecasts}") for r in records]
+        rows = [(r.currency, r.verdict, f"{r.outside_5_95} of {r.forecasts}") for r in faulted]
         columns = ["currency", "bands", "outside 5-95%"]
-        facts["bands_by_currency"] = table(pd.DataFrame(rows, columns=columns))
+        facts["bands_that_failed"] = table(pd.DataFrame(rows, columns=columns))
     # As plain numbers, the levels also get Dagster's plots over time.
     return facts | report.levels
 
 
-def _describe_drift(watched: Drift) -> dict[str, Any]:
-    from fx_assets.model import pictures
+def _describe_drift(
+    context: dg.AssetExecutionContext, watched: Drift, facts: dict[str, Any]
+) -> dict[str, Any]:
+    def draw() -> bytes:
+        from fx_assets.model import pictures
 
+        return pictures.signals(watched)
+
+    alarmed = max((alarm.day for alarm in watched.alarms), default=date.min)
     levels = [
         {
             "signal": signal,
@@ -105,5 +144,5 @@ def _describe_drift(watched: Drift) -> dict[str, Any]:
     ]
     return {
         "levels": table(pd.DataFrame(levels)),
-        "signals": picture("Drift signals", pictures.signals(watched)),
+        **weekly_pictures.metadata(context, REPORT.key, facts, "signals", draw, alarmed),
     }

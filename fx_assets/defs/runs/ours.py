@@ -17,14 +17,15 @@ _ASSETS = {
     *("raw_rates", "validated_rates", "fx_rates"),
     *("training_set", "challenger_model", "production_model", "fx_forecasts", "drift_report"),
 }
-_CHECK_STEPS = {"quality_rules", "stored_rates", "training_rows", "extra_rules"}
+# The steps that are not named after an asset.
+_STEPS = {"forecasts_and_drift", "quality_rules", "stored_rates", "training_rows", "extra_rules"}
 # A run that is unfinished after this long has been lost, and must not hold up automation.
 LOST_AFTER = timedelta(hours=1)
 _Status = dg.DagsterRunStatus
 
 
 def is_our_step(step: str) -> bool:
-    return step in _ASSETS or step in _CHECK_STEPS
+    return step in _ASSETS or step in _STEPS
 
 
 def _touches_ours(run: dg.DagsterRun) -> bool:
