@@ -41,6 +41,13 @@ def engine(url: str) -> db.Engine:
     return db.create_engine(url, poolclass=db.NullPool, connect_args={"timeout": BUSY_SECONDS})
 
 
+def idle_connection(path: Path) -> sqlite3.Connection:
+    """While this is open, closing another does not copy the write-ahead log into the file."""
+    connection = sqlite3.connect(path, BUSY_SECONDS, check_same_thread=False)
+    connection.execute("PRAGMA schema_version").fetchall()
+    return connection
+
+
 def _apart_from_day_and_time(event: EventLogEntry) -> object:
     inner = event.get_dagster_event()
     data: Any = inner.event_specific_data
@@ -57,16 +64,11 @@ def _apart_from_day_and_time(event: EventLogEntry) -> object:
 class BatchedEventLogStorage(SqliteEventLogStorage):
     def __init__(self, base_dir: str) -> None:
         super().__init__(base_dir)
-        # The last connection to close copies the write-ahead log into the file and deletes it,
-        # which takes longer than most events. This idle one puts that off until the end.
-        self._last_to_close = sqlite3.connect(
-            self.folder / INDEX, BUSY_SECONDS, check_same_thread=False
-        )
-        self._last_to_close.execute("PRAGMA schema_version").fetchall()
+        self._idle = idle_connection(self.folder / INDEX)
 
     def dispose(self) -> None:
         super().dispose()
-        self._last_to_close.close()
+        self._idle.close()
 
     @property
     def folder(self) -> Path:

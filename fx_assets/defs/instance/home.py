@@ -23,7 +23,12 @@ from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
 from fx_assets.defs.instance import run_files
-from fx_assets.defs.instance.event_storage import BATCH_SIZE, BatchedEventLogStorage, engine
+from fx_assets.defs.instance.event_storage import (
+    BATCH_SIZE,
+    BatchedEventLogStorage,
+    engine,
+    idle_connection,
+)
 from fx_assets.defs.instance.observed import with_observation
 from fx_assets.defs.instance.plain_failures import without_trace
 from fx_assets.errors import StorageError
@@ -79,21 +84,26 @@ def _creating(folder: Path) -> Iterator[Path]:
         shutil.rmtree(draft)
 
 
-class _OneEngine:
+class _KeptOpen:
     """The stock classes make an engine for each query, and so compile each query again."""
 
-    _conn_string: str
+    def __init__(self, path: Path) -> None:
+        self._url, self._idle = f"sqlite:///{path}", idle_connection(path)
+        super().__init__(self._url)  # type: ignore[call-arg]
+
+    def dispose(self) -> None:
+        self._idle.close()
 
     @contextmanager
     def connect(self) -> Iterator[db.Connection]:
-        with engine(self._conn_string).begin() as connection:
+        with engine(self._url).begin() as connection:
             yield connection
 
 
-class _RunStorage(_OneEngine, SqliteRunStorage): ...
+class _RunStorage(_KeptOpen, SqliteRunStorage): ...
 
 
-class _ScheduleStorage(_OneEngine, SqliteScheduleStorage): ...
+class _ScheduleStorage(_KeptOpen, SqliteScheduleStorage): ...
 
 
 class HomeStorage(DagsterSqliteStorage):
@@ -108,9 +118,9 @@ class HomeStorage(DagsterSqliteStorage):
                     if not (folder / name).exists():
                         (draft / name).rename(folder / name)
         self.base_dir, self._inst_data = base_dir, inst_data
-        self._run_storage = _RunStorage(f"sqlite:///{folder}/history/runs.db")
+        self._run_storage = _RunStorage(folder / "history" / "runs.db")
         self._event_log_storage = BatchedEventLogStorage(str(folder / "history" / "runs"))
-        self._schedule_storage = _ScheduleStorage(f"sqlite:///{folder}/schedules/schedules.db")
+        self._schedule_storage = _ScheduleStorage(folder / "schedules" / "schedules.db")
         super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
 
     @classmethod
@@ -148,6 +158,12 @@ class HomeInstance(dg.DagsterInstance):
         self.event_log_storage.optimize_for_webserver(
             statement_timeout=0, pool_recycle=3600, max_overflow=-1
         )
+
+    def dispose(self) -> None:
+        super().dispose()
+        # Dagster closes only its two other storages.
+        if self.schedule_storage:
+            self.schedule_storage.dispose()
 
     def get_backfill_settings(self) -> Mapping[str, Any]:
         # Called as the daemon starts. It looks for backfills every 30 seconds, which is longer
