@@ -33,7 +33,8 @@ def train() -> None:
     with running(require_rates(load_settings())) as runner:
         from fx_assets.workflows import commands
 
-        print(commands.train(runner))
+        outcome = commands.train(runner)
+    print(outcome)
 
 
 @app.command()
@@ -42,7 +43,8 @@ def rollback() -> None:
     with running(require_rates(load_settings())) as runner:
         from fx_assets.workflows import commands
 
-        print(commands.rollback(runner))
+        outcome = commands.rollback(runner)
+    print(outcome)
 
 
 @app.command()

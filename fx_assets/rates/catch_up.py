@@ -23,6 +23,10 @@ class Load(NamedTuple):
     # Someone has asked for the stored days again, so the run fails if they do not come.
     refetch: bool = False
 
+    @property
+    def is_long(self) -> bool:
+        return self.last - self.first > LONG_LOAD
+
 
 def unsettled(
     health: Health, span: calendar.Span, source_of: Callable[[date], Source]

@@ -37,7 +37,7 @@ def load_config(load: Load, source: str | None = None) -> dict[str, Any]:
 
 def load_tags(load: Load) -> dict[str, str]:
     kept = {} if load.fetch else {partitions.NOT_FETCHED_TAG: "nothing, earlier rates kept"}
-    return partitions.tags_of_load(load.first, load.last) | kept
+    return partitions.tags_of_load(load) | kept
 
 
 class DayAndReason(dg.Config):

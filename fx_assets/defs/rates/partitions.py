@@ -6,7 +6,7 @@ import dagster as dg
 
 from fx_assets.defs.instance import marking, queries
 from fx_assets.rates import calendar
-from fx_assets.rates.catch_up import LONG_LOAD
+from fx_assets.rates.catch_up import Load
 from fx_assets.rates.providers import ECB
 
 # Every calendar day has one. With weekends left out, a Saturday's tick would ask for Monday.
@@ -25,16 +25,15 @@ def tags(first: date, last: date) -> dict[str, str]:
     return {DAY_TAG: str(first)} if first == last else {_FIRST: str(first), _LAST: str(last)}
 
 
-def tags_of_load(first: date, last: date) -> dict[str, str]:
+def tags_of_load(load: Load) -> dict[str, str]:
     """A long load is a run of its last fixing's partition, which marks the earlier ones itself.
 
     Dagster would store four events for each day of each asset, and half of them before any work.
     """
-    if last - first <= LONG_LOAD:
-        return tags(first, last)
-    return tags(calendar.open_days_before(last + calendar.ONE_DAY, 1)[0], last) | covered(
-        first, last
-    )
+    if not load.is_long:
+        return tags(load.first, load.last)
+    (last_fixing,) = calendar.open_days_before(load.last + calendar.ONE_DAY, 1)
+    return tags(last_fixing, load.last) | covered(load.first, load.last)
 
 
 def checked(first: date, last: date) -> dict[str, str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -25,6 +26,7 @@ from fx_assets.defs.rates import jobs, partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, why_failed
 from fx_assets.errors import StorageError
+from fx_assets.progress import Show, unshown
 from fx_assets.rates import calendar
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
@@ -34,14 +36,12 @@ from fx_assets.workflows.home import Home
 Say = Callable[[str], None]
 # The whole history, 10,186 days, takes 56 MB, and a draft of fx.duckdb another 11 MB.
 BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 8_000
-# A load of more days than this takes long enough to be worth naming its steps.
-SLOW_RUN_DAYS = 1000
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 class Runner:
-    def __init__(self, home: Home, instance: dg.DagsterInstance, say: Say) -> None:
-        self.home, self._instance, self._say = home, instance, say
+    def __init__(self, home: Home, instance: dg.DagsterInstance, say: Say, show: Show) -> None:
+        self.home, self._instance, self._say, self._show = home, instance, say, show
 
     def say(self, message: str) -> None:
         self._say(message)
@@ -52,12 +52,11 @@ class Runner:
     def load(self, load: Load, source: str | None) -> None:
         days = calendar.days(load.first, load.last)
         self.say(f"Loading {calendar.describe(days)}" + ("" if load.fetch else ", already fetched"))
-        tags, slow = jobs.load_tags(load), len(days) > SLOW_RUN_DAYS
-        config = jobs.load_config(load, source)
-        result = self._run("load_rates", tags, config, days=len(days), show_steps=slow)
-        self._raise_failure(result)
+        tags, config = jobs.load_tags(load), jobs.load_config(load, source)
+        self._raise_failure(result := self._run("load_rates", tags, config, days=len(days)))
         for check in result.get_asset_check_evaluations():
-            if check.check_name == "unusual" and not check.passed and not slow:
+            # The warnings of past years are of no use on a terminal.
+            if check.check_name == "unusual" and not check.passed and not load.is_long:
                 self.say(f"Warning: {check.description}")
 
     def load_extra(self, load: Load) -> None:
@@ -70,7 +69,7 @@ class Runner:
         self._raise_failure(self._run("forecast_and_watch"))
 
     def retrain(self, trigger: str) -> None:
-        self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}, show_steps=True))
+        self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}))
 
     def decide(self, job: str, day: date, reason: str, **more: str) -> None:
         (op,) = self._definitions.resolve_job_def(job).nodes
@@ -102,16 +101,17 @@ class Runner:
         config: Mapping[str, Any] | None = None,
         *,
         days: int = 0,
-        show_steps: bool = False,
     ) -> dg.ExecuteInProcessResult:
+        self._require_space(days)
+        definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
+        shares = (done / len(definition.nodes) for done in count())
+
         def show(event: dg.EventLogEntry) -> None:
             if not event.is_dagster_event and event.level == logging.WARNING:
                 self.say(event.user_message)
-            elif show_steps and event.dagster_event_type == dg.DagsterEventType.STEP_START:
-                self.say(f"  {event.step_key}")
+            elif event.dagster_event_type == dg.DagsterEventType.STEP_START:
+                self._show(f"{job}: {event.step_key}", next(shares))
 
-        self._require_space(days)
-        definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
         with liveness.working_on(self.home.settings.home, run_id):
             result = launching.execute(
                 self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show
@@ -138,17 +138,17 @@ class Runner:
 
 
 @contextmanager
-def checking(settings: Settings, say: Say) -> Iterator[Runner]:
+def checking(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runner]:
     """A runner for checks, which repairs nothing and sends nothing."""
     home = Home(settings)
     # Reading comes first, so that a warehouse of a newer format is refused before any run.
     home.health()
     with _storage_errors(home), open_instance(settings.home) as instance:
-        yield Runner(home, instance, say)
+        yield Runner(home, instance, say, show)
 
 
 @contextmanager
-def running(settings: Settings, say: Say) -> Iterator[Runner]:
+def running(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runner]:
     """A runner on a home that has been tidied after any crash. The news is sent at the end."""
     home = Home(settings)
     try:
@@ -157,7 +157,7 @@ def running(settings: Settings, say: Say) -> Iterator[Runner]:
             with open_instance(settings.home) as instance:
                 liveness.fail_killed_runs(settings.home, instance)
                 try:
-                    yield Runner(home, instance, say)
+                    yield Runner(home, instance, say, show)
                 finally:
                     note_failed_runs(home, instance)
                     if not alerts.deliver(home):
