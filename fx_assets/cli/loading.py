@@ -1,6 +1,7 @@
 """The commands that run the rates jobs: dev, sync, check, accept and no-fixing."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import date
 from pathlib import Path
 from textwrap import indent
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fx_assets import notify
-from fx_assets.cli import arguments, junit, server
+from fx_assets.cli import arguments, junit, progress, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
 from fx_assets.errors import FxError, UsageError
@@ -17,8 +18,6 @@ from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import FILE_NAME
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from fx_assets.defs.runs.runner import Runner
 
 
@@ -30,24 +29,28 @@ def require_rates(settings: Settings) -> Settings:
     return settings
 
 
-def running(settings: Settings) -> "AbstractContextManager[Runner]":
+@contextmanager
+def running(settings: Settings) -> Iterator["Runner"]:
     notify.validate(settings.notify_urls.get_secret_value())
     from fx_assets.defs.runs import runner
 
-    return runner.running(settings, say)
+    with progress.bar("Planning") as show, runner.running(settings, say, show) as started:
+        yield started
 
 
 def dev(port: Port = 3000) -> None:
-    """Load what is missing, train a first model, then serve Dagster's UI with automation on."""
+    """Load the ECB's missing days, then serve Dagster's UI with automation on."""
     settings = load_settings()
     server.require_free(port)
     from fx_assets.defs import instance
     from fx_assets.workflows import commands
 
     with running(settings) as runner:
-        for problem in commands.sync(runner, only_first_model=True):
+        for problem in commands.sync(runner, model=False, extra=False):
             say(str(problem))
         _say_newest(runner)
+        if not runner.home.health().drift:
+            say("The first model is left to the sensors. Within a minute, Runs shows their work.")
     dagster_home = instance.prepare(settings.home)
     server.serve(
         ["dagster", "dev", "--module-name", "fx_assets.definitions", "--log-level", "warning"],
@@ -88,7 +91,7 @@ def sync(
         from fx_assets.workflows import commands
 
         source = "bundled" if offline else source
-        problems = commands.sync(runner, first, last, source, model=not no_model, offline=offline)
+        problems = commands.sync(runner, first, last, source, model=not no_model, extra=not offline)
         _say_newest(runner)
     end_with(problems)
 
@@ -112,7 +115,7 @@ def check(
         settings = require_rates(load_settings())
         from fx_assets.defs.runs.runner import checking
 
-        with checking(settings, say) as runner:
+        with progress.bar("Checking") as show, checking(settings, say, show) as runner:
             cases = [
                 junit.Case(
                     result.asset_key.to_user_string(),

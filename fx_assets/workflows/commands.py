@@ -39,8 +39,7 @@ def sync(
     source: str | None = None,
     *,
     model: bool = True,
-    only_first_model: bool = False,
-    offline: bool = False,
+    extra: bool = True,
 ) -> list[FxError]:
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
     problems = []
@@ -49,9 +48,7 @@ def sync(
         if model and forecast(runner):
             step, reason = planning.model_step(runner.home)
             runner.say(reason)
-            if isinstance(step, planning.Retrain) and (
-                step.trigger == "first" or not only_first_model
-            ):
+            if isinstance(step, planning.Retrain):
                 runner.say(retrain(runner, step.trigger))
     except StorageError:
         raise
@@ -61,7 +58,7 @@ def sync(
         if isinstance(error, SourceError):
             alerts.note_failure(runner.home, error, f"A load could not start. {error}")
     # These come last, so that a fault of their provider delays nothing else.
-    if runner.home.settings.extra and not offline:
+    if runner.home.settings.extra and extra:
         problems += _load_extra(runner, first, last)
     return problems
 

@@ -62,3 +62,9 @@ def test_a_look_at_the_past_shows_how_far_it_is(history, command, step):
     years = "--from", "2004-01-01", "--to", "2009-12-31"
     out, drawn = on_terminal(BIN / "fx-assets", "model", command, *years)
     assert "kill" in out and re.search(rf"[1-9]\d% 0:\d\d:\d\d {step}", drawn)
+
+
+@pytest.mark.slow
+def test_a_long_load_shows_its_steps():
+    screen = on_terminal(BIN / "fx-assets", "sync", "--offline", "--no-model")
+    assert "load_rates: raw_rates" in screen and "load_rates: validated_rates" in screen

@@ -56,9 +56,8 @@ def test_an_installed_copy_syncs_and_serves(place, sql, origin, python):
     with serving(place / "log", (command, "dev"), **user) as ui:
         assert ui.partitions() == (1828, 0, 0)
         assert [run["jobName"] for run in ui.runs()].count("retrain") == 1
-        assert sql("SELECT count(DISTINCT as_of), max(model_version) FROM fx_forecasts", moved) == [
-            (2, 1)
-        ]
+        forecasts = "SELECT count(DISTINCT as_of), max(model_version) FROM fx_forecasts"
+        wait_for(lambda: sql(forecasts, moved) == [(2, 1)])
         ui.process.terminate()
         assert ui.process.wait(40) == 0
         wait_for(lambda: not session_of(ui.process), 5)
