@@ -66,5 +66,5 @@ def test_a_look_at_the_past_shows_how_far_it_is(history, command, step):
 
 @pytest.mark.slow
 def test_a_long_load_shows_its_steps():
-    screen = on_terminal(BIN / "fx-assets", "sync", "--offline", "--no-model")
+    _, screen = on_terminal(BIN / "fx-assets", "sync", "--offline", "--no-model")
     assert "load_rates: raw_rates" in screen and "load_rates: validated_rates" in screen
