@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fx_assets.rates.digits import has_more_decimals
 from fx_assets.rates.findings import Breach, Finding
 from fx_assets.rates.moves import Fixing
 from fx_assets.rates.providers import Source
@@ -54,8 +55,7 @@ class Fixings:
         self._rows = {answer: row for row, answer in enumerate(wide.index)}
         self._written = np.ascontiguousarray(wide, dtype=float)
         self._rounded = self._written.round(decimals)
-        # Spreadsheets add noise at the 16th digit, which is no digit of the rate.
-        self._overlong = np.abs(self._written - self._rounded) > 1e-13 * self._rounded
+        self._overlong = has_more_decimals(self._written, decimals)
 
     def rates(self, answer: Answer) -> Fixing:
         fixing: Fixing = self._rounded[self._rows[answer.id]]

@@ -1,4 +1,4 @@
-"""The rule that finds rates which have been rounded, as a spreadsheet saves what it shows."""
+"""Counting a rate's decimals, and the rule that finds rates which a spreadsheet has rounded."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +12,8 @@ from fx_assets.rates.moves import Fixing
 ROUNDED_RATES = 3
 # A digit is a trailing zero one time in ten, so four of them vanish by chance one time in 10,000.
 VANISHED_DIGITS = 4
+# Spreadsheets add noise at the 16th digit, which is no digit of the rate.
+NOISE = 1e-13
 
 
 def rounding(rates: Fixing, same_day: Sequence[Fixing], previous: Fixing) -> Iterator[Breach]:
@@ -34,8 +36,12 @@ def rounding(rates: Fixing, same_day: Sequence[Fixing], previous: Fixing) -> Ite
         yield Breach("plausible", "rounded", "", detail)
 
 
+def has_more_decimals(rates: Fixing, places: int) -> NDArray[np.bool_]:
+    return np.abs(rates - rates.round(places)) > NOISE * rates
+
+
 def _decimals(rates: Fixing) -> NDArray[np.int_]:
     """How many decimals each rate has, without trailing zeros. It is 0 where there is no rate."""
-    longer = [np.abs(rates - rates.round(places)) > 1e-13 * rates for places in range(7)]
+    longer = [has_more_decimals(rates, places) for places in range(7)]
     counts: NDArray[np.int_] = np.sum(longer, axis=0)
     return counts

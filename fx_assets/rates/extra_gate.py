@@ -10,7 +10,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from fx_assets.rates import jumps
+from fx_assets.rates import digits, jumps
 from fx_assets.rates.answers import State
 from fx_assets.rates.findings import Breach, Finding
 from fx_assets.rates.gate import Ruling
@@ -68,7 +68,7 @@ def judge(rates: pd.DataFrame) -> Found:
     """
     values = rates["rate_per_eur"].to_numpy()
     trusted = rates["accepted"].to_numpy() | (values == rates["stored"].to_numpy())
-    overlong = ~trusted & (np.abs(values - values.round(BDI.decimals)) > 1e-13 * values)
+    overlong = ~trusted & digits.has_more_decimals(values, BDI.decimals)
     detail = f"has more than the {BDI.decimals} decimals that are kept"
     for row in rates[overlong].to_dict("records"):
         breach = Breach("plausible", "extra_digits", row["currency"], detail)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fx_assets.warehouse.sql import Connection, value
 
 
-class Table(NamedTuple):
+class LargeTable(NamedTuple):
     # The rows that it should have, from the warehouse.
     rows: str
     order: str
@@ -23,10 +23,10 @@ _FIXINGS = """(
         FROM warehouse.fx_rates UNION ALL FROM warehouse.fx_extra_rates
     ))"""
 TABLES = {
-    "main.fx_rates": Table("warehouse.fx_rates", "ORDER BY as_of, currency"),
-    "main._fx_fixings": Table(_FIXINGS, ""),
+    "main.fx_rates": LargeTable("warehouse.fx_rates", "ORDER BY as_of, currency"),
+    "main._fx_fixings": LargeTable(_FIXINGS, ""),
     # The quotes change only together with `seen`.
-    "internal.answers": Table("warehouse.answers", "", "* EXCLUDE quotes"),
+    "internal.answers": LargeTable("warehouse.answers", "", "* EXCLUDE quotes"),
 }
 
 
@@ -48,7 +48,7 @@ def _columns(con: Connection, rows: str) -> list[tuple[str, str]]:
     return list(zip(relation.columns, map(str, relation.types), strict=True))
 
 
-def _first_change(con: Connection, name: str, table: Table) -> object:
+def _first_change(con: Connection, name: str, table: LargeTable) -> object:
     days = f"SELECT as_of, sum(hash(*COLUMNS({table.compared}))) AS digest FROM {{}} GROUP BY as_of"
     return value(
         con,
