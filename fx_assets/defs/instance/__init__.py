@@ -3,9 +3,9 @@
 from fx_assets.defs.instance.home import (
     CheckoutInstance,
     HomeInstance,
-    HomeStorage,
     open_instance,
     prepare,
 )
+from fx_assets.defs.instance.storage import HomeStorage
 
 __all__ = ["CheckoutInstance", "HomeInstance", "HomeStorage", "open_instance", "prepare"]

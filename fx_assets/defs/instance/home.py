@@ -3,10 +3,9 @@
 import gc
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import dagster as dg
 import sqlalchemy as db
@@ -16,21 +15,16 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.event_log.base import AssetRecord
-from dagster._core.storage.runs import SqliteRunStorage
-from dagster._core.storage.schedules import SqliteScheduleStorage
-from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
-from filelock import FileLock
 
 from fx_assets.defs.instance import run_files
 from fx_assets.defs.instance.event_storage import (
     BATCH_SIZE,
     BatchedEventLogStorage,
-    engine,
-    idle_connection,
 )
 from fx_assets.defs.instance.observed import with_observation
 from fx_assets.defs.instance.plain_failures import without_trace
+from fx_assets.defs.instance.storage import creating
 from fx_assets.errors import StorageError
 from fx_assets.settings import load_settings
 
@@ -42,7 +36,7 @@ def prepare(home: Path) -> Path:
     """The home's DAGSTER_HOME. Its dagster.yaml is the user's to edit once it is there."""
     folder = home / "dagster"
     if not (folder / "dagster.yaml").exists():
-        with _creating(folder) as draft:
+        with creating(folder) as draft:
             shutil.copyfile(Path(__file__).with_name("dagster.yaml"), draft / "dagster.yaml")
             (draft / "dagster.yaml").replace(folder / "dagster.yaml")
     return folder
@@ -71,61 +65,6 @@ def compress_old_logs(home: Path, instance: dg.DagsterInstance) -> None:
     storage, folder = instance.event_log_storage, home / "dagster" / "history" / "runs"
     if isinstance(storage, BatchedEventLogStorage) and storage.folder == folder.resolve():
         run_files.compress_old(folder)
-
-
-@contextmanager
-def _creating(folder: Path) -> Iterator[Path]:
-    """A place to make files before they get their names: Dagster cannot finish half-made ones."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "create.lock"):
-        shutil.rmtree(draft := folder / "draft", ignore_errors=True)
-        draft.mkdir()
-        yield draft
-        shutil.rmtree(draft)
-
-
-class _KeptOpen:
-    """The stock classes make an engine for each query, and so compile each query again."""
-
-    def __init__(self, path: Path) -> None:
-        self._url, self._idle = f"sqlite:///{path}", idle_connection(path)
-        super().__init__(self._url)  # type: ignore[call-arg]
-
-    def dispose(self) -> None:
-        self._idle.close()
-
-    @contextmanager
-    def connect(self) -> Iterator[db.Connection]:
-        with engine(self._url).begin() as connection:
-            yield connection
-
-
-class _RunStorage(_KeptOpen, SqliteRunStorage): ...
-
-
-class _ScheduleStorage(_KeptOpen, SqliteScheduleStorage): ...
-
-
-class HomeStorage(DagsterSqliteStorage):
-    """Made by the stock class, then opened without reading all of Alembic's scripts each time."""
-
-    def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
-        folder = Path(base_dir).absolute()
-        if absent := [name for name in ("schedules", "history") if not (folder / name).exists()]:
-            with _creating(folder) as draft:
-                DagsterSqliteStorage(str(draft)).dispose()
-                for name in absent:
-                    if not (folder / name).exists():
-                        (draft / name).rename(folder / name)
-        self.base_dir, self._inst_data = base_dir, inst_data
-        self._run_storage = _RunStorage(folder / "history" / "runs.db")
-        self._event_log_storage = BatchedEventLogStorage(str(folder / "history" / "runs"))
-        self._schedule_storage = _ScheduleStorage(folder / "schedules" / "schedules.db")
-        super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
-
-    @classmethod
-    def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Any) -> Self:
-        return cls(config_value["base_dir"], inst_data)
 
 
 class HomeInstance(dg.DagsterInstance):
