@@ -22,7 +22,10 @@ def test_every_day_is_green_and_the_last_fixing_shows_its_rates(server, load, in
     )
     assert (sunday.partition, sunday.metadata["newest fixing"].value) == (LAST, "2024-03-08")
     assert friday.metadata["dagster/partition_row_count"].value == 31
-    assert thursday.description == f"Run {run.run_id[:8]} loaded {FIRST} to {LAST}."
+    assert (
+        thursday.metadata["this partition"].value
+        == f"Run {run.run_id[:8]} loaded {FIRST} to {LAST}."
+    )
 
 
 def test_a_held_day_is_never_green(server, load, statuses, stored_days):

@@ -1,7 +1,7 @@
 """Marking many partitions as materialized at once, on any storage."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import dagster as dg
 from dagster._core.events import StepMaterializationData
@@ -10,10 +10,13 @@ from fx_assets.defs.instance.event_storage import BATCH_SIZE
 
 
 def mark_materialized(
-    instance: dg.DagsterInstance, asset: dg.AssetKey, keys: Sequence[str], description: str
+    instance: dg.DagsterInstance,
+    asset: dg.AssetKey,
+    keys: Sequence[str],
+    metadata: Mapping[str, str],
 ) -> None:
     """Does what `report_runless_asset_event` would for each key, with one write for a batch."""
-    plain = dg.AssetMaterialization(asset, description)
+    plain = dg.AssetMaterialization(asset, metadata=metadata)
     event = dg.DagsterEvent(
         dg.DagsterEventType.ASSET_MATERIALIZATION.value,
         job_name="",

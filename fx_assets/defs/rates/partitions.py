@@ -73,8 +73,8 @@ def mark_earlier_days(context: dg.AssetExecutionContext) -> None:
     """Turn green the days of a long load that come before the run's own partitions."""
     (first, last), (own_first, _) = span_of(context), own_span(context)
     days = calendar.days(first, own_first - calendar.ONE_DAY)
-    text = f"Run {context.run.run_id[:8]} loaded {first} to {last}."
-    marking.mark_materialized(context.instance, context.asset_key, list(map(str, days)), text)
+    shown = {"this partition": f"Run {context.run.run_id[:8]} loaded {first} to {last}."}
+    marking.mark_materialized(context.instance, context.asset_key, list(map(str, days)), shown)
 
 
 def green_days(instance: dg.DagsterInstance) -> set[date]:
