@@ -1,11 +1,13 @@
 """What users do in Dagster's UI, in Chromium. Screenshots go to screenshots/."""
 
+import json
 import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fx_assets_tests.extra.conftest import DAYS, LAST, pegged, scale
 from fx_assets_tests.stand_in import answer, later_days
 from fx_assets_tests.system.processes import ROOT, run, serving, wait_for
 
@@ -117,6 +119,7 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
     monkeypatch.setenv("FX_UNTIL", "2026-12-05")
     server.days |= later_days("2026-12-04")
     with serving(tmp_path / "log") as ui:
+        wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"])
         page.goto(ui.url)
         for job in ("load_rates", "retrain"):
             expect(page.get_by_role("link", name=job)).to_be_visible()
@@ -131,6 +134,10 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
         for code in ("EUR", "GBP", "JPY"):
             expect(page.get_by_role("cell", name=code, exact=True)).to_be_attached()
         shoot(page, "healthy-day")
+
+        page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2008-10-24")
+        expect(page.get_by_text("loaded 1999-01-04 to 2026-11-23").first).to_be_visible()
+        shoot(page, "healthy-old-day")
 
         page.goto(f"{ui.url}/runs/{ui.runs('load_rates')[1]['id']}")
         page.get_by_role("button", name=re.compile("Re-execute all")).click()
@@ -179,3 +186,42 @@ def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
         page.get_by_role("cell").get_by_role("button", name="0 runs requested").first.click()
         expect(page.get_by_text("The next try is at").first).to_be_visible()
         shoot(page, "dead-sensor")
+
+
+def launch_job(page, ui, job, config):
+    page.goto(f"{ui.url}/locations/fx_assets.definitions/jobs/{job}/playground")
+    editor = page.locator(".CodeMirror").first
+    editor.evaluate("(box, text) => box.CodeMirror.setValue(text)", json.dumps({"ops": config}))
+    shoot(page, f"{job}-launchpad")
+    page.get_by_role("button", name="Launch Run").click()
+    wait_for(lambda: [r["status"] for r in ui.runs(job)] == ["SUCCESS"])
+
+
+def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, monkeypatch, sql):
+    server.extra = {day: pegged(day) for day in DAYS}
+    scale(server, "EGP", 10, LAST)
+    monkeypatch.setenv("FX_SOURCE", "auto")
+    monkeypatch.setenv("FX_UNTIL", "2024-03-31")
+    monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED,EGP")
+    with serving(tmp_path / "log") as ui:
+        wait_for(lambda: [r["status"] for r in ui.runs("load_extra_rates")] == ["SUCCESS"])
+        assert sql(f"SELECT fx_money(367.25, 'AED', 'USD', '{LAST}')") == [(100,)]
+        page.goto(f"{ui.url}/assets/fx_extra_rates")
+        expect(page.get_by_role("cell", name="AED", exact=True)).to_be_attached()
+        shoot(page, "extra-rates")
+        page.goto(f"{ui.url}/assets/raw_extra_rates?view=checks&checkDetail=plausible")
+        expect(page.get_by_text(f"accept {LAST} --currency EGP").first).to_be_visible()
+        shoot(page, "extra-held")
+        wait_for(lambda: "Extra currencies: Held" in str(server.messages))
+
+        held = {"day": LAST, "currency": "EGP", "reason": "A new unit"}
+        launch_job(page, ui, "accept_held_rate", {"accept_rate": {"config": held}})
+        assert sql("FROM fx_quarantine") == []
+        close = {"month": "2024-03", "year_starts": 3}
+        launch_job(page, ui, "close_month", {"close": {"config": close}})
+        expect(page.get_by_text("Closed 2024-03 in USD").first).to_be_visible()
+        shoot(page, "close-run")
+        assert ("BDI",) in sql("SELECT provider FROM fx_closes WHERE currency = 'AED'")
+
+        page.goto(f"{ui.url}/assets/raw_extra_rates?view=checks&checkDetail=plausible")
+        expect(page.get_by_text("No rate needs attention").first).to_be_visible(timeout=90_000)
