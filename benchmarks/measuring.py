@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 BIN = Path(sys.executable).parent
 PEERS = Path(__file__).parent / "peers"
+IMPORTS = "import dagster, pandas, pandera.pandas, duckdb"
 REQUIREMENTS = {
     "dagster": ["dagster==1.13.27", "pandas", "pyarrow", "duckdb"],
     "dlt": ["dlt[duckdb]==1.31.0", "pandas", "pyarrow"],
@@ -57,6 +58,11 @@ def measure(*command, cwd=None, **env):
 
 def ours(line, **env):
     return measure(BIN / "fx-assets", *line.split(), **env)
+
+
+def imports():
+    """The time that any program on this stack needs before it can start."""
+    return statistics.median(measure(sys.executable, "-c", IMPORTS).seconds for _ in range(5))
 
 
 def timed(work, repeats=1):

@@ -5,11 +5,8 @@
 
 import os
 import shutil
-import sqlite3
 import sys
 import tempfile
-import time
-from contextlib import closing
 from datetime import date
 from functools import cached_property
 from itertools import product
@@ -18,23 +15,32 @@ from statistics import median
 from string import ascii_uppercase
 
 import dagster as dg
-from playwright.sync_api import sync_playwright
 
-from benchmarks import books, conversion
-from benchmarks.measuring import BIN, PEERS, measure, megabytes, ours, peer, report, timed
+from benchmarks import books, conversion, storages, ui
+from benchmarks.measuring import IMPORTS, PEERS, measure, megabytes, ours, peer, report, timed
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.instance import open_instance
+from fx_assets.defs.rates.partitions import green_days
 from fx_assets.defs.runs import runner
 from fx_assets.rates import calendar
 from fx_assets.settings import Settings
 from fx_assets.workflows import commands
 from fx_assets_tests.stand_in import HISTORY, StandIn, answer, ecb_history, later_days, zipped
-from fx_assets_tests.system.processes import serving, wait_for
-from fx_assets_tests.system.test_browser import GRAPH, LOOPBACK_ONLY
 
 LAST = date(2026, 11, 23)
 NEW_DAYS = calendar.open_days_before(LAST, 20)
-IMPORTS = "import dagster, pandas, pandera.pandas, duckdb"
+PARTS = [
+    "history",
+    "stock",
+    "storages",
+    "day",
+    "ticks",
+    "ui",
+    "wide",
+    "conversion",
+    "books",
+    "year",
+]
 
 
 class Benchmark:
@@ -49,6 +55,8 @@ class Benchmark:
     def full_load(self):
         homes = [self.folder() for _ in range(3)]
         costs = sorted(ours("sync --offline --no-model", FX_HOME=home) for home in homes)
+        with open_instance(homes[0]) as instance:
+            assert len(green_days(instance)) == 10_186
         size = f"home of {megabytes(homes[0]):.0f} MB"
         report("Full history, fx-assets", costs[1].seconds, f"{costs[1].megabytes:.0f} MB", size)
         return costs[1]
@@ -67,16 +75,18 @@ class Benchmark:
         )
 
     def history(self):
-        mine, python = self.full_load, peer("dlt") / "python"
-        costs = {
-            f"dlt from {shape}": measure(python, PEERS / "dlt_merge.py", shape, cwd=self.folder())
-            for shape in ("rows", "arrow")
-        }
+        command = peer("dlt") / "python", PEERS / "dlt_merge.py"
+        for shape in ("rows", "arrow"):
+            costs = sorted(measure(*command, shape, cwd=self.folder()) for _ in range(3))
+            self.beside_full_load(f"dlt from {shape}", costs[1])
+
+    def stock(self):
         days = ["--partition-range", f"{calendar.FIRST_DAY}...{LAST}"]
-        costs["stock Dagster"] = self.stock_dagster(self.folder(), *days)
-        for name, cost in costs.items():
-            ratio = f"{cost.seconds / mine.seconds:.2f}x ours"
-            report(f"Full history, {name}", cost.seconds, f"{cost.megabytes:.0f} MB", ratio)
+        self.beside_full_load("stock Dagster", self.stock_dagster(self.folder(), *days))
+
+    def beside_full_load(self, name, cost):
+        ratio = f"{cost.seconds / self.full_load.seconds:.2f}x ours"
+        report(f"Full history, {name}", cost.seconds, f"{cost.megabytes:.0f} MB", ratio)
 
     def day(self):
         home, stock, airflow = self.folder(self.full_home), self.folder(), self.folder()
@@ -136,71 +146,11 @@ class Benchmark:
                 timed(lambda: definitions.schedules[0].evaluate_tick(context), 9),
             )
 
+    def storages(self):
+        storages.compare(self.folder)
+
     def ui(self):
-        def serve(home, until, *command):
-            env = os.environ | {
-                "FX_HOME": str(home),
-                "FX_UNTIL": str(until),
-                "DAGSTER_HOME": str(home / "dagster"),
-            }
-            return serving(self.scratch / "log", command or (BIN / "fx-assets", "dev"), env=env)
-
-        full, start = self.full_load.seconds, time.perf_counter()
-        with serve(home := self.folder(), LAST):
-            first = time.perf_counter() - start
-        start = time.perf_counter()
-        with serve(home, LAST, BIN / "dagster", "dev", "-m", "fx_assets.definitions") as ui:
-            report("Dagster's own start", own := time.perf_counter() - start)
-            report(
-                "Empty home to a serving UI",
-                first,
-                f"{first / (2 * full + own):.2f}x (2 loads + start)",
-            )
-            self.pages(ui)
-            self.tick_storage(home)
-        with serve(self.folder(), calendar.FIRST_DAY) as ui:
-            start = time.perf_counter()
-            ui.backfill(calendar.days(calendar.FIRST_DAY, LAST))
-            wait_for(
-                lambda: (
-                    [r["status"] for r in ui.runs() if "dagster/backfill" in r["tags"]]
-                    == ["SUCCESS"]
-                ),
-                every=1,
-            )
-            taken = time.perf_counter() - start
-            assert ui.partitions() == (10_186, 0, 0)
-            report(
-                "Full history from the UI, launch to success", taken, f"{taken / full:.2f}x sync"
-            )
-
-    def tick_storage(self, home):
-        """Idle ticks are kept for a day, so one minute's worth tells how large their file gets."""
-        with closing(sqlite3.connect(home / "dagster" / "schedules" / "schedules.db")) as db:
-            query = "SELECT sum(pgsize) FROM dbstat"
-            (before,) = db.execute(query).fetchone()
-            time.sleep(60)
-            (after,) = db.execute(query).fetchone()
-        report(
-            "Idle daemon",
-            60,
-            f"a day's ticks extrapolate to {(after - before) * 1440 / 1e6:.0f} MB",
-        )
-
-    def pages(self, ui):
-        pages = {GRAPH: "drift_report", "/assets/fx_rates?view=partitions": "Materialized (10186)"}
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY
-            )
-            for path, text in pages.items():
-
-                def open_page(path=path, text=text):
-                    with browser.new_page(viewport={"width": 1600, "height": 900}) as page:
-                        page.goto(ui.url + path)
-                        page.get_by_text(text).first.wait_for()
-
-                report(f"Page {path.partition('?')[0]}, empty browser cache", timed(open_page, 5))
+        ui.compare(self.folder)
 
     def wide(self):
         real = sorted({code for quotes in ecb_history().values() for code in quotes})
@@ -253,7 +203,7 @@ class Benchmark:
 
 
 def main():
-    parts = sys.argv[1:] or ["history", "day", "ticks", "ui", "wide", "conversion", "books", "year"]
+    parts = sys.argv[1:] or PARTS
     with (
         StandIn() as api,
         StandIn() as files,
