@@ -1,9 +1,12 @@
 """The walk-forward backtest: each year is forecast by a model fitted on the years before it."""
 
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model.estimator import fit
@@ -12,6 +15,9 @@ from fx_assets.model.returns import Returns
 from fx_assets.model.scores import outcomes, summary
 from fx_assets.progress import Show, unshown
 from fx_assets.rates import calendar
+
+# A fit spends its time outside Python's lock, so threads are enough. The risk page needs three.
+YEARS_AT_ONCE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +40,36 @@ def fixings_between(rates: pd.DataFrame, first: date, last: date) -> pd.Datetime
 
 def _walk_forward(rates: pd.DataFrame, first: date, last: date, show: Show) -> pd.DataFrame:
     """Forecasts for the target days from `first` to `last`."""
-    years: list[pd.DataFrame] = []
-    for year in range(first.year, last.year + 1):
-        earlier = rates[rates.index < pd.Timestamp(year, 1, 1)]
-        if len(earlier) < TRAINING_FIXINGS:
-            raise FxError(
-                f"A backtest of {year} needs {TRAINING_FIXINGS:,} fixings before that year, "
-                f"and there are {len(earlier):,}: start later."
-            )
-        show(f"Fitting the model for {year}", len(years) / (last.year - first.year + 1))
-        model = fit(earlier)
-        start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), last)
-        made = model.forecast(rates[rates.index <= pd.Timestamp(end)], model.trained_to)
-        wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
-        years.append(made[wanted].assign(model_version=year))
-    return pd.concat(years, ignore_index=True)
+    if (known := len(_before(rates, first.year))) < TRAINING_FIXINGS:
+        raise FxError(
+            f"A backtest of {first.year} needs {TRAINING_FIXINGS:,} fixings before that year, "
+            f"and there are {known:,}: start later."
+        )
+    years = range(first.year, last.year + 1)
+    pool = ThreadPoolExecutor(min(len(years), YEARS_AT_ONCE))
+    # Each fit changes these two settings of the whole process, and may restore another fit's.
+    with threadpool_limits(1), warnings.catch_warnings():
+        try:
+            pending = [pool.submit(_one_year, rates, year, first, last) for year in years]
+            made: list[pd.DataFrame] = []
+            for year, forecasts in zip(years, pending, strict=True):
+                show(f"Fitting the model for {year}", len(made) / len(years))
+                made.append(forecasts.result())
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return pd.concat(made, ignore_index=True)
+
+
+def _before(rates: pd.DataFrame, year: int) -> pd.DataFrame:
+    return rates[rates.index < pd.Timestamp(year, 1, 1)]
+
+
+def _one_year(rates: pd.DataFrame, year: int, first: date, last: date) -> pd.DataFrame:
+    model = fit(_before(rates, year))
+    start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), last)
+    made = model.forecast(rates[rates.index <= pd.Timestamp(end)], model.trained_to)
+    wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
+    return made[wanted].assign(model_version=year)
 
 
 def forecasts_on(rates: pd.DataFrame, days: pd.DatetimeIndex, show: Show = unshown) -> pd.DataFrame:
