@@ -1,7 +1,8 @@
-"""A workbook converted with pandas, openpyxl and CurrencyConverter. It adds only the amount."""
+"""A file converted with pandas and CurrencyConverter. It adds only the amount."""
 
 import sys
 from decimal import ROUND_HALF_UP, Decimal
+from functools import partial
 
 import pandas as pd
 from currency_converter import CurrencyConverter
@@ -13,7 +14,12 @@ converter = CurrencyConverter(
     fallback_on_missing_rate=True,
     fallback_on_missing_rate_method="last_known",
 )
-frame = pd.read_excel(source, engine="openpyxl")
+read, write = {
+    "xlsx": (pd.read_excel, partial(pd.DataFrame.to_excel, engine="openpyxl")),
+    "csv": (pd.read_csv, pd.DataFrame.to_csv),
+    "parquet": (pd.read_parquet, pd.DataFrame.to_parquet),
+}[source.rpartition(".")[2]]
+frame = read(source)
 frame["converted"] = [
     float(
         converter.convert(Decimal(str(amount)), code, "USD", day).quantize(
@@ -21,7 +27,7 @@ frame["converted"] = [
         )
     )
     for amount, code, day in zip(
-        frame["amount"], frame["currency"], frame["day"].dt.date, strict=True
+        frame["amount"], frame["currency"], pd.to_datetime(frame["day"]).dt.date, strict=True
     )
 ]
-frame.to_excel(target, index=False, engine="openpyxl")
+write(frame, target, index=False)

@@ -9,7 +9,7 @@ import typer
 
 from fx_assets.books.periods import PERIODS
 from fx_assets.books.rules import Rule
-from fx_assets.cli import arguments
+from fx_assets.cli import arguments, progress
 from fx_assets.cli.arguments import Base
 from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_table, say
@@ -54,10 +54,10 @@ def convert_file(
         raise UsageError(f"{out} is the input, which is never overwritten: name another file.")
     target.check(out, sheets.ENDINGS)
     settings = load_settings()
-    with reading(settings.home) as con:
+    with progress.bar(f"Reading {file.name}") as show, reading(settings.home) as con:
         columns = {"amount": amount, "currency": currency, "day": day}
         lines = ledger.read(file, columns, decimal, dates, sheet)
-        outcome = converting.convert(con, healths.read(con, settings), lines, out, to, rule)
+        outcome = converting.convert(con, healths.read(con, settings), lines, out, to, rule, show)
     total = outcome.converted + len(outcome.problems)
     say(f"Converted {outcome.converted:,} of {total:,} lines to {to}, and wrote {out}.")
     if lines.sheet.title_rows:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from fx_assets.progress import Show, unshown
 
 # Quicker work shows no flicker, and does not pay for importing Rich.
-DELAY_SECONDS = 0.5
+DELAY_SECONDS = 1.0
 
 
 @contextmanager

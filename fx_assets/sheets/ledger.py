@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
 from fx_assets.sheets import Unreadable, dates, numbers, reading
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.numbers import Mark
-from fx_assets.sheets.reading import Cell, Sheet, is_empty
+from fx_assets.sheets.reading import Cell, Sheet, for_each, is_empty
 
 # What a column may be called if the user does not name it.
 USUAL_NAMES = {
@@ -139,23 +140,24 @@ def _read_lines(
     codes = _currencies(cells["currency"])
     days = _days(cells["day"], sheet.lines, order) if "day" in at else [None] * len(codes)
     amounts, mark = _amounts(cells["amount"], codes, sheet.lines, decimal)
-    ledger = Ledger(sheet, [], [], [], {}, {}, mark)
-    for row, line in enumerate(zip(amounts, codes, days, strict=True)):
-        problems = [cell.text for cell in line if type(cell) is Problem]
+    columns: tuple[list[Any], list[Any], list[Any]] = amounts, codes, days
+    unread = {row for row, line in enumerate(sheet.lines) if line in sheet.overlong}
+    for column in columns:
+        unread.update(row for row, cell in enumerate(column) if type(cell) is Problem)
+    problems, other_rows = {}, {}
+    for row in sorted(unread):
+        line = [column[row] for column in columns]
         if sheet.lines[row] in sheet.overlong:
-            ledger.problems[row] = "The line has more cells than the header; check its separators."
-        elif problems and (kind := _kind_of_other_row(sheet, row, at, line)) is not None:
-            ledger.other_rows[row] = kind
-        elif problems:
-            ledger.problems[row] = " ".join(problems)
-        is_read = not problems and row not in ledger.problems
-        amount, code, day = line
-        ledger.amounts.append(amount if is_read and isinstance(amount, Decimal) else None)
-        ledger.currencies.append(code if is_read and isinstance(code, str) else None)
-        ledger.days.append(day if is_read and isinstance(day, date) else None)
-    if len(ledger.other_rows) == len(codes):
+            problems[row] = "The line has more cells than the header; check its separators."
+        elif (kind := _kind_of_other_row(sheet, row, at, line)) is not None:
+            other_rows[row] = kind
+        else:
+            problems[row] = " ".join(cell.text for cell in line if type(cell) is Problem)
+        for column in columns:
+            column[row] = None
+    if len(other_rows) == len(codes):
         raise Unreadable("has a header but no lines")
-    return ledger
+    return Ledger(sheet, *columns, problems, other_rows, mark)
 
 
 def _kind_of_other_row(
@@ -182,9 +184,7 @@ def _kind_of_other_row(
 
 
 def _currencies(cells: Sequence[Cell]) -> list[str | Problem]:
-    texts = ["" if cell is None else str(cell) for cell in cells]
-    codes = {text: _currency(text) for text in set(texts)}
-    return [codes[text] for text in texts]
+    return for_each(cells, lambda cell: _currency("" if cell is None else str(cell)))
 
 
 def _currency(text: str) -> str | Problem:
@@ -197,7 +197,7 @@ def _currency(text: str) -> str | Problem:
 
 
 def _days(cells: Sequence[Cell], lines: Sequence[int], order: Order | None) -> list[date | Problem]:
-    texts = [_day_as_text(cell) for cell in cells]
+    texts = for_each(cells, _day_as_text)
     ways = dates.readings(texts, [order] if order else Order)
     if len(ways) > 1:
         text, question = dates.doubt(ways)
@@ -221,23 +221,18 @@ def _day_as_text(cell: Cell) -> str:
 def _amounts(
     cells: Sequence[Cell], codes: Sequence[str | Problem], lines: Sequence[int], mark: Mark | None
 ) -> tuple[list[Decimal | Problem], Mark | None]:
-    texts = dict.fromkeys(cell for cell in cells if isinstance(cell, str))
-    written = {text: amount for text in texts if (amount := numbers.amount(text))}
-    mark = mark or _decimal_mark(written, cells, lines)
-    amounts = [
-        _amount(cell, written.get(cell) if isinstance(cell, str) else None, mark, code)
-        for cell, code in zip(cells, codes, strict=True)
-    ]
-    return amounts, mark
+    mark = mark or _decimal_mark(cells, lines)
+    used = mark or Mark.point
+    return [_amount(cell, used, code) for cell, code in zip(cells, codes, strict=True)], mark
 
 
-def _decimal_mark(
-    written: Mapping[str, numbers.Amount], cells: Sequence[Cell], lines: Sequence[int]
-) -> Mark | None:
+def _decimal_mark(cells: Sequence[Cell], lines: Sequence[int]) -> Mark | None:
     """An amount such as 12,5 or 1,234.5 shows the mark for the whole column. 1,234 does not."""
     telling: dict[Mark, str] = {}
     doubtful = []
-    for text, amount in written.items():
+    for text in numbers.one_of_each_shape(cell for cell in cells if isinstance(cell, str)):
+        if not (amount := numbers.amount(text)):
+            continue
         point, comma = (numbers.digits(amount.figure, mark) for mark in Mark)
         if bool(point) != bool(comma):
             telling.setdefault(Mark.point if point else Mark.comma, text)
@@ -257,12 +252,14 @@ def _decimal_mark(
     return next(iter(telling), None)
 
 
-def _amount(
-    cell: Cell, written: numbers.Amount | None, mark: Mark | None, code: str | Problem
-) -> Decimal | Problem:
+def _amount(cell: Cell, mark: Mark, code: str | Problem) -> Decimal | Problem:
+    text = cell if type(cell) is str else str(cell) if type(cell) in (float, int) else ""
+    if (mark is Mark.point or text is not cell) and numbers.is_plain(text):
+        return Decimal(text)
     if is_empty(cell):
         return Problem("The amount is empty.")
-    value = written.value(mark or Mark.point) if written else None
+    written = numbers.amount(cell) if isinstance(cell, str) else None
+    value = written.value(mark) if written else None
     if type(cell) in (float, int, Decimal):
         value = Decimal(str(cell))
     if value is None or value.is_nan():

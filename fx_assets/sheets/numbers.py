@@ -1,9 +1,10 @@
 """Numbers as people and spreadsheets write them, with either decimal mark."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 from decimal import Decimal
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Mark(StrEnum):
@@ -37,8 +38,7 @@ def digits(cell: str, mark: Mark) -> str | None:
     return number if number.isascii() else re.sub(r"\d", lambda d: str(int(d[0])), number)
 
 
-@dataclass(frozen=True)
-class Amount:
+class Amount(NamedTuple):
     """A cell taken apart: its sign, its figure, and any currency sign or code beside it."""
 
     negative: bool
@@ -60,6 +60,18 @@ _AMOUNT = re.compile(
 _SIGNS = {"": False, "+": False, "-": True, "()": True}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\uff08\uff09\uffe5", "---.,()¥")
 _LONGEST_AMOUNT = 100
+# Which digit stands where changes nothing about how a number is read, except for a leading zero.
+_SHAPE = str.maketrans("23456789", "11111111")
+# A number as programs write it, which `Decimal` reads as it is. Most amounts are such.
+is_plain = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,18})?").fullmatch
+
+
+def one_of_each_shape(cells: Iterable[str]) -> list[str]:
+    """The first of each set of cells that differ only in their digits."""
+    firsts: dict[str, str] = {}
+    for cell in cells:
+        firsts.setdefault(cell.translate(_SHAPE), cell)
+    return list(firsts.values())
 
 
 def amount(cell: str) -> Amount | None:

@@ -3,9 +3,10 @@
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fx_assets.errors import plain
 from fx_assets.sheets import Unreadable, delimited
@@ -22,6 +23,7 @@ SIZE_LIMIT = 100 * 2**20
 UNZIPPED_LIMIT = 500 * 2**20
 
 Cell = Any
+_Result = TypeVar("_Result")
 IsHeader = Callable[[Sequence[Cell]], bool]
 
 
@@ -144,11 +146,22 @@ def _read_parquet(path: Path, is_header: IsHeader) -> Sheet:
     if not is_header(table.column_names):
         raise NoHeader([table.column_names])
     # Through text, a 32-bit float is the number that it prints as: 0.1, and not 0.10000000149.
-    columns = [
-        (column.cast("string").cast("double") if column.type == "float" else column).to_pylist()
+    columns: list[Sequence[Cell]] = [
+        cells_of(column.cast("string").cast("double") if column.type == "float" else column)
         for column in table.columns
     ]
     return Sheet(table.column_names, columns, range(1, len(table) + 1), arrow=table)
+
+
+def cells_of(column: "pa.Array | pa.ChunkedArray") -> list[Cell]:
+    """Arrow is slow to make a Python date, so it makes each different one only once."""
+    if column.type != "date32":
+        return list(column.to_pylist())
+    import pyarrow.compute as pc
+
+    distinct = column.unique()
+    days = distinct.to_pylist()
+    return [days[n] for n in pc.index_in(column, distinct).to_numpy().tolist()]
 
 
 def _tabulate(
@@ -162,6 +175,15 @@ def _tabulate(
     columns = zip_longest(header, *(rows[line] for line in lines), fillvalue="")
     kept = [column for column in columns if not all(map(is_empty, column))]
     return [str(column[0]) for column in kept], [column[1:] for column in kept], lines
+
+
+def for_each(cells: Sequence[Cell], function: Callable[[Cell], _Result]) -> list[_Result]:
+    """The function of each cell. Texts and days repeat, so each is worked on only once."""
+    # Other cells may be equal and yet be written differently, as 1.0, 1.00 and True are.
+    if not set(map(type, cells)) <= {str, date, type(None)}:
+        return list(map(function, cells))
+    results = {cell: function(cell) for cell in set(cells)}
+    return list(map(results.__getitem__, cells))
 
 
 def is_empty(cell: Cell) -> bool:

@@ -1,7 +1,7 @@
 """Writing XLSX workbooks, in which text is always text and never a formula."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -63,8 +63,12 @@ class Page:
         header: Sequence[str],
         columns: Sequence[Sequence[Cell]],
         number_formats: Mapping[int, str] | None = None,
+        on_share: Callable[[float], None] = lambda _: None,
     ) -> None:
-        """The page's last part. `number_formats` are Excel's, by column."""
+        """The page's last part. `number_formats` are Excel's, by column.
+
+        `on_share` is told, row by row, what share of the rows is written.
+        """
         top, length = self._row, len(columns[0])
         if top + 1 + length > ROWS:
             raise FxError(f"A worksheet holds {ROWS:,} rows, too few: write CSV or Parquet.")
@@ -86,7 +90,8 @@ class Page:
             self._sheet.fit_to_pages(1, 0)
         self._sheet.set_row(top, 15 * max(name.count("\n") + 1 for name in header) + 2)
         self._add(header, [self._book.add_format(_STYLES["header"] | look) for look in looks])
-        for row in zip(*columns, strict=True):
+        for done, row in enumerate(zip(*columns, strict=True)):
+            on_share(done / length)
             self._add(row, styles)
 
     def _add(self, cells: Iterable[Cell], styles: Sequence[Any]) -> None:

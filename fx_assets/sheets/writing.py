@@ -3,25 +3,30 @@
 import csv
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fx_assets.progress import Show
 from fx_assets.sheets import numbers, target, workbook
 from fx_assets.sheets.numbers import Mark
-from fx_assets.sheets.reading import Cell, Sheet
+from fx_assets.sheets.reading import Cell, Sheet, cells_of, for_each
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write(path: Path, sheet: Sheet, added: Mapping[str, pa.Array], mark: Mark | None) -> None:
+def write(
+    path: Path, sheet: Sheet, added: Mapping[str, pa.Array], mark: Mark | None, show: Show
+) -> None:
     """A CSV file keeps the input's separator and decimal mark, to open as the input did."""
+    show(doing := f"Writing {path.name}")
     with target.replacing(path) as draft:
         if draft.suffix == ".parquet":
             return _write_parquet(draft, sheet, added)
         header = [*sheet.header, *added]
-        columns = [*sheet.columns, *(column.to_pylist() for column in added.values())]
+        columns = [*sheet.columns, *map(cells_of, added.values())]
         if draft.suffix == ".csv":
             usual = Mark.comma if sheet.separator == ";" else Mark.point
             return _write_csv(draft, header, columns, sheet.separator, mark or usual)
@@ -31,14 +36,16 @@ def write(path: Path, sheet: Sheet, added: Mapping[str, pa.Array], mark: Mark | 
             if pa.types.is_decimal(column.type)
         }
         with workbook.writing(draft) as book:
-            return book.page("Converted").table(header, columns, number_formats)
+            return book.page("Converted").table(
+                header, columns, number_formats, partial(show, doing)
+            )
 
 
 def _write_csv(
     draft: Path, header: list[str], columns: list[Sequence[Cell]], separator: str, mark: Mark
 ) -> None:
     point = "," if mark is Mark.comma else "."
-    texts = [[_csv_cell(cell, point) for cell in cells] for cells in (header, *columns)]
+    texts = [_csv_cells(cells, point) for cells in (header, *columns)]
     # Without a byte-order mark Excel garbles accents, and with one many programs misread a header.
     is_ascii = all("".join(cells).isascii() for cells in texts)
     with draft.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
@@ -47,7 +54,13 @@ def _write_csv(
         writer.writerows(zip(*texts[1:], strict=True))
 
 
-def _csv_cell(cell: Cell, point: str) -> str:
+def _csv_cells(cells: Sequence[Cell], point: str) -> list[str]:
+    if set(map(type, cells)) == {str}:
+        return [as_text(cell) if cell.startswith(_FORMULA_STARTS) else cell for cell in cells]
+    return for_each(cells, partial(_csv_cell, point))
+
+
+def _csv_cell(point: str, cell: Cell) -> str:
     if type(cell) is float:
         return repr(cell).removesuffix(".0").replace(".", point)
     if type(cell) is Decimal:
@@ -57,8 +70,9 @@ def _csv_cell(cell: Cell, point: str) -> str:
 
 def as_text(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running what looks like a formula."""
-    is_formula = len(text) > 1 and text.startswith(_FORMULA_STARTS) and not numbers.amount(text)
-    return f"'{text}" if is_formula else text
+    if len(text) < 2 or not text.startswith(_FORMULA_STARTS):
+        return text
+    return text if numbers.is_plain(text) or numbers.amount(text) else f"'{text}"
 
 
 def _write_parquet(draft: Path, sheet: Sheet, added: Mapping[str, pa.Array]) -> None:

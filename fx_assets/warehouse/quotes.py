@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from fx_assets.books import currencies
+from fx_assets.sheets.reading import cells_of
 from fx_assets.warehouse.sql import Connection
 
 
@@ -29,15 +30,16 @@ def on_days(
     codes = pa.array([code for code, _ in asked], pa.string())
     days = pa.array([day for _, day in asked], pa.date32())
     con.register("asked", pa.table({"code": codes, "day": days}))
-    found = con.execute(
+    found = con.sql(
         """SELECT code, day, n, d, unnest(quote) FROM (
             SELECT *, _fx_term($1, code, day) AS n, _fx_term(code, $1, day) AS d,
                 fx_quote(code, $1, day) AS quote
             FROM asked
         )""",
-        [target],
+        params=[target],
     )
-    return {row[:2]: Quote(*row[2:]) for row in found.fetchall() if row[4] is not None}
+    codes, days, *fields = map(cells_of, found.filter("rate IS NOT NULL").to_arrow_table().columns)
+    return dict(zip(zip(codes, days, strict=True), map(Quote, *fields), strict=True))
 
 
 def money(

@@ -1,6 +1,6 @@
 """Converting each line of a user's file, and saying which rate it got or why it has none."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
@@ -12,6 +12,7 @@ from fx_assets.books import currencies, periods
 from fx_assets.books.periods import Fixing
 from fx_assets.books.rules import Rule
 from fx_assets.errors import UsageError
+from fx_assets.progress import Show
 from fx_assets.rates import jumps
 from fx_assets.rates.health import Health
 from fx_assets.sheets import writing
@@ -38,10 +39,11 @@ class Outcome:
 
 
 def convert(
-    con: Connection, health: Health, ledger: Ledger, out: Path, target: str, rule: Rule
+    con: Connection, health: Health, ledger: Ledger, out: Path, target: str, rule: Rule, show: Show
 ) -> Outcome:
     if not lookups.is_convertible(con, target):
         raise UsageError(lookups.unknown(con, target))
+    show(f"Converting {len(ledger.days):,} lines")
     rate_days = {day: rule.rate_day(day) for day in set(ledger.days) if day}
     keys = [
         (code, rate_days[day]) if code and day else None
@@ -63,7 +65,7 @@ def convert(
         pa.array([remarks.get(row) or None for row in range(len(keys))], pa.string()),
     )
     names = _free_names(ledger.sheet.header)
-    writing.write(out, ledger.sheet, dict(zip(names, columns, strict=True)), ledger.mark)
+    writing.write(out, ledger.sheet, dict(zip(names, columns, strict=True)), ledger.mark, show)
     by_line = {ledger.sheet.lines[row]: problems[row] for row in sorted(problems)}
     months = sorted({day for _, day in frozen})
     return Outcome(len(used) - used.count(None), by_line, names, months)
@@ -80,7 +82,16 @@ def _quotes(
     con: Connection, health: Health, asked: Collection[Key], target: str, rule: Rule
 ) -> tuple[dict[Key, Quote], dict[Key, str]]:
     """The quote of each key that has one, and the reason for each of the others."""
-    months = _open_days_by_month(con) if rule is Rule.month_average else {}
+    if rule is Rule.month_average:
+        return _means(con, health, asked, target)
+    found = quotes.on_days(con, asked, target)
+    return found, _why_lacking(con, health, {k: k[1] for k in asked if k not in found}, target)
+
+
+def _means(
+    con: Connection, health: Health, asked: Collection[Key], target: str
+) -> tuple[dict[Key, Quote], dict[Key, str]]:
+    months = _open_days_by_month(con)
     needed = {key: months.get(key[1], [key[1]]) for key in asked}
     daily = quotes.on_days(con, [(key[0], day) for key in needed for day in needed[key]], target)
     found, lacking, mixed = {}, {}, {}
@@ -90,13 +101,21 @@ def _quotes(
         elif _changes_unit([daily[code, each] for each in days]):
             mixed[code, day] = f"There is no mean for {day:%Y-%m}: the unit changed in that month."
         else:
-            found[code, day] = _by_rule([daily[code, each] for each in days], rule)
+            found[code, day] = _by_rule([daily[code, each] for each in days], Rule.month_average)
+    reasons = _why_lacking(con, health, lacking, target)
+    return found, {
+        k: f"The mean needs the whole month. {why}" for k, why in reasons.items()
+    } | mixed
+
+
+def _why_lacking(
+    con: Connection, health: Health, lacking: Mapping[Key, date], target: str
+) -> dict[Key, str]:
+    """`lacking` has, for each key, a day without a rate."""
     if not lacking:
-        return found, mixed
+        return {}
     gaps = lookups.Gaps(con, health)
-    need = "The mean needs the whole month. " * (rule is Rule.month_average)
-    reasons = {key: need + gaps.explain(key[0], target, day) for key, day in lacking.items()}
-    return found, reasons | mixed
+    return {key: gaps.explain(key[0], target, day) for key, day in lacking.items()}
 
 
 def _changes_unit(daily: Sequence[Quote]) -> bool:

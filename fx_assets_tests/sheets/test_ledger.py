@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fx_assets.errors import UsageError
-from fx_assets.sheets import ledger, reading
+from fx_assets.sheets import ledger, numbers, reading
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.numbers import Mark
 
@@ -165,3 +165,20 @@ def test_holdings_are_in_major_units_and_never_lose_a_line(tmp_path):
     path.write_text("currency,amount\nEUR,5\nJPY\n")
     with pytest.raises(UsageError, match=r"Line 3 of .*: The amount is empty"):
         ledger.read_holdings(path)
+
+
+@pytest.mark.parametrize("mark", Mark)
+def test_the_shortcuts_for_amounts_agree_with_the_full_reading(mark):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("0012789.,- ", k=rng.randint(1, 9))) for _ in range(20_000)]
+    plain = [text for text in texts if numbers.is_plain(text)]
+    assert len(plain) > 1000
+    assert [numbers.amount(text).value(Mark.point) for text in plain] == list(map(Decimal, plain))
+
+    def is_read(text):
+        return bool((amount := numbers.amount(text)) and amount.value(mark) is not None)
+
+    for text in texts[:3000]:
+        twin = text.replace("2", "9").replace("7", "1")
+        assert numbers.one_of_each_shape([text, twin]) == [text]
+        assert is_read(text) == is_read(twin)
