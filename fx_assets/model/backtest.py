@@ -11,10 +11,9 @@ from threadpoolctl import threadpool_limits
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model.estimator import fit
 from fx_assets.model.policy import TRAINING_FIXINGS
-from fx_assets.model.returns import Returns
+from fx_assets.model.returns import Returns, next_fixing
 from fx_assets.model.scores import outcomes, summary
 from fx_assets.progress import Show, unshown
-from fx_assets.rates import calendar
 
 # A fit spends its time outside Python's lock, so threads are enough. The risk page needs three.
 YEARS_AT_ONCE = 3
@@ -74,7 +73,7 @@ def _one_year(rates: pd.DataFrame, year: int, first: date, last: date) -> pd.Dat
 
 def forecasts_on(rates: pd.DataFrame, days: pd.DatetimeIndex, show: Show = unshown) -> pd.DataFrame:
     """The forecasts that would have been made on these consecutive fixings."""
-    first, last = (calendar.next_open(day.date()) for day in (days[0], days[-1]))
+    first, last = (next_fixing(rates, day.date()) for day in (days[0], days[-1]))
     return _walk_forward(rates, first, last, show)
 
 

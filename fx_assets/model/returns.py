@@ -20,6 +20,16 @@ SIZE_FLOOR = 0.005
 # In percent. HKD against USD and DKK against EUR are mostly below it, floating currencies never.
 PEG_SIZE = 0.02
 RISKMETRICS_DECAY = 0.94
+# The entry of a frame's `attrs` that has the open days on which the ECB published nothing.
+NO_FIXINGS = "no_fixings"
+
+
+def next_fixing(rates: pd.DataFrame, day: date) -> date:
+    """The first day after this one that has a fixing, or is expected to."""
+    day = calendar.next_open(day)
+    while day in rates.attrs.get(NO_FIXINGS, ()):
+        day = calendar.next_open(day)
+    return day
 
 
 @cache
@@ -28,12 +38,14 @@ def _open_days(year: int) -> npt.NDArray[np.datetime64]:
     return np.array(days, dtype="datetime64[ns]")
 
 
-def _timeline(stored: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+def _timeline(rates: pd.DataFrame) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
     """Every open day in the stored range, and the open day that follows each."""
+    stored = pd.DatetimeIndex(rates.index).as_unit("ns")
     if stored.empty:
         return stored, stored
     years = range(stored[0].year, stored[-1].year + 2)
     opened = pd.DatetimeIndex(np.concatenate([_open_days(year) for year in years]))
+    opened = opened[~opened.isin(pd.DatetimeIndex(list(rates.attrs.get(NO_FIXINGS, ()))))]
     days = stored.union(opened[(opened >= stored[0]) & (opened <= stored[-1])])
     return pd.DatetimeIndex(days), opened[opened.searchsorted(days, side="right")]
 
@@ -56,7 +68,7 @@ class Returns:
     """Arrays of open days by currencies. Only `next` looks past the day of its row."""
 
     def __init__(self, rates: pd.DataFrame) -> None:
-        self.days, self.target_days = _timeline(pd.DatetimeIndex(rates.index).as_unit("ns"))
+        self.days, self.target_days = _timeline(rates)
         self.currencies = rates.columns
         self.rates: Floats = rates.reindex(self.days).to_numpy(dtype=float)
         self.pct: Floats = 100 * np.diff(np.log(self.rates), axis=0, prepend=np.nan)

@@ -5,8 +5,9 @@ from datetime import date
 import pandas as pd
 
 from fx_assets.errors import UsageError
+from fx_assets.model.returns import NO_FIXINGS
 from fx_assets.rates import cross
-from fx_assets.warehouse import views
+from fx_assets.warehouse import no_fixings, views
 from fx_assets.warehouse.sql import Connection, frame, mark_for_publication, stage, value
 
 
@@ -21,7 +22,14 @@ def rates_per(con: Connection, base: str) -> pd.DataFrame:
 
 
 def model_rates(con: Connection, base: str) -> pd.DataFrame:
-    return cross.wide(rates_per(con, base))
+    return for_model(con, rates_per(con, base))
+
+
+def for_model(con: Connection, rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `as_of, currency, rate` in the shape that the model reads."""
+    rates = cross.wide(rows)
+    rates.attrs[NO_FIXINGS] = no_fixings.days(con)
+    return rates
 
 
 def newest_fixing(con: Connection, base: str) -> date | None:

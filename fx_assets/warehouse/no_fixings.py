@@ -3,12 +3,14 @@
 from datetime import date
 
 from fx_assets.rates import calendar
-from fx_assets.warehouse.sql import Connection, column, mark_for_publication
+from fx_assets.warehouse.sql import Connection, column, mark_for_publication, outdate_drift_report
 
 
 def add(con: Connection, day: date, reason: str) -> None:
     con.execute("INSERT INTO fx_no_fixings VALUES (?, ?, ?)", [day, reason, calendar.utc()])
     con.execute("DELETE FROM retries WHERE as_of = ?", [day])
+    # The open forecast may be for this day.
+    outdate_drift_report(con)
     mark_for_publication(con)
 
 

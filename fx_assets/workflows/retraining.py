@@ -40,7 +40,9 @@ def challenge(home: Home, training_set: pd.DataFrame, claimed_trigger: str | Non
     trigger, cause = MANUAL, "Someone asked for an attempt."
     if report and claimed_trigger and claimed_trigger == report.decision.trigger:
         trigger, cause = str(claimed_trigger), report.decision.reason
-    return training.submit(home.registry(), cross.wide(training_set), trigger, cause)
+    with home.warehouse.reading() as con:
+        rates = forecasts.for_model(con, training_set)
+    return training.submit(home.registry(), rates, trigger, cause)
 
 
 def decide(home: Home) -> "Attempt":

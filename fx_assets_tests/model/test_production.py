@@ -10,6 +10,7 @@ import dagster as dg
 import pandas as pd
 import pytest
 
+import fx_assets
 from fx_assets.definitions import build_definitions
 from fx_assets.model import promotion
 from fx_assets_tests.model.markets import HISTORY
@@ -214,6 +215,20 @@ def test_a_crisis_is_told_and_the_record_of_the_bands_is_kept(server, instance, 
     assert "% on 2008-10-" in shown(instance, "drift_report")["recent_shocks"]
     records = json.loads(fx("model outcomes --fixings 5 --json").out)
     assert {record["forecasts"] for record in records} == {5}
+
+
+@pytest.mark.slow
+def test_a_day_without_a_fixing_is_no_target_and_no_part_of_a_horizon(
+    server, trained, fx, sql, monkeypatch
+):
+    del server.days["2004-01-05"]
+    fx("no-fixing 2004-01-05 --reason strike")
+    assert sql("SELECT DISTINCT target_day::VARCHAR FROM fx_forecasts") == [("2004-01-06",)]
+    assert str(fx_assets.risk({"EUR": 1}, 2).until) == "2004-01-07"
+    monkeypatch.setenv("FX_UNTIL", "2004-01-06")
+    fx("sync")
+    assert "Target days 2004-01-06 to 2004-01-06" in fx("model outcomes").out
+    assert "On 120 unseen fixings" in fx("model train").out
 
 
 @pytest.mark.slow

@@ -10,9 +10,8 @@ import pandas as pd
 from fx_assets.errors import FxError, UsageError, plain
 from fx_assets.model import portfolio
 from fx_assets.model.portfolio import MEASURES, Book
-from fx_assets.model.returns import WARM_UP_RETURNS
+from fx_assets.model.returns import WARM_UP_RETURNS, next_fixing
 from fx_assets.progress import Show
-from fx_assets.rates import calendar
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse import forecasts
 from fx_assets.warehouse.published import reading
@@ -75,7 +74,7 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
     with reading(settings.home) as con:
         newest = outlook.newest(con, settings)
         rates = forecasts.model_rates(con, base)
-    days = _fixings_ahead(newest.as_of, horizon)
+    days = _fixings_ahead(rates, newest.as_of, horizon)
     made = pd.DataFrame(newest.rows).astype({"as_of": "datetime64[ns]"})
     rates = rates[rates.index <= pd.Timestamp(newest.as_of)]
     _require_forecasts(foreign, rates, set(made["currency"]))
@@ -124,11 +123,11 @@ def foreign_part(book: Book, base: str) -> Book:
     return {code: units for code, units in book.items() if code != base}
 
 
-def _fixings_ahead(as_of: date, horizon: Horizon) -> list[date]:
+def _fixings_ahead(rates: pd.DataFrame, as_of: date, horizon: Horizon) -> list[date]:
     """The month's end is that of the next fixing's month, so it is never zero fixings away."""
-    days = [calendar.next_open(as_of)]
+    days = [next_fixing(rates, as_of)]
     while len(days) < portfolio.LONGEST_HORIZON:
-        days.append(calendar.next_open(days[-1]))
+        days.append(next_fixing(rates, days[-1]))
     if horizon == MONTH_END:
         return [day for day in days if day.month == days[0].month]
     if isinstance(horizon, str | float):
