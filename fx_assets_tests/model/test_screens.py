@@ -73,6 +73,21 @@ def test_the_pages_follow_a_retraining_its_repetition_and_a_rollback(
         shoot(tab, "model-mlflow")
 
 
+def test_a_day_without_a_picture_links_to_the_last_one(tab, trained, tmp_path, monkeypatch):
+    monkeypatch.setenv("FX_SOURCE", "bundled")
+    for day in ("2004-01-05", "2004-01-06"):
+        monkeypatch.setenv("FX_UNTIL", day)
+        run("sync")
+    with serving(tmp_path / "log") as ui:
+        tab.goto(f"{ui.url}/assets/fx_forecasts")
+        expect(entry(tab, "picture_of")).to_contain_text("2004-01-05")
+        shoot(tab, "model-linked-picture")
+        entry(tab, "picture_in_run").get_by_role("link").click()
+        tab.get_by_text("Show Markdown").first.click()
+        expect(tab.get_by_role("img", name="The bands up to 2004-01-05")).to_be_visible()
+        shoot(tab, "model-weekly-picture")
+
+
 def test_the_page_of_a_book_draws_its_pictures_and_asks_for_nothing(tab, trained, tmp_path):
     (tmp_path / "book.csv").write_text("currency,amount\nEUR,2000000\nGBP,-500000\nJPY,9e7\n")
     run(f"risk {tmp_path}/book.csv --horizon 21 --out {tmp_path}/risk.html")
