@@ -84,7 +84,7 @@ def _cusum(steps: Floats, threshold: float) -> tuple[Floats, Mask, Mask]:
         if level > threshold:
             level, owed = 0.0, threshold
         elif owed > 0:
-            # An alarm stands until good days have paid back what it took to raise it.
+            # The drift lasts until good days have lowered the sum by as much as the threshold.
             owed = min(threshold, owed + step)
         unsettled[day] = owed > 0
     return levels, levels > threshold, unsettled

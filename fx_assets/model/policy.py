@@ -8,7 +8,7 @@ from typing import Literal
 TRAINING_FIXINGS = 1000
 HOLDOUT_FIXINGS = 120
 FIXINGS_NEEDED = TRAINING_FIXINGS + HOLDOUT_FIXINGS
-# Half a holdout: attempts any closer would be the same contest over again.
+# Half a holdout. Attempts that are closer would be judged on nearly the same days.
 FIXINGS_BETWEEN_ATTEMPTS = 60
 OLDEST_ATTEMPT_FIXINGS = 250
 

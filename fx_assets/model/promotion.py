@@ -12,7 +12,7 @@ from fx_assets.model.scores import daily_losses, diebold_mariano, gain_pct, outc
 
 # One-sided 10%. Without it, a model that is no better would win half of the time.
 DM_NEEDED = 1.28
-# Two near-identical models can differ by a significant hair; that is not worth a new version.
+# A tiny gain can be significant between near-identical models, but is not worth a new version.
 GAIN_NEEDED_PCT = 0.25
 # Fewer than this and the 1% tails have hardly been put to the test.
 FEWEST_HOLDOUT_DAYS = HOLDOUT_FIXINGS // 2

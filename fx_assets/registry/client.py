@@ -25,7 +25,7 @@ from fx_assets.registry import attempts
 from fx_assets.registry.alias import PRODUCTION, model_name
 from fx_assets.registry.attempts import Attempt, ForeignModelError, LostModelError, read_attempt
 from fx_assets.registry.journal import Journal, is_unfinished
-from fx_assets.registry.standing import WEIGHTS, Serving, Standing
+from fx_assets.registry.serving import WEIGHTS, ChampionFacts, Serving
 from fx_assets.registry.store import Store, unless_missing
 
 # scikit-learn and skops are imported where used: reading the history needs neither.
@@ -68,7 +68,7 @@ class Registry:
             if (version := self._production()) is None:
                 return None
             model, weights = self._load(version)
-            standing = Standing(
+            facts = ChampionFacts(
                 production_id=_identity(version),
                 version=int(version.version),
                 since=date.fromisoformat(version.tags[SINCE]),
@@ -76,7 +76,7 @@ class Registry:
                 run_id=str(version.run_id),
                 last_decision=self.last_decision(),
             )
-            return Serving(standing, weights)
+            return Serving(facts, weights)
 
     def production_id(self) -> str:
         """What the alias points at, or an empty text."""

@@ -12,7 +12,7 @@ from mlflow.types import ColSpec, Schema
 from fx_assets.model.estimator import RiskModel
 from fx_assets.model.scores import QUANTILES
 from fx_assets.registry import model_file
-from fx_assets.registry.standing import WEIGHTS
+from fx_assets.registry.serving import WEIGHTS
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = (

@@ -75,12 +75,12 @@ def read(
 def read_holdings(
     path: Path, decimal: Mark | None = None, worksheet: str | None = None
 ) -> list[tuple[str, Decimal]]:
-    """Each line of a file of `currency, amount`, in major units. A bad line is an error."""
+    """Each line of a file of `currency, amount`. A bad line is an error."""
     ledger = read(path, {"currency": None, "amount": None}, decimal, worksheet=worksheet)
     for row, problem in ledger.problems.items():
         raise UsageError(f"Line {ledger.sheet.lines[row]} of {path}: {problem}")
     return [
-        (currencies.major(code), amount / currencies.per_major(code))
+        (code, amount)
         for code, amount in zip(ledger.currencies, ledger.amounts, strict=True)
         if code and amount is not None
     ]

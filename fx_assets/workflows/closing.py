@@ -116,7 +116,7 @@ def _require_complete(health: Health, first: date, last: date) -> None:
     problems = []
     if missing := health.missing(first, last):
         problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
-    # A stored day with a held answer is in doubt too, and a close is for good.
+    # A stored day with a held answer counts too, because a close is final.
     if holds := health.holds(first, last):
         problems.append(findings.describe("Held", holds))
     if gaps := health.gaps(first, last):

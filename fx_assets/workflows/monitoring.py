@@ -13,7 +13,7 @@ from fx_assets.model.policy import retraining_due
 from fx_assets.model.returns import Returns
 from fx_assets.registry import Attempt, attempts
 from fx_assets.registry.alias import model_name
-from fx_assets.registry.standing import Memory, Serving
+from fx_assets.registry.serving import Serving, ServingCache
 from fx_assets.warehouse import forecasts, notices, outcomes
 from fx_assets.warehouse.notices import Kind
 from fx_assets.warehouse.sql import Connection
@@ -21,9 +21,10 @@ from fx_assets.workflows import forecasting, standby
 from fx_assets.workflows.forecasting import ProductionModel, Report
 from fx_assets.workflows.home import Home
 
+# How far back the stored forecasts are read for the picture of the bands.
 PICTURED = timedelta(days=366)
 SHOCKS_NAMED = 5
-# No count of changes to the model's inputs is negative, so a report with this is never current.
+# A report is current if it has the warehouse's count of changes, which is never negative.
 NEVER_CURRENT = -1
 
 
@@ -56,14 +57,14 @@ class Inspection:
     shocks: tuple[drift.Shock, ...]
 
 
-def _memory(home: Home) -> Memory:
-    return Memory(home.settings.registry_folder, home.settings.base, home.settings.mlflow_uri)
+def _cache(home: Home) -> ServingCache:
+    return ServingCache(home.settings.registry_folder, home.settings.base, home.settings.mlflow_uri)
 
 
 def follow_alias(home: Home) -> Attempt | None:
     """Record and tell what others have done to the alias. Returns the newest decision."""
-    known = _memory(home).recall()
-    last = known.standing.last_decision if known else _follow_in_mlflow(home)
+    known = _cache(home).read()
+    last = known.facts.last_decision if known else _follow_in_mlflow(home)
     if last and last.trigger == attempts.BY_HAND:
         _tell_change(home, f"{model_name(home.settings.base)}: {last.reason}", last.run_id)
     return last
@@ -106,10 +107,10 @@ def working(home: Home) -> Iterator[Basis]:
 
 def _champion(home: Home) -> Serving | None:
     """A champion that cannot be used also replaces the report, so that `status` says why."""
-    memory = _memory(home)
-    if known := memory.recall():
+    cache = _cache(home)
+    if known := cache.read():
         return known
-    digest = memory.digest()
+    digest = cache.digest()
     try:
         serving = home.registry().serving()
     except attempts.UnusableModelError as error:
@@ -121,8 +122,8 @@ def _champion(home: Home) -> Serving | None:
                 )
         raise
     # A move of the alias that is not on record yet must still be followed in MLflow.
-    if serving and serving.standing.is_on_record:
-        memory.keep(serving, digest)
+    if serving and serving.facts.is_on_record:
+        cache.write(serving, digest)
     return serving
 
 
@@ -131,10 +132,10 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
     base, rates = home.settings.base, basis.rates
     if basis.champion is None or rates.empty:
         return None
-    champion, as_of = basis.champion.standing, rates.index[-1].date()
+    champion, as_of = basis.champion.facts, rates.index[-1].date()
     with home.warehouse.reading() as con:
         first = forecasts.first_without_forecast(con, base, champion.since)
-    # A day that the champion was trained on would flatter its record, so it gets no forecast.
+    # Days that the champion was trained on get no forecast, as they would make it look too good.
     since = min(max(first or as_of, champion.trained_to), as_of)
     new = standby.forecast(basis.champion.weights, rates, since)
     with home.warehouse.writing() as con:
@@ -147,7 +148,7 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
 def inspect(home: Home, basis: Basis) -> Inspection:
     """Make and store the drift report, and tell of new alarms and shocks."""
     base, rates = home.settings.base, basis.rates
-    champion = basis.champion.standing if basis.champion else None
+    champion = basis.champion.facts if basis.champion else None
     with home.warehouse.reading() as con:
         recent = outcomes.recent(con, base, calibration.RECENT_FIXINGS)
         made = forecasts.made(con, base, champion.since if champion else date.max)
@@ -170,7 +171,7 @@ def inspect(home: Home, basis: Basis) -> Inspection:
         production_id=champion.production_id if champion else "",
     )
     with home.warehouse.writing() as con:
-        # Made alone, before its forecasts, a report must not pass for proof that they are there.
+        # A current report tells the planner that the forecasts are done, so it must wait for them.
         inputs = basis.inputs if served else NEVER_CURRENT
         forecasts.store_report(con, base, inputs, report.model_dump_json())
         if watched:
@@ -186,7 +187,7 @@ def _has_forecast(rates: pd.DataFrame, made: pd.DataFrame) -> bool:
 
 
 def _tell_alarms(con: Connection, base: str, watched: drift.Drift, answered: date | None) -> None:
-    """Alarms are one incident until an attempt answers them."""
+    """All the alarms since the last attempt are told as one incident."""
     if alarms := [alarm for alarm in watched.alarms if not answered or alarm.day > answered]:
         text = f"Drift in {base}: {alarms[-1].signal}, on {alarms[-1].day}."
         notices.add(con, Kind.DRIFT, text, once=f"{base} {alarms[0].day}")

@@ -16,7 +16,7 @@ from datetime import date
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fx_assets.registry.standing import Memory
+from fx_assets.registry.serving import ServingCache
 from fx_assets.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ _waiting: list[subprocess.Popen[bytes]] = []
 @contextmanager
 def started(settings: Settings) -> Iterator[None]:
     """No process is started if this one has the libraries, or needs them to check a champion."""
-    memory = Memory(settings.registry_folder, settings.base, settings.mlflow_uri)
-    if "skops" in sys.modules or not memory.recall():
+    cache = ServingCache(settings.registry_folder, settings.base, settings.mlflow_uri)
+    if "skops" in sys.modules or not cache.read():
         yield
         return
     command = sys.executable, "-P", "-m", __name__

@@ -19,7 +19,7 @@ def submit(registry: "Registry", rates: pd.DataFrame, trigger: str, cause: str =
     """Train and register a challenger. It supersedes one that is still waiting."""
     from fx_assets.model import estimator, promotion
 
-    # A champion that cannot be met is refused now, before a challenger is left waiting for it.
+    # If the champion cannot be loaded, fail now, before a challenger is left without a verdict.
     _rival(registry)
     model = promotion.train_challenger(rates)
     parameters = estimator.PARAMETERS | {
@@ -64,7 +64,7 @@ def settle(registry: "Registry", rates: pd.DataFrame) -> "Attempt":
 
 
 def _rival(registry: "Registry") -> "Champion | None":
-    """A champion whose files are lost can serve nobody, so its successor is a first model."""
+    """The champion to beat. If its files are lost, the challenger is judged as a first model."""
     try:
         return registry.champion()
     except LostModelError:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fx_assets.registry import Registry
-from fx_assets.registry.standing import Memory
+from fx_assets.registry.serving import ServingCache
 from fx_assets.settings import Settings
 from fx_assets.workflows import standby
 from fx_assets_tests.model.test_production import NAME, materialize, shown
@@ -24,46 +24,49 @@ main()
 
 
 @pytest.fixture
-def memory(trained):
-    registry, memory = Registry(trained / "mlflow", "USD"), Memory(trained / "mlflow", "USD", None)
-    # The note that came with the copy is of a store in another place.
-    assert memory.recall() is None
+def cache(trained):
+    registry, cache = (
+        Registry(trained / "mlflow", "USD"),
+        ServingCache(trained / "mlflow", "USD", None),
+    )
+    # The entry that came with the copy is of a store in another place.
+    assert cache.read() is None
     serving = registry.serving()
-    memory.keep(serving, memory.digest())
-    assert memory.recall() == serving
-    return memory
+    cache.write(serving, cache.digest())
+    assert cache.read() == serving
+    return cache
 
 
-@pytest.mark.parametrize("change", ["alias", "tag", "weights", "no weights", "note"])
-def test_any_change_sends_the_next_question_to_mlflow(trained, memory, mlflow, change):
+@pytest.mark.parametrize("change", ["alias", "tag", "weights", "no weights", "entry"])
+def test_any_change_sends_the_next_question_to_mlflow(trained, cache, mlflow, change):
     (weights,) = trained.rglob("model.skops")
     {
         "alias": lambda: mlflow.delete_registered_model_alias(NAME, "production"),
         "tag": lambda: mlflow.set_model_version_tag(NAME, "1", "since", "2004-01-01"),
         "weights": lambda: weights.write_bytes(weights.read_bytes()[:-1]),
         "no weights": weights.unlink,
-        "note": lambda: (trained / "mlflow" / f"{NAME}.json").write_text('{"store": '),
+        "entry": lambda: (trained / "mlflow" / f"{NAME}.json").write_text('{"store": '),
     }[change]()
-    assert memory.recall() is None
+    assert cache.read() is None
 
 
-def test_nothing_is_kept_of_a_server_or_of_a_store_that_changed_meanwhile(trained, memory, mlflow):
-    assert Memory(trained / "mlflow", "USD", "http://127.0.0.1:9").recall() is None
-    serving, before = memory.recall(), memory.digest()
+def test_nothing_is_kept_of_a_server_or_of_a_store_that_changed_meanwhile(trained, cache, mlflow):
+    assert ServingCache(trained / "mlflow", "USD", "http://127.0.0.1:9").read() is None
+    serving, before = cache.read(), cache.digest()
     mlflow.delete_registered_model_alias(NAME, "production")
-    memory.keep(serving, before)
-    assert memory.recall() is None
+    cache.write(serving, before)
+    assert cache.read() is None
 
 
 @pytest.mark.parametrize("program", ["true", "false"])
 def test_a_standby_that_gives_no_answer_is_done_without(
-    trained, memory, usd, model_2004, program, monkeypatch
+    trained, cache, usd, model_2004, program, monkeypatch
 ):
     monkeypatch.delitem(sys.modules, "skops")
     monkeypatch.setattr(sys, "executable", program)
     rates, day = usd[:"2004-01-02"], date(2004, 1, 2)
     with standby.started(Settings(home=trained)):
-        made = standby.forecast(memory.recall().weights, rates, day)
+        made = standby.forecast(cache.read().weights, rates, day)
     expected = model_2004.forecast(rates, day).set_index("currency")["sigma"]
     pd.testing.assert_series_equal(made.set_index("currency")["sigma"], expected)
 

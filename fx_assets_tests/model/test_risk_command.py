@@ -43,6 +43,12 @@ def test_the_figures_are_losses_in_the_base_and_the_shares_add_up(fx, sql):
     assert fx("risk book.csv --json").out == result.out
 
 
+def test_pence_in_a_file_are_added_to_the_pounds():
+    write({"GBP": 1000, "GBp": 250})
+    (position,) = fx_assets.risk("book.csv").by_currency
+    assert (position.currency, position.amount) == ("GBP", 1002.5)
+
+
 def test_one_currency_has_the_production_models_sigma(sql):
     ((sigma,),) = sql("SELECT sigma FROM fx_forecasts WHERE currency = 'CHF'")
     held, owed = fx_assets.risk({"CHF": 1e6}), fx_assets.risk({"CHF": -1e6})

@@ -32,7 +32,7 @@ def drift_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.RunReque
 
 
 def _next_step(home: Home) -> tuple[planning.Forecast | planning.Retrain | None, str]:
-    """While no work waits for MLflow, its outage is no failure."""
+    """If MLflow is down and no forecast is due, the tick is skipped instead of failed."""
     try:
         return planning.model_step(home)
     except NeedsRepair:

@@ -36,7 +36,7 @@ _SCHEMA = dg.TableSchema([dg.TableColumn(*column) for column in _COLUMNS])
 FORECASTS = dg.AssetSpec(
     "fx_forecasts",
     description="How far each currency may move at the next fixing. "
-    "Once that is in, a forecast stays.",
+    "A forecast never changes once a later fixing is stored.",
     group_name="model",
     code_version=CODE_VERSION,
     deps=[fx_rates, production_model],

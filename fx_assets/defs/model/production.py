@@ -37,6 +37,6 @@ def show(context: dg.AssetExecutionContext, decision: "Attempt | None") -> None:
     last = event.asset_materialization if event else None
     shown_run = last.metadata.get("mlflow_run") if last else None
     if (shown_run and shown_run.value) != (decision and decision.run_id):
-        # This step noted the old data version as it started, and would be unsynced by a new one.
+        # The tags keep the data version. With a new one, Dagster would mark this step unsynced.
         tags = last.tags if last else None
         context.log_event(dg.AssetMaterialization(KEY, metadata=metadata(decision), tags=tags))

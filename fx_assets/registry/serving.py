@@ -20,7 +20,7 @@ from fx_assets.registry.attempts import Attempt
 WEIGHTS = "model/data/model.skops"
 
 
-class Standing(BaseModel):
+class ChampionFacts(BaseModel):
     """A champion whose file has been loaded, and the registry's newest decision."""
 
     production_id: str
@@ -38,17 +38,17 @@ class Standing(BaseModel):
 
 @dataclass(frozen=True)
 class Serving:
-    standing: Standing
+    facts: ChampionFacts
     weights: bytes
 
 
-class _Note(BaseModel):
+class _Entry(BaseModel):
     store: str
     weights: str
-    standing: Standing
+    facts: ChampionFacts
 
 
-class Memory:
+class ServingCache:
     """It keeps nothing about a tracking server, whose changes cannot be seen from here."""
 
     def __init__(self, folder: Path, base: str, tracking_uri: str | None) -> None:
@@ -67,25 +67,23 @@ class Memory:
             return None
         return _sha256(b"".join([context.encode(), *files]))
 
-    def recall(self) -> Serving | None:
+    def read(self) -> Serving | None:
         with suppress(OSError, ValidationError):
-            note = _Note.model_validate_json(self._path.read_bytes())
-            run = self._folder / "artifacts" / self._name / note.standing.run_id
+            entry = _Entry.model_validate_json(self._path.read_bytes())
+            run = self._folder / "artifacts" / self._name / entry.facts.run_id
             weights = (run / "artifacts" / WEIGHTS).read_bytes()
-            if (note.store, note.weights) == (self.digest(), _sha256(weights)):
-                return Serving(note.standing, weights)
+            if (entry.store, entry.weights) == (self.digest(), _sha256(weights)):
+                return Serving(entry.facts, weights)
         return None
 
-    def keep(self, serving: Serving, digest_before: str | None) -> None:
+    def write(self, serving: Serving, digest_before: str | None) -> None:
         """Nothing is kept if the store changed while MLflow was being asked."""
         if digest_before is None or digest_before != self.digest():
             return
-        note = _Note(
-            store=digest_before, weights=_sha256(serving.weights), standing=serving.standing
-        )
-        # A note that is lost or cut short is not valid JSON, and costs only time.
+        entry = _Entry(store=digest_before, weights=_sha256(serving.weights), facts=serving.facts)
+        # An entry that is lost or cut short is not valid JSON, and costs only time.
         with suppress(OSError):
-            self._path.write_text(note.model_dump_json(), encoding="utf-8")
+            self._path.write_text(entry.model_dump_json(), encoding="utf-8")
 
 
 def _sha256(content: bytes) -> str:
