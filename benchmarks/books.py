@@ -1,18 +1,20 @@
-"""Exact money in SQL, and a converted workbook, beside CurrencyConverter in its decimal mode."""
+"""Exact money, converted files and closes, beside CurrencyConverter in its decimal mode."""
 
 import sys
 from decimal import ROUND_HALF_UP, Decimal
+from functools import partial
 
 import duckdb
 import numpy as np
 import pandas as pd
-import xlsxwriter
 
+import fx_assets
 from benchmarks.conversion import converter
-from benchmarks.measuring import PEERS, measure, ours, report, timed
+from benchmarks.measuring import IMPORTS, PEERS, interleaved, measure, ours, report, timed
 from fx_assets_tests.stand_in import HISTORY, ecb_history
 
 CENT = Decimal("0.01")
+COLUMNS = ["cents", "currency", "day"]
 
 
 def invoices(size, first, last):
@@ -40,49 +42,75 @@ def in_sql(home, frame):
         return timed(lambda: con.execute(query).fetchall(), 5)
 
 
-def compare_sql(home):
+def compare_amounts(home):
     peer = converter(decimal=True)
     history = "1999-01-04", "2026-11-23"
-    frame = invoices(1_000_000, *history)
-    amounts = [cents * CENT for cents in frame["cents"].tolist()]
-    rows = list(zip(amounts, frame["currency"], frame["day"].dt.date, strict=True))
-    theirs = timed(
-        lambda: [peer.convert(a, c, "USD", d).quantize(CENT, ROUND_HALF_UP) for a, c, d in rows], 3
-    )
-    report("1,000,000 exact amounts, CurrencyConverter", theirs)
-    million = in_sql(home, frame)
-    report("1,000,000 exact amounts, fx_money", million, f"{theirs / million:.1f}x as fast")
+    for size in (1000, 1_000_000):
+        frame = invoices(size, *history)
+        frame["amount"] = [cents * CENT for cents in frame["cents"].tolist()]
+        rows = list(zip(frame["amount"], frame["currency"], frame["day"].dt.date, strict=True))
+
+        def convert_each(rows=rows):
+            return [peer.convert(a, c, "USD", d).quantize(CENT, ROUND_HALF_UP) for a, c, d in rows]
+
+        report(f"{size:,} exact amounts, CurrencyConverter", theirs := timed(convert_each, 3))
+        in_pandas = partial(fx_assets.convert, frame, to="USD", exact=True, home=home)
+        seconds = {"fx_money": in_sql(home, frame[COLUMNS]), "exact=True": timed(in_pandas, 3)}
+        for way, taken in seconds.items():
+            report(f"{size:,} exact amounts, {way}", taken, f"{theirs / taken:.2f}x as fast")
     ten = in_sql(home, invoices(10_000_000, *history))
-    report("10,000,000 exact amounts, fx_money", ten, f"{ten / million:.1f}x a million's time")
+    slower = f"{ten / seconds['fx_money']:.1f}x a million's time"
+    report("10,000,000 exact amounts, fx_money", ten, slower)
 
 
-def write_workbook(path, size):
+def write_file(path, size):
     frame = invoices(size, "2023-01-02", "2025-12-31")
-    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
-        sheet = book.add_worksheet()
-        sheet.write_row(0, 0, ["invoice", "customer", "amount", "currency", "day"])
-        for n, (cents, code, day) in enumerate(frame.itertuples(index=False), 1):
-            sheet.write_row(n, 0, [f"INV-{n}", f"Customer {n % 997}", cents / 100, code, day])
+    lines = pd.DataFrame(
+        {
+            "invoice": [f"INV-{n}" for n in range(size)],
+            "customer": [f"Customer {n % 997}" for n in range(size)],
+            "amount": frame["cents"] / 100,
+            "currency": frame["currency"],
+            "day": frame["day"].dt.date,
+        }
+    )
+    write = {".csv": lines.to_csv, ".parquet": lines.to_parquet, ".xlsx": lines.to_excel}
+    write[path.suffix](path, index=False)
     return path
 
 
-def compare_workbooks(home, scratch):
-    def convert(path):
-        return ours(f"convert-file {path} {scratch}/ours.xlsx --to USD", FX_HOME=home)
-
-    path = write_workbook(scratch / "invoices.xlsx", 100_000)
-    peer = sys.executable, "-P", PEERS / "pandas_workbook.py", HISTORY, path, scratch / "peer.xlsx"
-    rounds = [(measure(*peer), convert(path)) for _ in range(3)]
-    theirs, cost = (sorted(costs)[1] for costs in zip(*rounds, strict=True))
-    report("100,000 lines, pandas and openpyxl", theirs.seconds, f"{theirs.megabytes:.0f} MB")
-    ratio = f"{theirs.seconds / cost.seconds:.1f}x as fast"
-    report("100,000 lines, convert-file", cost.seconds, f"{cost.megabytes:.0f} MB", ratio)
-    ten = convert(write_workbook(path, 1_000_000))
+def compare_files(home, scratch, kind):
+    path, out = scratch / f"invoices.{kind}", scratch / f"converted.{kind}"
+    peer = partial(measure, sys.executable, "-P", PEERS / "pandas_file.py", HISTORY, path, out)
+    convert = partial(ours, f"convert-file {path} {out} --to USD", FX_HOME=home)
+    for size in (20, 100_000):
+        write_file(path, size)
+        theirs, cost = interleaved([peer, convert], 3)
+        report(f"{size:,} lines of {kind}, pandas", theirs.seconds, f"{theirs.megabytes:.0f} MB")
+        remarks = f"{cost.megabytes:.0f} MB", f"{theirs.seconds / cost.seconds:.2f}x as fast"
+        report(f"{size:,} lines of {kind}, convert-file", cost.seconds, *remarks)
+    write_file(path, 1_000_000)
+    ten = convert()
     slower, larger = (big / small for big, small in zip(ten, cost, strict=True))
-    ratios = f"{slower:.1f}x the time, {larger:.1f}x the memory"
-    report("1,000,000 lines, convert-file", ten.seconds, f"{ten.megabytes:.0f} MB", ratios)
+    remarks = f"{ten.megabytes:.0f} MB", f"{slower:.1f}x the time, {larger:.1f}x the memory"
+    report(f"1,000,000 lines of {kind}, convert-file", ten.seconds, *remarks)
+
+
+def time_closes(home, scratch):
+    """Each close is of a December that is still open, so its means cover a whole year."""
+    years = iter(range(2025, 2000, -1))
+    work = {
+        "The four imports": partial(measure, sys.executable, "-c", IMPORTS),
+        "close": lambda: ours(f"close {next(years)}-12", FX_HOME=home),
+        "close --out": lambda: ours(f"close {next(years)}-12 --out {scratch}/c.xlsx", FX_HOME=home),
+    }
+    costs = interleaved(work.values(), 5)
+    for what, cost in zip(work, costs, strict=True):
+        report(what, cost.seconds, f"{cost.seconds / costs[0].seconds:.2f}x the imports")
 
 
 def compare(home, scratch):
-    compare_sql(home)
-    compare_workbooks(home, scratch)
+    compare_amounts(home)
+    for kind in ("csv", "parquet", "xlsx"):
+        compare_files(home, scratch, kind)
+    time_closes(home, scratch)

@@ -81,3 +81,9 @@ def report(what, seconds, *remarks):
 
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def interleaved(work, rounds):
+    """The median cost of each piece of work. They take turns, so that noise hits all alike."""
+    costs = [[do() for do in work] for _ in range(rounds)]
+    return [sorted(own)[rounds // 2] for own in zip(*costs, strict=True)]

@@ -1,20 +1,20 @@
 """A book's risk against historical simulation and RiskMetrics, over seeded random books.
 
 Run from the checkout: python -m benchmarks.risk [--from YEAR] [--to YEAR] [BASE ...]
-With --speed it times the `risk` command instead.
+With --speed it times the commands instead.
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import measure, ours, report
+from benchmarks.measuring import IMPORTS, interleaved, measure, ours, report
 from fx_assets.model.backtest import fixings_between, forecasts_on
 from fx_assets.model.portfolio_backtest import HISTORICAL, OURS, RISKMETRICS, record
 from fx_assets_tests.model.markets import ecb
@@ -55,21 +55,25 @@ def compare(base, first_year, last_year):
 
 
 def speed(folder):
-    """A book of every current currency, in interleaved rounds."""
+    """A book of three currencies, and one of every current currency."""
     ours("sync --offline", FX_HOME=folder)
-    codes = ["USD", *ecb().iloc[-1].dropna().index]
-    book = Path(folder, "book.csv")
-    book.write_text("currency,amount\n" + "".join(f"{code},1000000\n" for code in codes))
-    imports = "import dagster, pandas, pandera.pandas, duckdb"
-    work = {
-        "The imports": lambda: measure(sys.executable, "-c", imports),
-        f"risk, {len(codes)} currencies": lambda: ours(f"risk {book} --horizon 21", FX_HOME=folder),
-        "risk with the page": lambda: ours(f"risk {book} --out {folder}/r.html", FX_HOME=folder),
-    }
-    rounds = [[run().seconds for run in work.values()] for _ in range(5)]
-    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    for name, seconds in zip(work, medians, strict=True):
-        report(name, seconds, f"{seconds / medians[0]:.2f}x the imports")
+    work = {"The four imports": partial(measure, sys.executable, "-c", IMPORTS)}
+    backtest = "model backtest --to 2025-12-31"
+    for codes in (["EUR", "GBP", "JPY"], ["USD", *ecb().iloc[-1].dropna().index]):
+        book = Path(folder, f"{len(codes)}.csv")
+        book.write_text("currency,amount\n" + "".join(f"{code},1000000\n" for code in codes))
+        lines = {
+            "risk": f"risk {book} --horizon 21",
+            "risk --out": f"risk {book} --out {folder}/risk.html",
+            "backtest of 2025": f"{backtest} --from 2025-01-01 --exposures {book}",
+        }
+        for what, line in lines.items():
+            work[f"{what}, {len(codes)} currencies"] = partial(ours, line, FX_HOME=folder)
+    long = f"{backtest} --from 2005-01-01 --exposures {folder}/3.csv"
+    work["backtest of 21 years, 3 currencies"] = partial(ours, long, FX_HOME=folder)
+    costs = interleaved(work.values(), 3)
+    for what, cost in zip(work, costs, strict=True):
+        report(what, cost.seconds, f"{cost.seconds / costs[0].seconds:.2f}x the imports")
 
 
 if __name__ == "__main__":
