@@ -85,7 +85,8 @@ class ExtraHealth(Health):
         if first := next((f for f in causes if f.check == "plausible"), None):
             lines.append(
                 "If such a rate is right, release it: "
-                f"fx-assets accept {first.as_of} --currency {first.currency} --reason TEXT"
+                f"fx-assets accept {first.as_of} --currency {first.currency} --reason TEXT, "
+                "or in the UI Jobs > accept_held_rate > Launchpad."
             )
         return "\n".join(lines)
 

@@ -64,15 +64,12 @@ def _apart_from_day_and_time(event: EventLogEntry) -> object:
 class BatchedEventLogStorage(SqliteEventLogStorage):
     def __init__(self, base_dir: str) -> None:
         super().__init__(base_dir)
+        self.folder = Path(base_dir).resolve()
         self._idle = idle_connection(self.folder / INDEX)
 
     def dispose(self) -> None:
         super().dispose()
         self._idle.close()
-
-    @property
-    def folder(self) -> Path:
-        return Path(self._base_dir).resolve()
 
     def store_event_batch(self, events: Sequence[EventLogEntry]) -> None:
         batched = [event for event in events if event.dagster_event_type in _PER_PARTITION]
