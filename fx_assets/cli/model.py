@@ -117,7 +117,7 @@ def backtest(
     if not exposures and (horizon, decimal, sheet) != (None, None, None):
         raise UsageError("--horizon, --decimal and --sheet need --exposures.")
     if out:
-        export.check_target(out)
+        target.check(out, (".csv", ".parquet"))
         if exposures and out.exists() and out.samefile(exposures):
             raise UsageError(f"--out would overwrite the exposures in {out}: name another file.")
     settings = load_settings()
@@ -148,7 +148,7 @@ def replay(
     """Run the drift and promotion loop over history. The registry is left alone."""
     arguments.check_range(first, last)
     if out:
-        export.check_target(out, (".png",))
+        target.check(out, (".png",))
     settings = load_settings()
     rates = _rates(settings, settings.base)
     from fx_assets.model import pictures

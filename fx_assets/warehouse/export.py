@@ -23,10 +23,6 @@ _WHY_EMPTY = {
 }
 
 
-def check_target(path: Path, endings: tuple[str, ...] = (".csv", ".parquet")) -> None:
-    target.check(path, endings)
-
-
 def write(con: Connection, query: str, path: Path, name: str = "rows") -> int:
     """How many rows were written. An existing file is replaced only by a whole new one."""
     try:
