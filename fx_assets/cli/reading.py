@@ -16,7 +16,7 @@ from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import load_settings
-from fx_assets.sheets.target import check as check_target
+from fx_assets.sheets import target as out_file
 from fx_assets.warehouse import export as exports
 from fx_assets.warehouse import health as healths
 from fx_assets.warehouse import lookups
@@ -102,7 +102,7 @@ def export(
 ) -> None:
     """Write a table to a file, in any home currency."""
     arguments.check_range(first, last)
-    check_target(file, (".csv", ".parquet", ".xlsx"))
+    out_file.check(file, (".csv", ".parquet", ".xlsx"))
     if table is Table.revisions and base not in (None, "EUR"):
         raise UsageError("Revisions are of the rates per euro, so they take no other --base.")
     settings = load_settings()

@@ -10,7 +10,8 @@ FIRST, LAST, DAYS = "2023-01-02", "2024-03-10", 434
 
 
 def test_every_day_is_green_and_the_last_fixing_shows_its_rates(server, load, instance, statuses):
-    load(FIRST, LAST)
+    # These days have unusual moves, but none on the last fixing.
+    assert "Warning" not in load(FIRST, LAST).err
     for asset in RATES:
         assert statuses("2023-01-01", "2024-03-11", asset) == "-" + "G" * DAYS + "-"
     (run,) = instance.get_runs()

@@ -61,7 +61,7 @@ def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) ->
         loading.fetch(fx, span_of(context), source, context.log.warning, refetch=config.refetch)
     else:
         context.log.info(NOT_FETCHED)
-    if is_long_load(context):
+    if is_long_load(context.run):
         # The days that have passed the gate are published now, because marking their partitions
         # takes minutes on some of Dagster's storages.
         loading.load(fx)

@@ -62,7 +62,8 @@ def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg
     span = partitions.window(context.run)
     with explained(), fx.warehouse.reading() as con:
         health = healths.read(con, fx.settings)
-        results = {**_holds(health, span or ALL_DAYS), UNUSUAL.key: _unusual(con, health, span)}
+        unusual = _unusual(con, health, None if partitions.is_long_load(context.run) else span)
+        results = {**_holds(health, span or ALL_DAYS), UNUSUAL.key: unusual}
     selected = context.selected_asset_check_keys
     yield from (found for key, found in results.items() if key in selected)
     # Dagster's own failure would name only the check, and the run's page opens on that.

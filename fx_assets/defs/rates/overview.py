@@ -87,7 +87,7 @@ def describe_days(
     partitions.mark_earlier_days(context)
     first, last = partitions.own_span(context)
     days = calendar.days(first, last)
-    if len(days) > DETAILED_DAYS or partitions.is_long_load(context):
+    if len(days) > DETAILED_DAYS or partitions.is_long_load(context.run):
         context.add_asset_metadata({"rows_in_run": len(rows)})
         days = calendar.days(calendar.open_days(first, last)[-1], last)
     for day in days:

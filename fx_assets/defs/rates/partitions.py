@@ -60,13 +60,13 @@ def own_span(context: dg.AssetExecutionContext) -> calendar.Span:
     return date.fromisoformat(keys.start), date.fromisoformat(keys.end)
 
 
-def is_long_load(context: dg.AssetExecutionContext) -> bool:
-    return _COVERED in context.run.tags
+def is_long_load(run: dg.DagsterRun) -> bool:
+    return _COVERED in run.tags
 
 
 def span_of(context: dg.AssetExecutionContext) -> calendar.Span:
     """The days that the run works on."""
-    return (is_long_load(context) and window(context.run)) or own_span(context)
+    return (is_long_load(context.run) and window(context.run)) or own_span(context)
 
 
 def mark_earlier_days(context: dg.AssetExecutionContext) -> None:

@@ -55,8 +55,7 @@ class Runner:
         tags, config = jobs.load_tags(load), jobs.load_config(load, source)
         self._raise_failure(result := self._run("load_rates", tags, config, days=len(days)))
         for check in result.get_asset_check_evaluations():
-            # The warnings of past years are of no use on a terminal.
-            if check.check_name == "unusual" and not check.passed and not load.is_long:
+            if check.check_name == "unusual" and not check.passed:
                 self.say(f"Warning: {check.description}")
 
     def load_extra(self, load: Load) -> None:
