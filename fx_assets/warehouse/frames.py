@@ -91,6 +91,11 @@ def _objects(column: Any) -> list[Any]:
 
 
 def _amounts(column: Any, name: str, exact: bool) -> pa.Array:
+    if _kinds_of_object(column) == {Decimal}:
+        # Arrow takes five times as long to find a decimal type that fits them all.
+        texts = pa.array(list(map(str, column.to_numpy())), pa.string())
+        texts = pc.if_else(pc.match_substring(texts, "NaN"), None, texts)
+        return texts if exact else texts.cast(pa.float64())
     array = _arrow(column)
     kind = pa.null() if array is None else array.type
     if pa.types.is_floating(kind):
@@ -126,8 +131,8 @@ def _codes(column: Any) -> pa.Array:
 
 def _days(column: Any) -> pa.Array:
     # Arrow would move timestamps of several zones into one, where their dates may differ.
-    has_objects = isinstance(column, pd.Series) and column.dtype == object
-    if (has_objects and _has_datetimes(column)) or (array := _arrow(column)) is None:
+    has_datetimes = any(issubclass(kind, datetime) for kind in _kinds_of_object(column))
+    if has_datetimes or (array := _arrow(column)) is None:
         return pa.array([_day(value) for value in _objects(column)], pa.date32())
     if pa.types.is_timestamp(array.type):
         return pc.floor_temporal(pc.local_timestamp(array), unit="day").cast(pa.date32())
@@ -136,8 +141,10 @@ def _days(column: Any) -> pa.Array:
     return days.take(encoded.indices)
 
 
-def _has_datetimes(column: pd.Series) -> bool:
-    return any(issubclass(kind, datetime) for kind in set(map(type, column.to_numpy())))
+def _kinds_of_object(column: Any) -> set[type]:
+    """The types in a pandas column of Python objects. Any other column has none."""
+    has_objects = isinstance(column, pd.Series) and column.dtype == object
+    return set(map(type, column.to_numpy())) if has_objects else set()
 
 
 def _day(value: object) -> date | None:

@@ -152,3 +152,19 @@ def test_each_library_gets_its_own_kind_of_column_and_blanks_stay_blank(amounts,
             values = result.to_pylist() if kind is pa.ChunkedArray else result.to_list()
             assert (values[0], list(pd.isna(values))) == (first, [False, True, True])
         assert len(fx_assets.convert(make(table.slice(0, 0)), exact=True)) == 0
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_a_column_of_decimals_gives_what_a_mixed_one_does(is_exact):
+    amounts = list(map(Decimal, ["1.005", "-2.5E+3", "1E-25", "NaN", "-0", "0.123456789"]))
+
+    def converted(column):
+        frame = pd.DataFrame({"amount": column, "currency": "EUR", "day": "2023-11-22"})
+        return fx_assets.convert(frame, to="GBP", exact=is_exact)
+
+    alone = converted(amounts)
+    pd.testing.assert_series_equal(alone, converted([*amounts, "1"])[:-1])
+    assert float(alone[1]) == pytest.approx(-2175.75) and pd.isna(alone[3])
+    if is_exact:
+        with pytest.raises(UsageError, match="too large"):
+            converted([Decimal("Infinity")])
