@@ -17,7 +17,7 @@ from fx_assets.defs.instance import open_instance
 from fx_assets.defs.rates.partitions import green_days
 from fx_assets.rates import calendar
 from fx_assets_tests.system.parity import assert_parity_with_stock
-from fx_assets_tests.system.processes import BIN, run
+from fx_assets_tests.system.processes import BIN, run, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -109,7 +109,9 @@ def test_ctrl_c_ends_a_sync_there_and_then(home):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
-        next(line for line in process.stderr if "raw_rates" in line)
+        # The command holds one lock for its run, and the run takes another before its first step.
+        wait_for(lambda: len(list(home.glob("running/*.lock"))) == 2, every=0.05)
+        time.sleep(0.1)
         process.send_signal(signal.SIGINT)
         said = process.stderr.read()
     assert (process.returncode, "Traceback" in said) == (130, False)
