@@ -170,6 +170,7 @@ def test_an_unjudged_challenger_does_not_count_and_is_superseded(registry):
     assert_consistent(registry)
 
 
+@pytest.mark.slow
 def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
     registry = Registry(weak_folder, "USD", None)
     assert attempt(registry, LATER, stretch=2).production_version == 3
