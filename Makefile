@@ -46,5 +46,5 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/.developing: .venv/.installed
-	$(INSTALL) -e '.[cluster]' --group dev
+	$(INSTALL) -e '.[cluster,postgres]' --group dev
 	@touch $@
