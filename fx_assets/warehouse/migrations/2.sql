@@ -31,6 +31,8 @@ CREATE TABLE fx_unit_changes (as_of DATE, currency VARCHAR);
 ALTER TABLE fx_acceptances ADD COLUMN currency VARCHAR;
 ALTER TABLE fx_acceptances ADD COLUMN rate_per_eur DOUBLE;
 CREATE TABLE fx_no_fixings (as_of DATE, reason VARCHAR, recorded_at TIMESTAMP);
+-- One row about the last delivery to Postgres, once there has been one.
+CREATE TABLE delivery (contents VARCHAR, tried_at TIMESTAMP, error VARCHAR);
 -- What has been told and is not over yet, so that it is not told again.
 CREATE TABLE incidents (subject VARCHAR);
 
