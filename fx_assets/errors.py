@@ -13,6 +13,10 @@ class HeldError(FxError):
     """A quality rule holds a day."""
 
 
+class DeliveryError(FxError):
+    """Postgres cannot be reached, or does not take the tables."""
+
+
 class StorageError(FxError):
     """The home cannot be read or written."""
 

@@ -22,6 +22,13 @@ from fx_assets.rates import calendar
 from fx_assets.rates.selection import EVERYTHING, Selection
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
+_HOST = r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::\d{1,5})?"
+# This is strict, because a part of a password that passed for the host would be shown in errors.
+_POSTGRES_URL = re.compile(
+    r"(?P<scheme>postgres(?:ql)?(?:\+\w+)?)://(?:[^@/?#]*@)?"
+    rf"(?P<place>{_HOST}(?:,{_HOST})*(?:/[^@?#]*)?)(?:\?[^@]*)?",
+    re.IGNORECASE,
+)
 
 
 def currency_code(text: str) -> str:
@@ -51,6 +58,22 @@ def _web_address(url: SecretStr) -> SecretStr:
     if not usable:
         raise ValueError("expected an address that starts with http:// or https://")
     return url
+
+
+def _postgres_address(url: SecretStr) -> SecretStr:
+    """The name of a driver, as SQLAlchemy's URLs have it, is dropped."""
+    if not (found := _POSTGRES_URL.fullmatch(url.get_secret_value().strip())):
+        raise ValueError(
+            "expected postgresql://user:password@host:port/database, in whose password "
+            "each @ / ? # and % is written %40 %2F %3F %23 and %25"
+        )
+    return SecretStr("postgresql" + found[0].removeprefix(found["scheme"]))
+
+
+def _schema_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,63}", name):
+        raise ValueError("expected at most 63 letters, digits, underscores and hyphens")
+    return name
 
 
 def _words(value: Any) -> Any:
@@ -88,12 +111,20 @@ class Settings(BaseSettings):
         tuple[str, ...], NoDecode, BeforeValidator(_words), AfterValidator(_extra_codes)
     ] = ()
     notify_urls: SecretStr = SecretStr("")
+    publish_url: Annotated[SecretStr, AfterValidator(_postgres_address)] | None = None
+    publish_schema: Annotated[str, AfterValidator(_schema_name)] = "fx"
     celery_broker_url: SecretStr | None = None
     tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
 
     @property
     def extra(self) -> Selection:
         return Selection(self.extra_currencies)
+
+    @property
+    def publish_place(self) -> str:
+        """The host, database and schema that get the tables. This may be shown."""
+        found = self.publish_url and _POSTGRES_URL.fullmatch(self.publish_url.get_secret_value())
+        return f"{found['place']}, schema {self.publish_schema}" if found else ""
 
     @property
     def registry_folder(self) -> Path:

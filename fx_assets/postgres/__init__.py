@@ -1,0 +1,1 @@
+"""The user's Postgres. Its modules need the extra `postgres`, so they are imported late."""
