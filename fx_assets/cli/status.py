@@ -83,6 +83,8 @@ def _show(health: Health, extra: ExtraHealth | None, as_json: bool) -> None:
             "until": health.until,
         }
         more = {"extra": _extra_facts(extra)} if extra else {}
+        if health.delivery:
+            more["delivery"] = {"error": health.delivery_error}
         print_json(state | days | {"production_model": model, "drift": drift} | more)
         return
     summary = drift and f"{drift['summary']} (as of {drift['situation']['as_of']})"
@@ -92,6 +94,7 @@ def _show(health: Health, extra: ExtraHealth | None, as_json: bool) -> None:
         **{name.replace("_", " ").capitalize(): calendar.describe(days[name]) for name in days},
         **({"Last error": health.last_error} if health.last_error else {}),
         **(_extra_lines(extra) if extra else {}),
+        **({"Delivery fault": health.delivery_error} if health.delivery else {}),
         "Production model": model and "{name} version {version}, since {since}".format(**model),
         "Drift": summary or "not checked",
     }

@@ -8,7 +8,7 @@ from fx_assets.defs import sensors
 from fx_assets.defs.rates.automation import loads_due
 from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import why_failed
-from fx_assets.errors import HeldError, NeedsRepair, SourceError
+from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError
 from fx_assets.rates import calendar
 from fx_assets.workflows import alerts, storage
 from fx_assets.workflows.home import Home
@@ -19,14 +19,14 @@ LONGEST_SILENCE = timedelta(minutes=10)
 
 
 def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
-    """Held days and source faults show in the home's health. Other failures are noted here."""
+    """Held days and faults of a source or Postgres show in the health. Others are noted here."""
     for run in ours.recent(instance, alerts.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
         if _SEEN in run.tags or not ours.is_worth_an_alert(run):
             continue
         error = why_failed(instance, run.run_id, ours.is_our_step)
         if isinstance(error, NeedsRepair):
             storage.repair(home)
-        elif error and not isinstance(error, HeldError | SourceError):
+        elif error and not isinstance(error, DeliveryError | HeldError | SourceError):
             alerts.note_failure(
                 home, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}"
             )

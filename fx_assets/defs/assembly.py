@@ -4,6 +4,7 @@ import dagster as dg
 
 from fx_assets.defs import alerts
 from fx_assets.defs.books.jobs import close_month
+from fx_assets.defs.delivery import assembly as delivery
 from fx_assets.defs.extra import assembly as extra
 from fx_assets.defs.extra import jobs as extra_jobs
 from fx_assets.defs.model import automation as model_automation
@@ -55,7 +56,7 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
         resources=resources(home),
         executor=_executor(home.settings) if executor else None,
     )
-    return dg.Definitions.merge(core, extra.definitions(home))
+    return dg.Definitions.merge(core, extra.definitions(home), delivery.definitions(home))
 
 
 def _executor(settings: Settings) -> dg.ExecutorDefinition:

@@ -1,12 +1,13 @@
 """One picture of a home's health, for `status`, the checks, the sensors and the alerts."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from fx_assets.rates import calendar, findings
+from fx_assets.rates.delivery import Delivery
 from fx_assets.rates.findings import HOLDING, Finding
 from fx_assets.rates.providers import ECB, Provider
 from fx_assets.rates.selection import ECB_CURRENCIES
@@ -41,6 +42,8 @@ class Health:
     # The last drift report, and whether it has seen the present rates and champion.
     drift: dict[str, Any] | None
     drift_is_current: bool
+    # The last delivery to Postgres. It is None without FX_PUBLISH_URL.
+    delivery: Delivery | None = field(default=None, kw_only=True)
 
     @cached_property
     def newest(self) -> date | None:
@@ -59,6 +62,10 @@ class Health:
     def last_error(self) -> str | None:
         newest = max(self.retries.values(), key=lambda retry: retry.at, default=None)
         return newest.error if newest else None
+
+    @property
+    def delivery_error(self) -> str | None:
+        return self.delivery.error if self.delivery else None
 
     def holds(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         return [f for f in self.findings if f.check in HOLDING and first <= f.as_of <= last]
@@ -141,7 +148,7 @@ class Health:
 
     def problems(self) -> list[str]:
         """Everything that is not well with the rates."""
-        found = [self.staleness, *self.holes(), self.shortfall]
+        found = [self.staleness, *self.holes(), self.shortfall, self.delivery_error]
         return [self.labelled(problem) for problem in found if problem]
 
     def describe(self, state: str, found: Sequence[Finding]) -> str:

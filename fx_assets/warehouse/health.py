@@ -12,7 +12,7 @@ from fx_assets.rates.health import Health, Retry
 from fx_assets.rates.providers import BDI, BDI_MIRROR, ECB, FRANKFURTER, Provider
 from fx_assets.rates.selection import EVERYTHING, WITNESS
 from fx_assets.settings import Settings
-from fx_assets.warehouse import no_fixings
+from fx_assets.warehouse import delivered, no_fixings
 from fx_assets.warehouse.rates import WAITING
 from fx_assets.warehouse.sql import Connection, column, day_list
 
@@ -47,6 +47,7 @@ def read(con: Connection, settings: Settings) -> Health:
         absent_currencies=[code for code in required if quoted and code not in quoted],
         drift=json.loads(drift) if drift else None,
         drift_is_current=bool(is_current),
+        delivery=delivered.last(con) if settings.publish_url else None,
     )
 
 

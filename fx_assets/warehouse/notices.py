@@ -14,6 +14,7 @@ class Kind(StrEnum):
     """Most urgent first. The values are the words of a message's title."""
 
     FAILED = "run failed"
+    UNDELIVERED = "delivery failed"
     HELD = "day held"
     INCOMPLETE = "day incomplete"
     LATE = "fixing late"
@@ -34,6 +35,7 @@ class Kind(StrEnum):
 
 URGENT = {
     Kind.FAILED,
+    Kind.UNDELIVERED,
     Kind.HELD,
     Kind.INCOMPLETE,
     Kind.LATE,

@@ -43,8 +43,10 @@ def _by_provider(subjects: Set[str]) -> dict[str, set[str]]:
 
 
 def _ongoing(states: Sequence[Health], told: Set[str]) -> set[str]:
-    """A process that runs without FX_EXTRA_CURRENCIES leaves their incidents as they are."""
+    """A process that runs without FX_EXTRA_CURRENCIES or FX_PUBLISH_URL leaves their incidents."""
     found = _by_provider(told) | {state.provider.name: _incidents(state) for state in states}
+    if not any(state.delivery for state in states):
+        found[ECB.name] |= told & {"delivery"}
     return found[ECB.name] | {f"{BDI.name} {subject}" for subject in found[BDI.name]}
 
 
@@ -55,6 +57,7 @@ def _incidents(state: Health) -> set[str]:
         *(f"gap {days[0]}" for days in _outages(state)),
         *(f"required {code}" for code in state.absent_currencies),
         *(["unconfirmed"] if _long_unconfirmed(state) else []),
+        *(["delivery"] if state.delivery_error else []),
     }
 
 
@@ -95,6 +98,10 @@ def _changes(state: Health, told: Set[str]) -> Iterator[tuple[Kind, str]]:
         if f"gap {days[0]}" not in told:
             error = state.retries[days[-1]].error
             yield Kind.FAILED if error else Kind.LATE, state.describe_absence(days, error)
+    if state.delivery_error and "delivery" not in told:
+        yield Kind.UNDELIVERED, f"{state.delivery_error} It is tried again. The rates still load."
+    if state.delivery and not state.delivery_error and "delivery" in told:
+        yield Kind.RECOVERED, "Recovered: the tables in Postgres are up to date."
     for subject in sorted(told):
         if subject.startswith("gap ") and date.fromisoformat(subject[4:]) in state.stored:
             yield Kind.RECOVERED, f"Recovered: the fixing of {subject[4:]} has arrived."

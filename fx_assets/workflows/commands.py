@@ -27,6 +27,7 @@ class Runner(Protocol):
     def green_days(self) -> Set[date]: ...
     def load(self, load: Load, source: str | None) -> None: ...
     def load_extra(self, load: Load) -> None: ...
+    def deliver(self) -> None: ...
     def forecast(self) -> None: ...
     def retrain(self, trigger: str) -> None: ...
     def decide(self, job: str, day: date, reason: str, **more: str) -> None: ...
@@ -60,7 +61,20 @@ def sync(
     # These come last, so that a fault of their provider delays nothing else.
     if runner.home.settings.extra and extra:
         problems += _load_extra(runner, first, last)
+    # Even with nothing new, since only a delivery finds a table that was edited or dropped.
+    if runner.home.settings.publish_url and runner.home.health().newest:
+        problems += deliver(runner)
     return problems
+
+
+def deliver(runner: Runner) -> list[FxError]:
+    try:
+        runner.deliver()
+    except StorageError:
+        raise
+    except FxError as error:
+        return [error]
+    return []
 
 
 def _load_extra(runner: Runner, first: date | None, last: date | None) -> list[FxError]:

@@ -1,7 +1,7 @@
 """What to do next. `sync` loops over this, and the sensors ask it."""
 
 from collections.abc import Set
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +12,12 @@ from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
+from fx_assets.warehouse import delivered
 from fx_assets.workflows import forecasting
 from fx_assets.workflows.home import Home
+
+# Only a delivery finds an edit in Postgres, so one is made this often even if nothing is new.
+REDELIVER_AFTER = timedelta(hours=6)
 
 
 class Forecast(NamedTuple):
@@ -76,6 +80,18 @@ def _apart_from_network(load: Load, source: str) -> list[Load]:
     if source == "auto" and load.fetch and load.first + LONG_LOAD < end < load.last:
         return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
     return [load]
+
+
+def delivery_due(home: Home) -> str | None:
+    """A digest of what Postgres should be given, or None if it needs nothing."""
+    if not home.settings.publish_url or not (health := home.health()).newest:
+        return None
+    with home.warehouse.reading() as con:
+        contents = delivered.contents(con, home.settings.publish_place)
+    last = health.delivery
+    if not last or not last.at or last.contents != contents:
+        return contents
+    return None if abs(calendar.utc() - last.at) < REDELIVER_AFTER else contents
 
 
 def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:

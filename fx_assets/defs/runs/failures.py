@@ -6,11 +6,13 @@ from contextlib import contextmanager
 import dagster as dg
 
 from fx_assets.defs.instance.plain_failures import KIND
-from fx_assets.errors import FxError, HeldError, NeedsRepair, SourceError, UsageError
+from fx_assets.errors import DeliveryError, FxError, HeldError, NeedsRepair, SourceError, UsageError
 
 STOPPED = FxError("The run was stopped before it was complete.")
 # The errors that callers tell apart. Any other comes back as a plain FxError.
-_KINDS = {kind.__name__: kind for kind in (HeldError, NeedsRepair, SourceError, UsageError)}
+_KINDS = {
+    kind.__name__: kind for kind in (DeliveryError, HeldError, NeedsRepair, SourceError, UsageError)
+}
 
 
 @contextmanager

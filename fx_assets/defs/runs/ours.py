@@ -11,7 +11,8 @@ from fx_assets.workflows.home import Home
 JOB_TAG = "fx/job"
 # These two tags are for jobs whose failure needs no alert, since someone is waiting for the result.
 TAGS, ATTENDED_TAGS = {JOB_TAG: "unattended"}, {JOB_TAG: "attended"}
-_EXTRA_ASSETS = {"raw_extra_rates", "fx_extra_rates"}
+_EXTRA_ASSETS = {"raw_extra_rates", "fx_extra_rates", "postgres_tables"}
+_EXTRA_JOBS = {"load_extra_rates", "deliver_to_postgres"}
 _ASSETS = {
     *_EXTRA_ASSETS,
     *("raw_rates", "validated_rates", "fx_rates"),
@@ -51,11 +52,11 @@ def recent(
 
 def _is_extra(run: dg.DagsterRun) -> bool:
     chosen = {key.to_user_string() for key in run.asset_selection or ()}
-    return chosen <= _EXTRA_ASSETS if chosen else run.job_name == "load_extra_rates"
+    return chosen <= _EXTRA_ASSETS if chosen else run.job_name in _EXTRA_JOBS
 
 
 def are_under_way(home: Home, instance: dg.DagsterInstance, *, extra: bool = False) -> bool:
-    """Runs for extra currencies count only with `extra`, so that they never delay the ECB's."""
+    """Extra currencies and deliveries count only with `extra`, so they never delay the ECB."""
     liveness.fail_killed_runs(home.settings.home, instance)
     unfinished = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING, _Status.STARTED)
     return any(extra or not _is_extra(run) for run in recent(instance, LOST_AFTER, *unfinished))

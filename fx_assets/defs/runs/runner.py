@@ -25,12 +25,12 @@ from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import jobs, partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, why_failed
-from fx_assets.errors import StorageError
+from fx_assets.errors import DeliveryError, StorageError
 from fx_assets.progress import Show, unshown
 from fx_assets.rates import calendar
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
-from fx_assets.workflows import alerts, closing, storage
+from fx_assets.workflows import alerts, closing, commands, planning, storage
 from fx_assets.workflows.home import Home
 
 Say = Callable[[str], None]
@@ -42,6 +42,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 class Runner:
     def __init__(self, home: Home, instance: dg.DagsterInstance, say: Say, show: Show) -> None:
         self.home, self._instance, self._say, self._show = home, instance, say, show
+        self._tried_delivery = False
 
     def say(self, message: str) -> None:
         self._say(message)
@@ -63,6 +64,21 @@ class Runner:
         self.say(f"Loading extra currencies for {days}" + ", already fetched" * (not load.fetch))
         tags = partitions.covered(load.first, load.last)
         self._raise_failure(self._run("load_extra_rates", tags, extra_jobs.load_config(load)))
+
+    def deliver(self) -> None:
+        self._tried_delivery = True
+        self.say(f"Delivering to Postgres at {self.home.settings.publish_place}")
+        result = self._run("deliver_to_postgres")
+        self._raise_failure(result)
+        for check in result.get_asset_check_evaluations():
+            if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR:
+                raise DeliveryError(check.description)
+
+    def deliver_changes(self) -> None:
+        """Postgres follows a close or an acceptance too, but its fault does not fail them."""
+        if not self._tried_delivery and planning.delivery_due(self.home):
+            for problem in commands.deliver(self):
+                self.say(str(problem))
 
     def forecast(self) -> None:
         self._raise_failure(self._run("forecast_and_watch"))
@@ -156,7 +172,8 @@ def running(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runn
             with open_instance(settings.home) as instance:
                 liveness.fail_killed_runs(settings.home, instance)
                 try:
-                    yield Runner(home, instance, say, show)
+                    yield (runner := Runner(home, instance, say, show))
+                    runner.deliver_changes()
                 finally:
                     note_failed_runs(home, instance)
                     if not alerts.deliver(home):
