@@ -2,22 +2,18 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
-import subprocess
-import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import date
-from pathlib import Path
 
-import psycopg2
 import pytest
 
 from fx_assets.defs.instance import prepare
 from fx_assets.rates import calendar
 from fx_assets_tests.conftest import free_port
 from fx_assets_tests.stand_in import wide_csv
+from fx_assets_tests.system.postgres import running_postgres
 from fx_assets_tests.system.processes import BIN, background, run, serving, wait_for
 
 pytestmark = pytest.mark.cluster
@@ -42,27 +38,6 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def start_postgres(stack, log):
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-    folder, port = stack.enter_context(tempfile.TemporaryDirectory()), free_port()
-    as_owner = {"cwd": folder}
-    if os.geteuid() == 0:
-        shutil.chown(folder, "postgres")
-        as_owner["user"] = "postgres"
-    create = [programs / "initdb", "-D", folder, "-U", "fx", "-A", "trust", "--no-sync"]
-    subprocess.run(create, check=True, capture_output=True, **as_owner)
-    options = ["-D", folder, "-k", folder, "-h", "127.0.0.1", "-p", port, "-F"]
-    server = stack.enter_context(background(programs / "postgres", *options, log=log, **as_owner))
-    stack.callback(server.send_signal, signal.SIGINT)
-
-    def accepts():
-        with suppress(psycopg2.OperationalError):
-            return not psycopg2.connect(f"postgresql://fx@127.0.0.1:{port}/postgres").close()
-
-    wait_for(accepts)
-    return f"postgresql+psycopg2://fx@127.0.0.1:{port}/postgres"
-
-
 @pytest.fixture
 def start_cluster(server, home, tmp_path, monkeypatch):
     def start():
@@ -75,7 +50,8 @@ def start_cluster(server, home, tmp_path, monkeypatch):
         for name, command in services.items():
             log = tmp_path / f"{name}.log"
             stack.enter_context(background(*command, log=log, cwd=tmp_path, env=os.environ | quiet))
-        monkeypatch.setenv("DAGSTER_POSTGRES_URL", start_postgres(stack, tmp_path / "postgres.log"))
+        postgres = stack.enter_context(running_postgres(tmp_path / "postgres.log"))
+        monkeypatch.setenv("DAGSTER_POSTGRES_URL", postgres.url(scheme="postgresql+psycopg2"))
         monkeypatch.setenv("FX_CELERY_BROKER_URL", f"redis://127.0.0.1:{redis}")
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{mlflow}")
         with (prepare(home) / "dagster.yaml").open("a") as settings:
