@@ -6,7 +6,7 @@ from psycopg import sql
 from psycopg.types.json import Jsonb
 
 from fx_assets.postgres.connection import Connection
-from fx_assets.postgres.tables import PostgresTable
+from fx_assets.postgres.tables import PostgresTable, Seal
 from fx_assets.rates.delivery import Table
 
 _TABLE = Table(
@@ -15,14 +15,14 @@ _TABLE = Table(
     ("name",),
     {
         "name": ("VARCHAR", "The table"),
-        "seal": ("VARCHAR", "Changes if anyone else writes to the table"),
+        "seal": ("JSONB", "Changes if anyone else writes to the table"),
         "digests": ("JSONB", "A digest of each month's rows"),
     },
 )
 
 
 class Receipt(NamedTuple):
-    seal: str
+    seal: Seal
     digests: dict[str, str]
 
 
@@ -41,11 +41,11 @@ class Receipts:
     def get(self, table: Table) -> Receipt | None:
         query = f"SELECT seal, digests FROM {self._name} WHERE name = %s"
         found = self._con.execute(query, [table.name]).fetchone()
-        return Receipt(*found) if found else None
+        return Receipt(Seal(*found[0]), found[1]) if found else None
 
     def put(self, table: Table, receipt: Receipt) -> None:
         self._con.execute(
             f"""INSERT INTO {self._name} (name, seal, digests) VALUES (%s, %s, %s)
             ON CONFLICT (name) DO UPDATE SET seal = excluded.seal, digests = excluded.digests""",
-            [table.name, receipt.seal, Jsonb(receipt.digests)],
+            [table.name, Jsonb(receipt.seal), Jsonb(receipt.digests)],
         )

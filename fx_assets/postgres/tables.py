@@ -19,18 +19,33 @@ _TYPES = {
     "TIMESTAMP": "timestamp with time zone",
 }
 _BLOCK_BYTES = 1 << 17
+# The numbers of transactions wrap around after this many.
+_TRANSACTIONS = 1 << 32
+
+
+class Seal(NamedTuple):
+    """This changes with any write to a table, and costs far less than reading its values."""
+
+    rows: int
+    writers: int
+    # A column that is dropped and added again gets a new position.
+    positions: list[int]
+
+    def replacing(self, old: "Seal", new: "Seal") -> "Seal":
+        """The seal after a part of the table has changed, without reading the rest again."""
+        writers = (self.writers - old.writers + new.writers) % _TRANSACTIONS
+        return Seal(self.rows - old.rows + new.rows, writers, self.positions)
 
 
 class _Shape(NamedTuple):
     has_key: bool
     types: dict[str, str]
-    # A column that is dropped and added again gets a new position.
     positions: list[int]
 
 
 class PostgresTable:
     def __init__(self, con: Connection, schema: str, table: Table) -> None:
-        self._con, self._schema, self._table = con, schema, table
+        self._con, self._schema, self.table = con, schema, table
         self.name = sql.Identifier(schema, table.name).as_string()
         self._types = {n: _TYPES.get(kind, kind.lower()) for n, (kind, _) in table.columns.items()}
         self._columns = ", ".join(table.columns)
@@ -50,7 +65,7 @@ class PostgresTable:
         ).fetchone()
         if not found:
             return None
-        comment, shape, shown = found[0], _Shape(*found[1:]), f"{self._schema}.{self._table.name}"
+        comment, shape, shown = found[0], _Shape(*found[1:]), f"{self._schema}.{self.table.name}"
         if MARK not in (comment or ""):
             raise DeliveryError(
                 f"{shown} exists, and its comment does not say that fx-assets keeps it. "
@@ -77,44 +92,45 @@ class PostgresTable:
         had = self._shape.types if self._shape else {}
         steps = [f"LOCK TABLE {self.name} IN SHARE ROW EXCLUSIVE MODE"]
         if not self._shape:
-            comment = sql.quote(f"{self._table.description} {MARK}")
+            comment = sql.quote(f"{self.table.description} {MARK}")
             steps = [f"CREATE TABLE {self.name} ()", f"COMMENT ON TABLE {self.name} IS {comment}"]
-        for column, (_, meaning) in self._table.columns.items():
+        for column, (_, meaning) in self.table.columns.items():
             if column not in had:
                 steps += [
                     f"ALTER TABLE {self.name} ADD {column} {self._types[column]}",
                     f"COMMENT ON COLUMN {self.name}.{column} IS {sql.quote(meaning)}",
                 ]
         self._con.execute("; ".join(steps))
-        self._shape = self._read_shape()
+        if self.defect():
+            self._shape = self._read_shape()
 
     def add_key(self) -> None:
         """This follows the rows, since building an index is much quicker than growing one."""
         if self._shape and not self._shape.has_key:
-            key = ", ".join(self._table.key)
+            key = ", ".join(self.table.key)
             self._con.execute(f"ALTER TABLE {self.name} ADD PRIMARY KEY ({key})")
 
-    def seal(self) -> str:
-        """Text that changes with any write, and costs far less than reading the values.
-
-        Each version of a row has the number of the transaction that wrote it, in xmin. That type
-        cannot be summed, but its distance from a fixed number can.
-        """
+    def seal(self, months: Collection[str] | None = None) -> Seal:
+        """Each version of a row has, in xmin, the number of the transaction that wrote it."""
+        # That type cannot be summed, but its distance from a fixed number can.
         ((rows, ages, origin),) = self._con.execute(
-            f"SELECT count(*), coalesce(sum(age(xmin)), 0), age('3'::xid) FROM {self.name}"
+            f"SELECT count(*), coalesce(sum(age(xmin)), 0), age('3'::xid) {self._rows(months)}"
         ).fetchall()
-        return f"{rows} {(rows * origin - ages) % 2**32} {self._shape and self._shape.positions}"
+        positions = self._shape.positions if self._shape else []
+        return Seal(rows, (rows * origin - ages) % _TRANSACTIONS, positions)
 
     def read(self, months: Collection[str] | None, path: Path) -> None:
         """Write the rows of some months, or of all, to a CSV file."""
-        day, query = self._table.key[0], f"SELECT {self._columns} FROM {self.name}"
-        if months:
-            listed = ", ".join(map(sql.quote, months))
-            query += f""" WHERE {day} >= {sql.quote(min(months))}
-                AND date_trunc('month', {day}::timestamp) IN ({listed})"""
-        statement = f"COPY ({query}) TO STDOUT (FORMAT csv)"
+        statement = f"COPY (SELECT {self._columns} {self._rows(months)}) TO STDOUT (FORMAT csv)"
         with path.open("wb") as file, self._con.cursor().copy(statement) as copy:
             file.writelines(copy)
+
+    def _rows(self, months: Collection[str] | None) -> str:
+        if not months:
+            return f"FROM {self.name}"
+        day, listed = self.table.key[0], ", ".join(map(sql.quote, months))
+        return f"""FROM {self.name} WHERE {day} >= {sql.quote(min(months))}
+            AND date_trunc('month', {day}::timestamp) IN ({listed})"""
 
     def insert(self, path: Path) -> None:
         statement = f"COPY {self.name} ({self._columns}) FROM STDIN (FORMAT csv)"
@@ -124,7 +140,7 @@ class PostgresTable:
 
     def update(self, rows: str) -> None:
         """In place, so that a user's foreign key to one of the rows does not see it go."""
-        values = ", ".join(f"{c} = new.{c}" for c in self._types if c not in self._table.key)
+        values = ", ".join(f"{c} = new.{c}" for c in self._types if c not in self.table.key)
         self._change(f"UPDATE {self.name} old SET {values} FROM", rows)
 
     def delete(self, keys: str) -> None:

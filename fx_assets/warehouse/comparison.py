@@ -1,21 +1,51 @@
 """Comparing a table of fx.duckdb with rows from Postgres, and handing over what differs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
 
 from fx_assets.rates.delivery import Differences, Table
+from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, literal, value
 
+# Both views take each month's rows from its days in _fx_days, and from those days' fixings.
+_VIEWS = {"fx_rates_daily": views.daily("USD"), "fx_rates_monthly": views.monthly("USD")}
+_UNDER_THE_VIEWS = f"""
+    SELECT day, hash(day, as_of, digest, {literal(" ".join(_VIEWS.values()))}) AS digest
+    FROM _fx_days LEFT JOIN (
+        SELECT as_of, sum(hash(currency, rate_per_eur, provider)) AS digest
+        FROM _fx_fixings GROUP BY as_of
+    ) USING (as_of)
+    UNION ALL SELECT as_of, hash(as_of, currency) FROM _fx_unit_changes"""
 
-def digests(con: Connection, table: Table) -> dict[str, str]:
-    """A digest of each month's rows, under the month's first day."""
-    rows = con.execute(
-        f"""SELECT date_trunc('month', day)::DATE::VARCHAR, hash(sum(digest))::VARCHAR FROM (
-            SELECT {table.key[0]} AS day, sum(hash(*COLUMNS(*))) AS digest
-            FROM {table.name} GROUP BY 1
-        ) GROUP BY 1"""
-    )
-    return dict(rows.fetchall())
+
+def digests(con: Connection, tables: Iterable[Table]) -> dict[str, dict[str, str]]:
+    """For each table and month, a digest that changes whenever that month's rows do.
+
+    A view's is taken of all that it reads, which takes a fifth of the time of working it out.
+    """
+
+    @cache
+    def by_month(days: str) -> dict[str, str]:
+        query = f"""SELECT date_trunc('month', day)::DATE::VARCHAR, hash(sum(digest))::VARCHAR
+            FROM ({days}) t(day, digest) GROUP BY 1"""
+        return dict(con.execute(query).fetchall())
+
+    by_day = "SELECT {0.key[0]}, sum(hash(*COLUMNS(*))) FROM {0.name} GROUP BY 1".format
+    return {t.name: by_month(_UNDER_THE_VIEWS if t.name in _VIEWS else by_day(t)) for t in tables}
+
+
+def _rows(table: Table, months: Collection[str] | None) -> str:
+    if not months:
+        return f"FROM {table.name}"
+    listed = ", ".join(f"DATE {literal(month)}" for month in months)
+    within = f"{{0}} >= {literal(min(months))} AND date_trunc('month', {{0}}) IN ({listed})".format
+    if view := _VIEWS.get(table.name):
+        # DuckDB would work out the whole view, and only then pick the months.
+        days = f"FROM fx.main._fx_days WHERE {within('day')}"
+        fixings = "FROM fx.main._fx_fixings SEMI JOIN _fx_days USING (as_of)"
+        return f"WITH _fx_days AS ({days}), _fx_fixings AS ({fixings}) FROM ({view})"
+    return f"FROM {table.name} WHERE {within(table.key[0])}"
 
 
 def compare(
@@ -23,10 +53,6 @@ def compare(
 ) -> Differences:
     """Compare some months, or all, with a CSV file of them. The functions below read the result."""
     day, key = table.key[0], ", ".join(table.key)
-    within = "true"
-    if months:
-        listed = ", ".join(f"DATE {literal(month)}" for month in months)
-        within = f"{day} >= {literal(min(months))} AND date_trunc('month', {day}) IN ({listed})"
     # An edit may have left a value that DuckDB has no place for, so the keys are also kept as text.
     typed = ", ".join(f"try_cast({n} AS {kind}) AS {n}" for n, (kind, _) in table.columns.items())
     differs = " OR ".join(f"ours.{name} IS DISTINCT FROM theirs.{name}" for name in table.columns)
@@ -34,7 +60,7 @@ def compare(
         f"""CREATE OR REPLACE TEMP TABLE differences AS
         SELECT ours.*, their_key, CASE WHEN their_key IS NULL THEN 'missing'
             WHEN ours.{day} IS NULL THEN 'surplus' ELSE 'different' END AS state
-        FROM (FROM {table.name} WHERE {within}) ours FULL JOIN (
+        FROM ({_rows(table, months)}) ours FULL JOIN (
             SELECT {typed}, struct_pack({key}) AS their_key FROM read_csv(
                 {literal(theirs)}, columns = {dict.fromkeys(table.columns, "VARCHAR")},
                 auto_detect = false, header = false, allow_quoted_nulls = false,
