@@ -9,6 +9,7 @@ from fx_assets.warehouse.delivered import TABLES
 from fx_assets.workflows import delivering
 from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_directly
+from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
 from fx_assets_tests.system.postgres import running_postgres
 
 NAMES = [table.name for table in TABLES]

@@ -14,7 +14,7 @@ import psycopg
 from fx_assets_tests.conftest import free_port
 from fx_assets_tests.system.processes import background, wait_for
 
-PASSWORD = "Zebra7@Quill/Moss?Fjord#Lynx% 'é:Onyx"
+PASSWORD = "Zebra7@Quill/Mossy?Fjord#Lynxes% 'é:Onyxes"
 
 
 class Postgres:
