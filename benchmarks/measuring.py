@@ -15,6 +15,7 @@ IMPORTS = "import dagster, pandas, pandera.pandas, duckdb"
 REQUIREMENTS = {
     "dagster": ["dagster==1.13.27", "pandas", "pyarrow", "duckdb"],
     "dlt": ["dlt[duckdb]==1.31.0", "pandas", "pyarrow"],
+    "dlt-postgres": ["dlt[postgres]==1.31.0", "duckdb", "pyarrow"],
     "airflow": ["apache-airflow==3.4.1", "pandas", "pandera", "requests", "duckdb"],
 }
 

@@ -1,0 +1,128 @@
+"""Delivery to Postgres beside dlt: `python -m benchmarks.delivery day`, or `history`.
+
+It starts Debian's Postgres on loopback, with fsync on. Each tool gets a schema of its own.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from datetime import date
+from pathlib import Path
+from statistics import median
+
+import psycopg
+
+from benchmarks.measuring import PEERS, measure, ours, peer, report
+from fx_assets.rates import calendar
+from fx_assets_tests.conftest import load_history
+from fx_assets_tests.system.postgres import running_postgres
+
+ROUNDS = 5
+# All history ends on the first. The others are new days, for whole processes and for a warm one.
+DAYS = calendar.open_days_before(date(2026, 11, 23), 2 * ROUNDS + 2)
+TABLES = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
+DLT_COLUMNS = [f"NORMALIZE__PARQUET_NORMALIZER__ADD_DLT_{name}" for name in ("ID", "LOAD_ID")]
+OURS = """
+import sys, time
+from fx_assets.settings import Settings
+from fx_assets.workflows import delivering, home
+with open("seconds", "w") as seconds:
+    for folder in sys.argv[2:]:
+        start = time.perf_counter()
+        delivering.deliver(home.Home(Settings(home=folder, publish_schema=sys.argv[1])), print)
+        print(time.perf_counter() - start, file=seconds)
+"""
+
+
+class Tools:
+    def __init__(self, scratch):
+        dlt = peer("dlt-postgres") / "python", PEERS.absolute() / "dlt_postgres.py"
+        self.scratch, self.history = scratch, scratch / "history"
+        self.commands = {
+            "ours": (sys.executable, "-c", OURS),
+            "dlt from rows": (*dlt, "rows"),
+            "dlt from Arrow": (*dlt, "arrow"),
+        }
+        load_history(self.history, DAYS[0])
+
+    def send(self, tool, schema, *homes, **env):
+        """The seconds of the whole process, and those that each home took inside it."""
+        cost = measure(*self.commands[tool], schema, *homes, cwd=self.scratch, **env)
+        return cost.seconds, list(map(float, (self.scratch / "seconds").read_text().split()))
+
+
+def run_sql(query):
+    with psycopg.connect(os.environ["FX_PUBLISH_URL"], autocommit=True) as con:
+        cursor = con.execute(query)
+        return cursor.fetchall() if cursor.description else None
+
+
+def require_same_rows(schemas):
+    counts = [[run_sql(f"SELECT count(*) FROM {s}.{table}") for table in TABLES] for s in schemas]
+    assert all(count == counts[0] for count in counts), counts
+
+
+def compare(what, seconds):
+    for tool, taken in seconds.items():
+        ratio = median(taken) / median(seconds["ours"])
+        report(f"{what}, {tool}", median(taken), *[f"{ratio:.2f}x ours"] * (tool != "ours"))
+
+
+def history(tools):
+    whole, inside, schemas = {}, {}, []
+    # dlt takes over a minute from rows, which is too long for noise to matter.
+    for tool in [*("ours", "dlt from Arrow") * 3, "dlt from rows"]:
+        schemas.append(f"history{len(schemas)}")
+        seconds, (work,) = tools.send(tool, schemas[-1], tools.history)
+        whole.setdefault(tool, []).append(seconds)
+        inside.setdefault(tool, []).append(work)
+        run_sql("VACUUM ANALYZE")
+    require_same_rows(schemas)
+    compare("All history, whole process", whole)
+    compare("All history, inside the process", inside)
+
+
+def day(tools):
+    homes = [tools.history]
+    for new in DAYS[1:]:
+        homes.append(shutil.copytree(homes[-1], tools.scratch / str(new)))
+        load_history(homes[-1], new, new)
+    schemas = {tool: tool.lower().replace(" ", "_") for tool in tools.commands}
+    for tool, schema in schemas.items():
+        # Arrow is the quick way to fill both of dlt's schemas. Rows need dlt's own two columns.
+        own = dict.fromkeys(DLT_COLUMNS, tool == "dlt from rows")
+        tools.send(tool.replace("rows", "Arrow"), schema, tools.history, **own)
+    run_sql("VACUUM ANALYZE")
+    whole = {tool: [] for tool in schemas}
+    for home in homes[1 : ROUNDS + 1]:
+        for tool, schema in schemas.items():
+            whole[tool].append(tools.send(tool, schema, home)[0])
+    # The first day of a process is left out, since it pays for late imports.
+    warm = {t: tools.send(t, schema, *homes[ROUNDS + 1 :])[1][1:] for t, schema in schemas.items()}
+    require_same_rows(schemas.values())
+    compare("A new day, whole process", whole)
+    compare("A new day, in a warm process", warm)
+    _in_sync(tools)
+
+
+def _in_sync(tools):
+    """What a user waits for, which also has Dagster's run and the check of every value."""
+    sync, seconds = "sync --offline --no-model", {"": [], os.environ["FX_PUBLISH_URL"]: []}
+    for new in DAYS[: ROUNDS + 1]:
+        for number, (url, taken) in enumerate(seconds.items()):
+            home = tools.scratch / f"sync{number}"
+            taken.append(ours(sync, FX_HOME=home, FX_UNTIL=new, FX_PUBLISH_URL=url).seconds)
+    for what, taken in zip(("without", "with"), seconds.values(), strict=True):
+        report(f"A new day, all of `sync` {what} Postgres", median(taken[1:]))
+
+
+if __name__ == "__main__":
+    for name in [name for name in os.environ if name.startswith(("FX_", "DAGSTER_"))]:
+        del os.environ[name]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        running_postgres(Path(scratch) / "postgres.log", durable=True) as postgres,
+    ):
+        os.environ.update(FX_PUBLISH_URL=postgres.url(), RUNTIME__DLTHUB_TELEMETRY="false")
+        {"day": day, "history": history}[sys.argv[1]](Tools(Path(scratch)))
