@@ -19,7 +19,14 @@ _ASSETS = {
     *("training_set", "challenger_model", "production_model", "fx_forecasts", "drift_report"),
 }
 # The steps that are not named after an asset.
-_STEPS = {"forecasts_and_drift", "quality_rules", "stored_rates", "training_rows", "extra_rules"}
+_STEPS = {
+    "forecasts_and_drift",
+    "quality_rules",
+    "stored_rates",
+    "training_rows",
+    "extra_rules",
+    "postgres_tables_equal",
+}
 # A run that is unfinished after this long has been lost, and must not hold up automation.
 LOST_AFTER = timedelta(hours=1)
 _Status = dg.DagsterRunStatus
