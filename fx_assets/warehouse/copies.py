@@ -13,13 +13,18 @@ from fx_assets.warehouse.sql import Connection, column, day_list, value
 
 # These two can be made again, and only the warehouse has a use for them.
 _UNPUBLISHED = ("training_set", "publications")
-# conversion.sql publishes this one.
-_AS_A_VIEW = "fx_extra_rates"
+# These are published as views of the large tables.
+_AS_VIEWS = ("main.fx_extra_rates", "internal.answers")
 
 
 def tables(con: Connection, database: str) -> list[str]:
     query = "SELECT schema_name || '.' || table_name FROM duckdb_tables() WHERE database_name = ?"
     return column(con, query, database)
+
+
+def _views(con: Connection, database: str) -> list[str]:
+    query = "SELECT schema_name || '.' || view_name FROM duckdb_views() WHERE database_name = ?"
+    return column(con, f"{query} AND NOT internal", database)
 
 
 def build_published(con: Connection) -> None:
@@ -31,7 +36,7 @@ def build_published(con: Connection) -> None:
     for table in [*tables(con, "warehouse"), "main.fx_quarantine"]:
         name = table.removeprefix("main.")
         copy = table if name.startswith("fx_") else f"internal.{name}"
-        if name not in (*_UNPUBLISHED, _AS_A_VIEW) and copy not in large_tables.TABLES:
+        if name not in _UNPUBLISHED and copy not in (*_AS_VIEWS, *large_tables.TABLES):
             con.execute(f"CREATE TABLE {copy} AS FROM warehouse.{table}")
     newest = value(con, "SELECT max(as_of) FROM fx_rates") or ECB.first_day
     # The calendar runs past the newest month, whose open days tell whether it is complete.
@@ -53,8 +58,7 @@ def build_published(con: Connection) -> None:
 
 
 def _drop_all_but_large_tables(con: Connection) -> None:
-    query = "SELECT view_name FROM duckdb_views() WHERE database_name = 'fx' AND NOT internal"
-    for view in column(con, query):
+    for view in _views(con, "fx"):
         con.execute(f"DROP VIEW {view}")
     for table in tables(con, "fx"):
         if table not in large_tables.TABLES:
@@ -65,7 +69,7 @@ def restore_warehouse(con: Connection, origin: str, version: int) -> None:
     """Fill the empty warehouse from a database of any format, and bring it up to date."""
     con.execute("USE warehouse")
     migrations.create(con, version)
-    offered = tables(con, origin) + [f"main.{_AS_A_VIEW}"] * (version > 1)
+    offered = tables(con, origin) + _views(con, origin)
     for table in tables(con, "warehouse"):
         name = table.removeprefix("main.")
         # Format 1 published parts of `meta` and `drift_report` under the names with `fx_`.

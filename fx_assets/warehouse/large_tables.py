@@ -26,7 +26,7 @@ TABLES = {
     "main.fx_rates": LargeTable("warehouse.fx_rates", "ORDER BY as_of, currency"),
     "main._fx_fixings": LargeTable(_FIXINGS, ""),
     # The quotes change only together with `seen`.
-    "internal.answers": LargeTable("warehouse.answers", "", "* EXCLUDE quotes"),
+    "main._fx_answers": LargeTable("warehouse.answers", "", "* EXCLUDE quotes"),
 }
 
 

@@ -1,9 +1,11 @@
 -- What fx.duckdb has beyond the warehouse's tables. DuckDB 1.1 must be able to run all of it.
 
 CREATE TABLE fx_meta AS SELECT format_version FROM warehouse.meta;
+-- The table is in `main`, because DuckDB 1.1 looks up a view's tables on the reader's search_path.
+CREATE VIEW internal.answers AS FROM main._fx_answers;
 CREATE VIEW fx_answers AS
     SELECT as_of, source, state, digest, first_seen, last_seen, quotes, provider
-    FROM internal.answers;
+    FROM _fx_answers;
 CREATE VIEW fx_forecast_outcomes AS {outcomes};
 
 -- The carry-forward rule: a day takes the fixing of the last open day, and no older one.
