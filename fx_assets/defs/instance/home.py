@@ -1,6 +1,7 @@
 """The Dagster instance of an FX_HOME: stock SQLite files under FX_HOME/dagster, opened faster."""
 
 import gc
+import os
 import shutil
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -91,6 +92,9 @@ class HomeInstance(dg.DagsterInstance):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        # Dagster's servers upload what `dg` has logged in ~/.dagster, whatever the instance says.
+        if not self.telemetry_enabled:
+            os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "true")
         # A backfill's events are a million objects that live on, which each collection rescans.
         gc.set_threshold(max(gc.get_threshold()[0], 50_000), 20, 100)
         # Keeps a connection to Postgres, which would otherwise be opened for every event.
