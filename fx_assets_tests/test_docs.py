@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import duckdb
@@ -13,6 +14,7 @@ import pytest
 
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_directly
+from fx_assets_tests.stand_in import later_days
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"```(sql|python|sh)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
@@ -70,3 +72,16 @@ def test_every_setting_is_documented():
         f.validation_alias or f"FX_{name.upper()}" for name, f in Settings.model_fields.items()
     ]
     assert [name for name in names if f"| `{name}` |" not in page] == []
+
+
+def test_the_long_lived_connection_sees_each_new_day(server):
+    (recipe,) = (code for _, code, _ in blocks("docs/tables.md") if "def in_usd" in code)
+    exec(recipe, names := {})
+    ((day, quotes),) = later_days("2026-11-24").items()
+    server.edit(day, **quotes)
+    with duckdb.connect("fx_data/fx.duckdb", read_only=True):
+        assert names["in_usd"](100, "EUR", day) is None
+        load_directly(Path("fx_data"), *[date.fromisoformat(day)] * 2, "frankfurter")
+        assert names["in_usd"](100, "EUR", day) == 100 * Decimal(quotes["USD"])
+        with duckdb.connect("fx_data/fx.duckdb", read_only=True) as again:
+            assert again.sql(f"FROM fx_rates WHERE as_of = '{day}'").fetchall() == []

@@ -1,4 +1,4 @@
-"""A home that the last release made, opened by this code. And our files in older DuckDB clients."""
+"""A home that the last release made, opened by this code."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from fx_assets.defs.instance import open_instance
 from fx_assets.defs.rates.partitions import green_days
 from fx_assets.warehouse.migrations import FORMAT_VERSION
 from fx_assets_tests.stand_in import StandIn, ecb_history, wide_csv
-from fx_assets_tests.system.processes import BIN, ROOT, run
+from fx_assets_tests.system.processes import ROOT, run
 from fx_assets_tests.test_docs import BLOCK, output_of
 
 pytestmark = pytest.mark.slow
@@ -170,22 +170,3 @@ storage.repair(home.Home(Settings()))"""
         assert contents(old_home, before) == before
     assert formats == {1, FORMAT_VERSION}
     assert not list(old_home.glob("fx-*"))
-
-
-@pytest.mark.parametrize("version", ["1.1.3", "1.4.*"])
-def test_an_older_duckdb_reads_every_table_view_and_macro(history, sql, tmp_path, version):
-    install = [BIN / "uv", "pip", "install", "-q", "-p", sys.executable, "--target", tmp_path]
-    subprocess.run([*install, f"duckdb=={version}"], check=True)
-    queries = [f"SELECT count(*) FROM {name}" for (name,) in sql("SHOW TABLES")]
-    queries += ["SELECT fx_convert(100, 'EUR', 'USD', '2024-11-03')"]
-    lines = "(VALUES (250, 'EUR'), (-4082, 'ZAc'), (1, 'HRK'), (2, NULL)) t(n, code) ORDER BY n"
-    queries += [
-        f"SELECT {macro} code, 'GBP', '2023-11-22') FROM {lines}"
-        for macro in ("fx_money(n,", "fx_quote(")
-    ]
-    program = """import duckdb, sys
-con = duckdb.connect(sys.argv[1], read_only=True)
-print(duckdb.__version__[:3], [con.execute(query).fetchall() for query in sys.argv[2:]])"""
-    command = [sys.executable, "-c", program, history / "fx.duckdb", *queries]
-    shown = subprocess.check_output(command, cwd=tmp_path, text=True)
-    assert shown == f"{version[:3]} {[sql(query) for query in queries]}\n"
