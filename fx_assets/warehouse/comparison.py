@@ -22,7 +22,7 @@ _UNDER_THE_VIEWS = f"""
 def digests(con: Connection, tables: Iterable[Table]) -> dict[str, dict[str, str]]:
     """For each table and month, a digest that changes whenever that month's rows do.
 
-    A view's is taken of all that it reads, which takes a fifth of the time of working it out.
+    A view's is taken of all that it reads, which is much quicker than working it out.
     """
 
     @cache

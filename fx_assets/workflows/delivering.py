@@ -18,7 +18,8 @@ from fx_assets.workflows.home import Home
 
 if TYPE_CHECKING:
     from fx_assets.postgres import connection
-    from fx_assets.postgres.tables import PostgresTable
+    from fx_assets.postgres.receipts import Receipt
+    from fx_assets.postgres.tables import PostgresTable, Seal
 
 NO_LIBRARY = (
     "FX_PUBLISH_URL needs the extra `postgres`. In the checkout, run "
@@ -67,26 +68,35 @@ def deliver(home: Home, warn: Callable[[str], None]) -> dict[str, Differences]:
         with _our_side(home) as opening, _their_side(home, writes=True) as con:
             from fx_assets.postgres.receipts import Receipt, Receipts
 
-            receipts, targets, sent = Receipts(con, home.settings.publish_schema), [], {}
-            for target in _targets(home, con):
+            receipts, targets = Receipts(con, home.settings.publish_schema), _targets(home, con)
+            for target in targets:
                 target.prepare()
-                targets.append((target, target.seal(), receipts.get(target.table)))
-            ours = opening.result()
-            for target, seal, receipt in targets:
-                name = target.table.name
+            seals, ours, sent = [target.seal() for target in targets], opening.result(), {}
+            for target, seal in zip(targets, seals, strict=True):
+                name, receipt = target.table.name, receipts.get(target.table)
                 if receipt and receipt.seal != seal:
-                    warn(f"Someone else has written to {name} in Postgres. It is put right.")
+                    warn(f"Someone else has written to {name} in Postgres. Any edit is undone.")
                 # After a fault, which may be a failed check, no receipt is trusted.
-                if not receipt or receipt.seal != seal or last.error:
-                    sent[name], seal = ours.send(target, None), target.seal()
-                elif months := {m for m, _ in ours.digests[name].items() ^ receipt.digests.items()}:
-                    before, sent[name] = target.seal(months), ours.send(target, months)
-                    seal = seal.replacing(before, target.seal(months))
+                given = receipt if receipt and receipt.seal == seal and not last.error else None
+                sent[name], seal = _send_changes(ours, target, given)
                 target.add_key()
                 if (new := Receipt(seal, ours.digests[name])) != receipt:
                     receipts.put(target.table, new)
         _record(home, ours.contents, None)
-    return {table.name: sent.get(table.name, Differences()) for table in delivered.TABLES}
+    return sent
+
+
+def _send_changes(
+    ours: _Ours, target: "PostgresTable", given: "Receipt | None"
+) -> tuple[Differences, "Seal"]:
+    """With a receipt, only the months that have changed since then are looked at."""
+    if not given:
+        return ours.send(target, None), target.seal()
+    changed = ours.digests[target.table.name].items() ^ given.digests.items()
+    if not (months := {month for month, _ in changed}):
+        return Differences(), given.seal
+    before = target.seal(months)
+    return ours.send(target, months), given.seal.replacing(before, target.seal(months))
 
 
 def verify(home: Home) -> Inspection:
