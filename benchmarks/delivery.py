@@ -18,7 +18,7 @@ from fx_assets.rates import calendar
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.system.postgres import running_postgres
 
-ROUNDS = 5
+ROUNDS = 9
 # All history ends on the first. The others are new days, for whole processes and for a warm one.
 DAYS = calendar.open_days_before(date(2026, 11, 23), 2 * ROUNDS + 2)
 TABLES = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
@@ -71,7 +71,7 @@ def compare(what, seconds):
 
 def history(tools):
     whole, inside, schemas = {}, {}, []
-    # dlt takes over a minute from rows, which is too long for noise to matter.
+    # dlt takes half a minute from rows, which is too long for noise to matter.
     for tool in [*("ours", "dlt from Arrow") * 3, "dlt from rows"]:
         schemas.append(f"history{len(schemas)}")
         seconds, (work,) = tools.send(tool, schemas[-1], tools.history)
@@ -109,7 +109,7 @@ def day(tools):
 def _in_sync(tools):
     """What a user waits for, which also has Dagster's run and the check of every value."""
     sync, seconds = "sync --offline --no-model", {"": [], os.environ["FX_PUBLISH_URL"]: []}
-    for new in DAYS[: ROUNDS + 1]:
+    for new in DAYS[:6]:
         for number, (url, taken) in enumerate(seconds.items()):
             home = tools.scratch / f"sync{number}"
             taken.append(ours(sync, FX_HOME=home, FX_UNTIL=new, FX_PUBLISH_URL=url).seconds)
