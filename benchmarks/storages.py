@@ -7,11 +7,11 @@ from statistics import median
 
 import duckdb
 import psycopg
-from fx_assets_tests.system.postgres import running_postgres
 
 from benchmarks.measuring import BIN, imports, report
 from fx_assets.defs.instance import open_instance, prepare
 from fx_assets.defs.rates.partitions import green_days
+from fx_assets_tests.system.postgres import running_postgres
 
 ROUNDS = 3
 

@@ -1,38 +1,11 @@
 """Comparing a table of fx.duckdb with rows from Postgres, and handing over what differs."""
 
-from collections.abc import Collection, Iterable
-from functools import cache
+from collections.abc import Collection
 from pathlib import Path
 
 from fx_assets.rates.delivery import Differences, Table
-from fx_assets.warehouse import views
+from fx_assets.warehouse.delivered import VIEWS
 from fx_assets.warehouse.sql import Connection, literal, value
-
-# Both views take each month's rows from its days in _fx_days, and from those days' fixings.
-_VIEWS = {"fx_rates_daily": views.daily("USD"), "fx_rates_monthly": views.monthly("USD")}
-_UNDER_THE_VIEWS = f"""
-    SELECT day, hash(day, as_of, digest, {literal(" ".join(_VIEWS.values()))}) AS digest
-    FROM _fx_days LEFT JOIN (
-        SELECT as_of, sum(hash(currency, rate_per_eur, provider)) AS digest
-        FROM _fx_fixings GROUP BY as_of
-    ) USING (as_of)
-    UNION ALL SELECT as_of, hash(as_of, currency) FROM _fx_unit_changes"""
-
-
-def digests(con: Connection, tables: Iterable[Table]) -> dict[str, dict[str, str]]:
-    """For each table and month, a digest that changes whenever that month's rows do.
-
-    A view's is taken of all that it reads, which is much quicker than working it out.
-    """
-
-    @cache
-    def by_month(days: str) -> dict[str, str]:
-        query = f"""SELECT date_trunc('month', day)::DATE::VARCHAR, hash(sum(digest))::VARCHAR
-            FROM ({days}) t(day, digest) GROUP BY 1"""
-        return dict(con.execute(query).fetchall())
-
-    by_day = "SELECT {0.key[0]}, sum(hash(*COLUMNS(*))) FROM {0.name} GROUP BY 1".format
-    return {t.name: by_month(_UNDER_THE_VIEWS if t.name in _VIEWS else by_day(t)) for t in tables}
 
 
 def _rows(table: Table, months: Collection[str] | None) -> str:
@@ -40,7 +13,7 @@ def _rows(table: Table, months: Collection[str] | None) -> str:
         return f"FROM {table.name}"
     listed = ", ".join(f"DATE {literal(month)}" for month in months)
     within = f"{{0}} >= {literal(min(months))} AND date_trunc('month', {{0}}) IN ({listed})".format
-    if view := _VIEWS.get(table.name):
+    if view := VIEWS.get(table.name):
         # DuckDB would work out the whole view, and only then pick the months.
         days = f"FROM fx.main._fx_days WHERE {within('day')}"
         fixings = "FROM fx.main._fx_fixings SEMI JOIN _fx_days USING (as_of)"

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from fx_assets.errors import DeliveryError, FxError
 from fx_assets.rates.delivery import Delivery, Differences
-from fx_assets.warehouse import comparison, delivered, published
+from fx_assets.warehouse import comparison, delivered, digests, published
 from fx_assets.warehouse.sql import Connection, value
 from fx_assets.workflows.home import Home
 
@@ -41,6 +41,7 @@ class _Ours(NamedTuple):
     """One copy of fx.duckdb, which a load meanwhile does not change."""
 
     con: Connection
+    last: Delivery
     contents: str
     digests: dict[str, dict[str, str]]
     # Rows pass between the two databases through this file.
@@ -64,7 +65,7 @@ class _Ours(NamedTuple):
 
 def deliver(home: Home, warn: Callable[[str], None]) -> dict[str, Differences]:
     """Bring every table into line, in one transaction. Returns what had to be put right."""
-    with _turn(home) as last:
+    with _turn(home):
         with _our_side(home) as opening, _their_side(home, writes=True) as con:
             from fx_assets.postgres.receipts import Receipt, Receipts
 
@@ -77,7 +78,9 @@ def deliver(home: Home, warn: Callable[[str], None]) -> dict[str, Differences]:
                 if receipt and receipt.seal != seal:
                     warn(f"Someone else has written to {name} in Postgres. Any edit is undone.")
                 # After a fault, which may be a failed check, no receipt is trusted.
-                given = receipt if receipt and receipt.seal == seal and not last.error else None
+                given = (
+                    receipt if receipt and receipt.seal == seal and not ours.last.error else None
+                )
                 sent[name], seal = _send_changes(ours, target, given)
                 target.add_key()
                 if (new := Receipt(seal, ours.digests[name])) != receipt:
@@ -101,7 +104,7 @@ def _send_changes(
 
 def verify(home: Home) -> Inspection:
     """Compare every value. A difference that no new rate explains makes a delivery due."""
-    with _turn(home) as last:
+    with _turn(home):
         with _our_side(home) as opening, _their_side(home, writes=False) as con:
             ours = opening.result()
             problems = {
@@ -109,27 +112,19 @@ def verify(home: Home) -> Inspection:
                 for target in _targets(home, con)
                 if (problem := target.defect() or str(ours.compare(target, None)))
             }
-        inspection = Inspection(problems, ours.contents != last.contents)
+        inspection = Inspection(problems, ours.contents != ours.last.contents)
         if problems and not inspection.is_behind:
             _record(home, None, f"The tables in Postgres have been changed. {inspection}")
     return inspection
 
 
 @contextmanager
-def _turn(home: Home) -> Iterator[Delivery]:
+def _turn(home: Home) -> Iterator[None]:
     """One at a time, so that older rates never follow newer ones. A fault is recorded."""
     home.warehouse.path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(home.warehouse.path.with_name("delivery.lock")):
-        # Neither an edit of fx.duckdb nor a copy that is behind may reach Postgres.
-        if not home.warehouse.is_sound():
-            home.warehouse.repair()
-            home.warehouse.publish()
-        with home.warehouse.reading() as con:
-            last = delivered.last(con)
-            if not value(con, "SELECT count(*) FROM fx_rates"):
-                raise FxError("There are no rates to deliver: run `fx-assets sync`.")
         try:
-            yield last
+            yield
             return
         except DeliveryError as cause:
             text = f"Could not deliver to Postgres at {home.settings.publish_place}: {cause}"
@@ -142,16 +137,28 @@ def _our_side(home: Home) -> Iterator[Future[_Ours]]:
     """This is opened in the background, while Postgres is busy with its own tables."""
 
     def open_published() -> _Ours:
+        last = _ready(home)
         con = stack.enter_context(published.reading(home.settings.home))
         # Several threads may add up a month in another order each time, and so change a mean.
         con.execute("SET threads = 1")
-        contents = delivered.contents(con, home.settings.publish_place)
-        return _Ours(con, contents, comparison.digests(con, delivered.TABLES), folder / "rows.csv")
+        found = digests.survey(con, home.settings.publish_place)
+        return _Ours(con, last, *found, folder / "rows.csv")
 
     (folder := home.warehouse.path.with_name("delivery")).mkdir(exist_ok=True)
     with ExitStack() as stack, ThreadPoolExecutor(1) as background:
         stack.callback(shutil.rmtree, folder)
         yield background.submit(open_published)
+
+
+def _ready(home: Home) -> Delivery:
+    """Neither an edited, outdated nor empty fx.duckdb may reach Postgres. Returns the last try."""
+    if not home.warehouse.is_sound():
+        home.warehouse.repair()
+        home.warehouse.publish()
+    with home.warehouse.reading() as con:
+        if not value(con, "SELECT count(*) FROM fx_rates"):
+            raise FxError("There are no rates to deliver: run `fx-assets sync`.")
+        return delivered.last(con)
 
 
 def _their_side(home: Home, *, writes: bool) -> "AbstractContextManager[connection.Connection]":

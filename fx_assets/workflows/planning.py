@@ -12,7 +12,7 @@ from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.sources import choice
-from fx_assets.warehouse import delivered
+from fx_assets.warehouse import digests
 from fx_assets.workflows import forecasting
 from fx_assets.workflows.home import Home
 
@@ -87,7 +87,7 @@ def delivery_due(home: Home) -> str | None:
     if not home.settings.publish_url or not (health := home.health()).newest:
         return None
     with home.warehouse.reading() as con:
-        contents = delivered.contents(con, home.settings.publish_place)
+        contents = digests.contents(con, home.settings.publish_place)
     last = health.delivery
     if not last or not last.at or last.contents != contents:
         return contents
