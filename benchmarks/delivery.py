@@ -7,13 +7,16 @@ import os
 import shutil
 import sys
 import tempfile
+import time
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, Popen
 
 import psycopg
 
-from benchmarks.measuring import PEERS, measure, ours, peer, report
+from benchmarks.measuring import PEERS, ours, peer, report
 from fx_assets.rates import calendar
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.system.postgres import running_postgres
@@ -27,11 +30,10 @@ OURS = """
 import sys, time
 from fx_assets.settings import Settings
 from fx_assets.workflows import delivering, home
-with open("seconds", "w") as seconds:
-    for folder in sys.argv[2:]:
-        start = time.perf_counter()
-        delivering.deliver(home.Home(Settings(home=folder, publish_schema=sys.argv[1])), print)
-        print(time.perf_counter() - start, file=seconds)
+for line in sys.stdin:
+    start = time.perf_counter()
+    delivering.deliver(home.Home(Settings(home=line.strip(), publish_schema=sys.argv[1])), sys.exit)
+    print(time.perf_counter() - start, flush=True)
 """
 
 
@@ -46,10 +48,24 @@ class Tools:
         }
         load_history(self.history, DAYS[0])
 
-    def send(self, tool, schema, *homes, **env):
-        """The seconds of the whole process, and those that each home took inside it."""
-        cost = measure(*self.commands[tool], schema, *homes, cwd=self.scratch, **env)
-        return cost.seconds, list(map(float, (self.scratch / "seconds").read_text().split()))
+    def start(self, tool, schema, **env):
+        pipes = {"stdin": PIPE, "stdout": PIPE, "text": True}
+        return Popen(
+            [*self.commands[tool], schema], cwd=self.scratch, env=os.environ | env, **pipes
+        )
+
+    def send(self, tool, schema, home, **env):
+        """The seconds of a whole process, and those of the work inside it."""
+        start = time.perf_counter()
+        with self.start(tool, schema, **env) as process:
+            inside = ask(process, home)
+            process.communicate()
+        return time.perf_counter() - start, inside
+
+
+def ask(process, home):
+    print(home, file=process.stdin, flush=True)
+    return float(process.stdout.readline())
 
 
 def run_sql(query):
@@ -74,7 +90,7 @@ def history(tools):
     # dlt takes half a minute from rows, which is too long for noise to matter.
     for tool in [*("ours", "dlt from Arrow") * 3, "dlt from rows"]:
         schemas.append(f"history{len(schemas)}")
-        seconds, (work,) = tools.send(tool, schemas[-1], tools.history)
+        seconds, work = tools.send(tool, schemas[-1], tools.history)
         whole.setdefault(tool, []).append(seconds)
         inside.setdefault(tool, []).append(work)
         run_sql("VACUUM ANALYZE")
@@ -91,15 +107,18 @@ def day(tools):
     schemas = {tool: tool.lower().replace(" ", "_") for tool in tools.commands}
     for tool, schema in schemas.items():
         # Arrow is the quick way to fill both of dlt's schemas. Rows need dlt's own two columns.
-        own = dict.fromkeys(DLT_COLUMNS, tool == "dlt from rows")
+        own = dict.fromkeys(DLT_COLUMNS, str(tool == "dlt from rows"))
         tools.send(tool.replace("rows", "Arrow"), schema, tools.history, **own)
     run_sql("VACUUM ANALYZE")
     whole = {tool: [] for tool in schemas}
     for home in homes[1 : ROUNDS + 1]:
         for tool, schema in schemas.items():
             whole[tool].append(tools.send(tool, schema, home)[0])
+    with ExitStack() as stack:
+        processes = {t: stack.enter_context(tools.start(t, schemas[t])) for t in schemas}
+        rounds = [[ask(p, home) for p in processes.values()] for home in homes[ROUNDS + 1 :]]
     # The first day of a process is left out, since it pays for late imports.
-    warm = {t: tools.send(t, schema, *homes[ROUNDS + 1 :])[1][1:] for t, schema in schemas.items()}
+    warm = dict(zip(schemas, zip(*rounds[1:], strict=True), strict=True))
     require_same_rows(schemas.values())
     compare("A new day, whole process", whole)
     compare("A new day, in a warm process", warm)
@@ -124,5 +143,6 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as scratch,
         running_postgres(Path(scratch) / "postgres.log", durable=True) as postgres,
     ):
-        os.environ.update(FX_PUBLISH_URL=postgres.url(), RUNTIME__DLTHUB_TELEMETRY="false")
+        os.environ.update(RUNTIME__DLTHUB_TELEMETRY="false", RUNTIME__LOG_LEVEL="ERROR")
+        os.environ["FX_PUBLISH_URL"] = postgres.url()
         {"day": day, "history": history}[sys.argv[1]](Tools(Path(scratch)))

@@ -1,7 +1,7 @@
 """The same tables sent to Postgres by dlt, from rows, which is its default, or from Arrow.
 
-The arguments are the shape, the schema, and homes. A home that is named after a day has that day
-merged, and any other is loaded whole. The seconds for each go to the file `seconds`.
+The arguments are the shape and the schema. For each home on stdin it prints the seconds taken. A
+home that is named after a day has that day merged, and the one named `history` is loaded whole.
 """
 
 import os
@@ -44,12 +44,11 @@ def resources(con, day):
     ]
 
 
-shape, schema, *homes = sys.argv[1:]
+shape, schema = sys.argv[1:]
 destination = dlt.destinations.postgres(os.environ["FX_PUBLISH_URL"])
 pipeline = dlt.pipeline(schema, "pipelines", destination=destination, dataset_name=schema)
-with Path("seconds").open("w") as seconds:
-    for home in map(Path, homes):
-        start = time.perf_counter()
-        with duckdb.connect(home / "fx.duckdb", read_only=True) as con:
-            pipeline.run(resources(con, home.name))
-        print(time.perf_counter() - start, file=seconds)
+for line in sys.stdin:
+    home, start = Path(line.strip()), time.perf_counter()
+    with duckdb.connect(home / "fx.duckdb", read_only=True) as con:
+        pipeline.run(resources(con, home.name))
+    print(time.perf_counter() - start, flush=True)
