@@ -137,13 +137,13 @@ def _our_side(home: Home) -> Iterator[Future[_Ours]]:
     """This is opened in the background, while Postgres is busy with its own tables."""
 
     def open_published() -> _Ours:
-        last = _ready(home)
         con = stack.enter_context(published.reading(home.settings.home))
         # Several threads may add up a month in another order each time, and so change a mean.
         con.execute("SET threads = 1")
         found = digests.survey(con, home.settings.publish_place)
         return _Ours(con, last, *found, folder / "rows.csv")
 
+    last = _ready(home)
     (folder := home.warehouse.path.with_name("delivery")).mkdir(exist_ok=True)
     with ExitStack() as stack, ThreadPoolExecutor(1) as background:
         stack.callback(shutil.rmtree, folder)
