@@ -20,7 +20,7 @@ def delivery_sensor(
     context: dg.SensorEvaluationContext, home: Home
 ) -> dg.RunRequest | dg.SkipReason:
     """Follows any change of the rates or the closes with a delivery, until one works."""
-    if ours.are_under_way(home, context.instance, extra=True):
+    if ours.are_under_way(home, context.instance, secondary=True):
         return sensors.BUSY
     due = planning.delivery_due(home)
     idle = dg.SkipReason("There is nothing to deliver. A delivery follows each change.")

@@ -16,7 +16,7 @@ def extra_sensor(
     context: dg.SensorEvaluationContext, home: Home
 ) -> list[dg.RunRequest] | dg.SensorResult | dg.SkipReason:
     """Loads the extra currencies for the ECB's stored days, and keeps their check results true."""
-    if ours.are_under_way(home, context.instance, extra=True):
+    if ours.are_under_way(home, context.instance, secondary=True):
         return sensors.BUSY
     health = home.extra_health()
     ask = planning.to_retry(health, health.coverage, BDI_MIRROR.name)

@@ -11,10 +11,11 @@ from fx_assets.workflows.home import Home
 JOB_TAG = "fx/job"
 # These two tags are for jobs whose failure needs no alert, since someone is waiting for the result.
 TAGS, ATTENDED_TAGS = {JOB_TAG: "unattended"}, {JOB_TAG: "attended"}
-_EXTRA_ASSETS = {"raw_extra_rates", "fx_extra_rates", "postgres_tables"}
-_EXTRA_JOBS = {"load_extra_rates", "deliver_to_postgres"}
+# The ECB's rates and the model never wait for these.
+_SECONDARY_ASSETS = {"raw_extra_rates", "fx_extra_rates", "postgres_tables"}
+_SECONDARY_JOBS = {"load_extra_rates", "deliver_to_postgres"}
 _ASSETS = {
-    *_EXTRA_ASSETS,
+    *_SECONDARY_ASSETS,
     *("raw_rates", "validated_rates", "fx_rates"),
     *("training_set", "challenger_model", "production_model", "fx_forecasts", "drift_report"),
 }
@@ -57,13 +58,15 @@ def recent(
     return [run for run in instance.get_runs(wanted) if _touches_ours(run)]
 
 
-def _is_extra(run: dg.DagsterRun) -> bool:
+def _is_secondary(run: dg.DagsterRun) -> bool:
     chosen = {key.to_user_string() for key in run.asset_selection or ()}
-    return chosen <= _EXTRA_ASSETS if chosen else run.job_name in _EXTRA_JOBS
+    return chosen <= _SECONDARY_ASSETS if chosen else run.job_name in _SECONDARY_JOBS
 
 
-def are_under_way(home: Home, instance: dg.DagsterInstance, *, extra: bool = False) -> bool:
-    """Extra currencies and deliveries count only with `extra`, so they never delay the ECB."""
+def are_under_way(home: Home, instance: dg.DagsterInstance, *, secondary: bool = False) -> bool:
+    """Extra currencies and deliveries count only with `secondary`."""
     liveness.fail_killed_runs(home.settings.home, instance)
     unfinished = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING, _Status.STARTED)
-    return any(extra or not _is_extra(run) for run in recent(instance, LOST_AFTER, *unfinished))
+    return any(
+        secondary or not _is_secondary(run) for run in recent(instance, LOST_AFTER, *unfinished)
+    )
