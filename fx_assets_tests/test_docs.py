@@ -1,5 +1,6 @@
 """Each recipe in the manual is run as written, and must print what the manual shows."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -24,7 +25,20 @@ def blocks(page):
     return BLOCK.findall((ROOT / page).read_text())
 
 
+def recipe(page, words):
+    (code,) = (code for _, code, _ in blocks(page) if words in code)
+    return code
+
+
+def in_shell(code):
+    """As typed after `source .venv/bin/activate`."""
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    return subprocess.check_output(["bash", "-ec", code], env=env, text=True)
+
+
 def output_of(language, code):
+    if language == "sh":
+        return in_shell(code)
     if language == "python":
         return subprocess.check_output([sys.executable, "-c", code], text=True)
     with duckdb.connect("mine.duckdb") as con:

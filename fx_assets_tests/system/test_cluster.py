@@ -9,21 +9,15 @@ from datetime import date
 
 import pytest
 
-from fx_assets.defs.instance import prepare
 from fx_assets.rates import calendar
 from fx_assets_tests.conftest import free_port
 from fx_assets_tests.stand_in import wide_csv
 from fx_assets_tests.system.postgres import running_postgres
 from fx_assets_tests.system.processes import BIN, background, run, serving, wait_for
+from fx_assets_tests.test_docs import in_shell, recipe
 
 pytestmark = pytest.mark.cluster
 
-STORAGE = """
-storage:
-  postgres:
-    postgres_url:
-      env: DAGSTER_POSTGRES_URL
-"""
 CHAMPION_MADE, BAD_DAY, LAST_DAY = "2006-06-30", "2008-12-10", "2008-12-19"
 TABLES = {
     "fx_rates": "* EXCLUDE loaded_at",
@@ -54,9 +48,9 @@ def start_cluster(server, home, tmp_path, monkeypatch):
         monkeypatch.setenv("DAGSTER_POSTGRES_URL", postgres.url(scheme="postgresql+psycopg2"))
         monkeypatch.setenv("FX_CELERY_BROKER_URL", f"redis://127.0.0.1:{redis}")
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{mlflow}")
-        with (prepare(home) / "dagster.yaml").open("a") as settings:
-            settings.write(STORAGE)
+        monkeypatch.setenv("DAGSTER_HOME", str(home / "dagster"))
         wait_for(lambda: listening(redis) and listening(mlflow))
+        in_shell(recipe("docs/deployment.md", "echo 'storage"))
 
     def start_worker(name):
         command = [BIN / "celery", "-A", "fx_assets.defs.worker", "worker", "-c", "1", "-n", name]
