@@ -31,7 +31,6 @@ LAST = date(2026, 11, 23)
 NEW_DAYS = calendar.open_days_before(LAST, 20)
 PARTS = [
     "history",
-    "stock",
     "storages",
     "day",
     "ticks",
@@ -78,15 +77,9 @@ class Benchmark:
         command = peer("dlt") / "python", PEERS / "dlt_merge.py"
         for shape in ("rows", "arrow"):
             costs = sorted(measure(*command, shape, cwd=self.folder()) for _ in range(3))
-            self.beside_full_load(f"dlt from {shape}", costs[1])
-
-    def stock(self):
-        days = ["--partition-range", f"{calendar.FIRST_DAY}...{LAST}"]
-        self.beside_full_load("stock Dagster", self.stock_dagster(self.folder(), *days))
-
-    def beside_full_load(self, name, cost):
-        ratio = f"{cost.seconds / self.full_load.seconds:.2f}x ours"
-        report(f"Full history, {name}", cost.seconds, f"{cost.megabytes:.0f} MB", ratio)
+            seconds, memory = costs[1]
+            ratio = f"{seconds / self.full_load.seconds:.2f}x ours"
+            report(f"Full history, dlt from {shape}", seconds, f"{memory:.0f} MB", ratio)
 
     def day(self):
         home, stock, airflow = self.folder(self.full_home), self.folder(), self.folder()

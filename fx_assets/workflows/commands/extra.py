@@ -12,7 +12,7 @@ from fx_assets.workflows.commands.runner import Runner
 
 
 def load_extra(runner: Runner, first: date | None, last: date | None) -> list[FxError]:
-    """Load the extra currencies for the ECB's stored days, as `load_rates` does for the ECB's own."""
+    """Load the extra currencies for the ECB's stored days, and say what is not in order."""
     before, errors = runner.home.extra_health(), []
     span = first or calendar.FIRST_DAY, min(last or before.due, before.due)
     ask = {day for day in before.ecb_days if span[0] <= day <= span[1]}
