@@ -65,7 +65,7 @@ def start_cluster(server, home, tmp_path, monkeypatch):
 def test_the_cluster_ends_with_the_tables_of_one_machine(
     start_cluster, server, home, sql, tmp_path, monkeypatch
 ):
-    # Seven years with a promotion at their end: Postgres needs minutes for the whole history.
+    # Seven years, with a promotion at their end.
     server.scale(BAD_DAY, "JPY", 100)
     years = {day: quotes for day, quotes in server.days.items() if "2002" < day <= LAST_DAY}
     (tmp_path / "rates.csv").write_text(wide_csv(years))
