@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Set
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +25,8 @@ NO_LIBRARY = (
     "FX_PUBLISH_URL needs the extra `postgres`. In the checkout, run "
     "pip install -c constraints.txt '.[postgres]' with the pip of this environment."
 )
+# One thread for all deliveries, because the warehouse keeps a DuckDB engine for each thread.
+_BACKGROUND = ThreadPoolExecutor(1)
 
 
 class Inspection(NamedTuple):
@@ -137,17 +139,21 @@ def _our_side(home: Home) -> Iterator[Future[_Ours]]:
     """This is opened in the background, while Postgres is busy with its own tables."""
 
     def open_published() -> _Ours:
+        last = _ready(home)
         con = stack.enter_context(published.reading(home.settings.home))
         # Several threads may add up a month in another order each time, and so change a mean.
         con.execute("SET threads = 1")
         found = digests.survey(con, home.settings.publish_place)
         return _Ours(con, last, *found, folder / "rows.csv")
 
-    last = _ready(home)
     (folder := home.warehouse.path.with_name("delivery")).mkdir(exist_ok=True)
-    with ExitStack() as stack, ThreadPoolExecutor(1) as background:
+    with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder)
-        yield background.submit(open_published)
+        opening = _BACKGROUND.submit(open_published)
+        try:
+            yield opening
+        finally:
+            wait([opening])
 
 
 def _ready(home: Home) -> Delivery:
