@@ -34,7 +34,8 @@ PARTS = [
     "storages",
     "day",
     "ticks",
-    "ui",
+    "dev",
+    "backfill",
     "wide",
     "conversion",
     "books",
@@ -142,8 +143,11 @@ class Benchmark:
     def storages(self):
         storages.compare(self.folder)
 
-    def ui(self):
-        ui.compare(self.folder)
+    def dev(self):
+        ui.start_and_idle(ui.Versions(self.folder))
+
+    def backfill(self):
+        ui.backfills(ui.Versions(self.folder))
 
     def wide(self):
         real = sorted({code for quotes in ecb_history().values() for code in quotes})

@@ -6,11 +6,12 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import date
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.measuring import BIN, imports, report, timed
@@ -23,41 +24,53 @@ RELEASE = "003f171"
 IDLE_SECONDS = 120
 
 
-def compare(folder):
+class Versions:
     """`folder` makes an empty one."""
-    old = folder()
-    archive = subprocess.check_output(["git", "archive", RELEASE, "fx_assets"], cwd=ROOT)
-    subprocess.run(["tar", "-x"], input=archive, cwd=old, check=True)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", old], check=True)
 
-    def dev(home, until, code=ROOT):
-        env = os.environ | {"FX_HOME": str(home), "FX_UNTIL": str(until), "PYTHONPATH": str(code)}
-        return serving(folder() / "log", (BIN / "fx-assets", "dev"), env=env)
+    def __init__(self, folder):
+        self.folder, self.code = folder, {"now": ROOT, "0.1.0": (old := folder())}
+        archive = subprocess.check_output(["git", "archive", RELEASE, "fx_assets"], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=old, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", old], check=True)
 
+    def dev(self, version, home, until=LAST):
+        env = {"FX_HOME": str(home), "FX_UNTIL": str(until), "PYTHONPATH": str(self.code[version])}
+        return serving(self.folder() / "log", (BIN / "fx-assets", "dev"), env=os.environ | env)
+
+
+def start_and_idle(versions):
     starts, bare = [], imports()
     for _ in range(3):
         start = time.perf_counter()
-        with dev(folder(), LAST):
+        with versions.dev("now", versions.folder()):
             starts.append(time.perf_counter() - start)
-    report(
-        "Empty home to a serving UI", median(starts), f"{median(starts) / bare:.1f}x the imports"
-    )
-    idle, backfills = {}, {}
-    for name, code in (("now", ROOT), ("0.1.0", old)):
-        start = time.perf_counter()
-        with dev(home := folder(), LAST, code) as ui:
-            wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"], every=1)
-            report(f"Empty home to a first model, {name}", time.perf_counter() - start)
-            ui.wait_until_idle("health_sensor")
-            idle[name] = idle_cost(name, ui, home)
-            if code == ROOT:
-                pages(ui)
-        with dev(folder(), calendar.FIRST_DAY, code) as ui:
+    taken = median(starts)
+    report("Empty home to a serving UI", taken, f"{taken / bare:.1f}x the imports")
+    with ExitStack() as stack:
+        servers = {}
+        for version in versions.code:
+            start = time.perf_counter()
+            ui = stack.enter_context(versions.dev(version, home := versions.folder()))
+            wait_for(
+                lambda ui=ui: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"], every=1
+            )
+            report(f"Empty home to a first model, {version}", time.perf_counter() - start)
+            servers[version] = ui, home
+        ui.wait_until_idle("health_sensor")
+        before = {version: used(*server) for version, server in servers.items()}
+        time.sleep(IDLE_SECONDS)
+        for version, server in servers.items():
+            share, growth = (used(*server) - before[version]) / IDLE_SECONDS
+            ticks = f"a day's ticks extrapolate to {growth * 86_400 / 1e6:.0f} MB"
+            report(f"An idle dev, {version}", IDLE_SECONDS, f"{share:.1%} of a core", ticks)
+        pages(servers["now"][0])
+
+
+def backfills(versions):
+    for version in versions.code:
+        with versions.dev(version, versions.folder(), calendar.FIRST_DAY) as ui:
             ui.wait_until_idle("forecast_sensor")
-            backfills[name] = timed(lambda: backfill(ui))
-            report(f"Full history from the UI, {name}", backfills[name])
-    for what, costs in (("An idle dev", idle), ("A backfill", backfills)):
-        print(f"{what} costs {costs['now'] / costs['0.1.0']:.2f}x what it does in 0.1.0")
+            report(f"Full history from the UI, {version}", timed(lambda: backfill(ui)))
 
 
 def backfill(ui):
@@ -69,22 +82,13 @@ def backfill(ui):
     assert ui.partitions() == (10_186, 0, 0)
 
 
-def idle_cost(name, ui, home):
-    """The share of a core that all processes use. Idle ticks are kept for a day."""
-
-    def used():
-        stats = (Path(f"/proc/{pid}/stat").read_text() for pid in session_of(ui.process))
-        ticks = sum(sum(map(int, text.rpartition(")")[2].split()[11:15])) for text in stats)
-        with closing(sqlite3.connect(home / "dagster" / "schedules" / "schedules.db")) as db:
-            (size,) = db.execute("SELECT sum(pgsize) FROM dbstat").fetchone()
-        return ticks / os.sysconf("SC_CLK_TCK"), size
-
-    before = used()
-    time.sleep(IDLE_SECONDS)
-    share, growth = ((new - old) / IDLE_SECONDS for old, new in zip(before, used(), strict=True))
-    ticks = f"a day's ticks extrapolate to {growth * 86_400 / 1e6:.0f} MB"
-    report(f"An idle dev, {name}", IDLE_SECONDS, f"{share:.1%} of a core", ticks)
-    return share
+def used(ui, home):
+    """The processor seconds of all the server's processes, and the bytes of its ticks."""
+    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in session_of(ui.process))
+    ticks = sum(sum(map(int, text.rpartition(")")[2].split()[11:15])) for text in stats)
+    with closing(sqlite3.connect(home / "dagster" / "schedules" / "schedules.db")) as db:
+        (size,) = db.execute("SELECT sum(pgsize) FROM dbstat").fetchone()
+    return np.array([ticks / os.sysconf("SC_CLK_TCK"), size])
 
 
 def pages(ui):

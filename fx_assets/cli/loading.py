@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fx_assets import notify
-from fx_assets.cli import arguments, junit, progress, server
+from fx_assets.cli import arguments, dagster_ui, junit, progress, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
 from fx_assets.errors import FxError, UsageError
@@ -42,7 +42,6 @@ def dev(port: Port = 3000) -> None:
     """Load the ECB's missing days, then serve Dagster's UI with automation on."""
     settings = load_settings()
     server.require_free(port)
-    from fx_assets.defs import instance
     from fx_assets.workflows import commands
 
     with running(settings) as runner:
@@ -51,21 +50,7 @@ def dev(port: Port = 3000) -> None:
         _say_newest(runner)
         if not runner.home.health().drift:
             say("The first model is left to the sensors. Within a minute, Runs shows their work.")
-    dagster_home = instance.prepare(settings.home)
-    server.serve(
-        ["dagster", "dev", "--module-name", "fx_assets.definitions", "--log-level", "warning"],
-        port,
-        {
-            "FX_HOME": str(settings.home),
-            "FX_SOURCE": settings.source,
-            "DAGSTER_HOME": str(dagster_home),
-            **({"MLFLOW_TRACKING_URI": settings.mlflow_uri} if settings.mlflow_uri else {}),
-            # `dagster dev` warns that `dg dev` supersedes it, which is nothing a user can act on.
-            "PYTHONWARNINGS": "ignore:Function `dev_command`",
-        },
-        lambda url: say(f"Dagster is serving on {url} (Ctrl-C stops it)"),
-        cwd=dagster_home,
-    )
+    dagster_ui.serve(settings, port)
 
 
 def sync(

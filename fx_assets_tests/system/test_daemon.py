@@ -3,6 +3,7 @@
 import json
 import signal
 import socket
+import subprocess
 from datetime import date
 
 import pytest
@@ -86,6 +87,8 @@ def test_a_fixing_that_arrives_while_the_daemon_runs_is_loaded_at_the_next_try(
         reasons = [tick["skipReason"] or "" for tick in ui.ticks("catch_up_sensor")]
         assert any("Not settled yet: 1999-01-06. The next try is at" in text for text in reasons)
         assert (len(server.requests), len(stored_days())) == (asked, 2)
+        # A code server that dies is started again.
+        subprocess.run(["pkill", "-9", "-s", str(ui.process.pid), "-f", "api grpc"], check=True)
         # This stands in for the five minutes until that try.
         with Warehouse(home).writing() as con:
             con.execute("UPDATE retries SET asked_at = asked_at - INTERVAL 5 MINUTES")
