@@ -72,6 +72,8 @@ def test_the_cluster_ends_with_the_tables_of_one_machine(
     monkeypatch.setenv("FX_SOURCE", str(tmp_path / "rates.csv"))
     monkeypatch.setenv("FX_UNTIL", LAST_DAY)
     alone = tmp_path / "alone"
+    # The manual's recipe for the cluster starts with this day too.
+    run("sync --offline --no-model --to 1999-01-04", FX_HOME=str(alone))
     run("sync", FX_HOME=str(alone), FX_UNTIL=CHAMPION_MADE)
     run("sync", code=1, FX_HOME=str(alone))
 
@@ -88,6 +90,8 @@ def test_the_cluster_ends_with_the_tables_of_one_machine(
         wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"] * 2, 400)
         assert ui.runs("load_rates")[1]["status"] == "FAILURE"
 
+        # The model may get its turn before the good days of the failed load are marked.
+        ui.wait_until_idle("catch_up_sensor")
         before = len(ui.runs())
         ui.backfill(calendar.days(date(2008, 12, 1), date(2008, 12, 19)))
         wait_for(lambda: len(ui.runs()) == before + 3 and ui.partitions()[1:] == (1, 0))
