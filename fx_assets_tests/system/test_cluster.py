@@ -109,4 +109,5 @@ def test_the_cluster_ends_with_the_tables_of_one_machine(
     ]
     assert all("succeeded" in (tmp_path / f"{name}.log").read_text() for name in ("one", "two"))
     assert not (home / "mlflow" / "mlflow.db").exists()
-    assert not (home / "dagster" / "history").exists()
+    # Only the run that made the home is in SQLite.
+    assert len(list((home / "dagster" / "history" / "runs").glob("*-*.db"))) == 1
