@@ -29,10 +29,11 @@ DLT_COLUMNS = [f"NORMALIZE__PARQUET_NORMALIZER__ADD_DLT_{name}" for name in ("ID
 OURS = """
 import sys, time
 from fx_assets.settings import Settings
-from fx_assets.workflows import delivering, home
+from fx_assets import home
+from fx_assets.delivery import transfer
 for line in sys.stdin:
     start = time.perf_counter()
-    delivering.deliver(home.Home(Settings(home=line.strip(), publish_schema=sys.argv[1])), sys.exit)
+    transfer.deliver(home.Home(Settings(home=line.strip(), publish_schema=sys.argv[1])), sys.exit)
     print(time.perf_counter() - start, flush=True)
 """
 

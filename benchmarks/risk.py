@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.measuring import IMPORTS, interleaved, measure, ours, report
 from fx_assets.model.backtest import fixings_between, forecasts_on
-from fx_assets.model.portfolio_backtest import HISTORICAL, OURS, RISKMETRICS, record
+from fx_assets.portfolio.book_backtest import HISTORICAL, OURS, RISKMETRICS, record
 from fx_assets_tests.model.markets import ecb
 
 BOOKS, CURRENCIES_IN_A_BOOK = 40, 5

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fx_assets.warehouse.frames import convert
-    from fx_assets.workflows.risk.assessment import risk
+    from fx_assets.books.frames import convert
+    from fx_assets.portfolio.assessment import risk
 
 __all__ = ["convert", "risk"]
 
@@ -12,11 +12,11 @@ __all__ = ["convert", "risk"]
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that commands that need no pandas do not wait for it.
     if name == "convert":
-        from fx_assets.warehouse.frames import convert
+        from fx_assets.books.frames import convert
 
         return convert
     if name == "risk":
-        from fx_assets.workflows.risk.assessment import risk
+        from fx_assets.portfolio.assessment import risk
 
         return risk
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from fx_assets.rates import calendar
 
-HISTORY = Path(__file__).parents[1] / "fx_assets" / "sources" / "data" / "eurofxref-hist.zip"
+HISTORY = Path(__file__).parents[1] / "fx_assets/rates/sources/data/eurofxref-hist.zip"
 CARRIED_DAYS = 14
 
 

@@ -12,8 +12,8 @@ import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.model import pictures, promotion
-from fx_assets.registry import Registry, alias, attempts
-from fx_assets.workflows.training import settle, submit
+from fx_assets.model.contest import settle, submit
+from fx_assets.model.registry import Registry, alias, attempts
 from fx_assets_tests.model.markets import ecb
 
 FIRST, LATER = date(2004, 1, 2), date(2004, 3, 1)
@@ -67,8 +67,8 @@ def python(script, *arguments, **options):
     opening = f"""
 import os, signal, sys
 from pathlib import Path
-from fx_assets.registry import Registry
-from fx_assets.workflows.training import settle, submit
+from fx_assets.model.registry import Registry
+from fx_assets.model.contest import settle, submit
 from {__name__} import FIRST, LATER, rates
 registry = Registry(Path(sys.argv[1]), "USD", None)
 """
@@ -111,7 +111,7 @@ def weak_folder(weak_original, tmp_path):
 
 
 def test_the_workflow_imports_no_slow_library_until_it_runs():
-    script = "import sys, fx_assets.workflows.training; print(*sys.modules)"
+    script = "import sys, fx_assets.model.contest; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"mlflow", "sklearn", "matplotlib"} & set(imported)
 

@@ -1,1 +1,1 @@
-"""Bookkeeping rules: currencies, periods and closing rates. Nothing here does I/O."""
+"""Exact money, converting users' files, closing months, and exports."""

@@ -14,12 +14,12 @@ from fx_assets.cli.arguments import Base
 from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_table, say
 from fx_assets.errors import UsageError
+from fx_assets.rates import health_queries as healths
 from fx_assets.settings import load_settings
 from fx_assets.sheets import reading as sheets
 from fx_assets.sheets import target
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.numbers import Mark
-from fx_assets.warehouse import health as healths
 from fx_assets.warehouse.published import reading
 
 PROBLEMS_SHOWN = 5
@@ -47,8 +47,8 @@ def convert_file(
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The worksheet.")] = None,
 ) -> None:
     """Convert each line of a spreadsheet, and write a copy with the results added."""
+    from fx_assets.books import file_conversion
     from fx_assets.sheets import ledger
-    from fx_assets.workflows import converting
 
     if file.exists() and out.exists() and out.samefile(file):
         raise UsageError(f"{out} is the input, which is never overwritten: name another file.")
@@ -57,12 +57,14 @@ def convert_file(
     with progress.bar(f"Reading {file.name}") as show, reading(settings.home) as con:
         columns = {"amount": amount, "currency": currency, "day": day}
         lines = ledger.read(file, columns, decimal, dates, sheet)
-        outcome = converting.convert(con, healths.read(con, settings), lines, out, to, rule, show)
+        outcome = file_conversion.convert(
+            con, healths.read(con, settings), lines, out, to, rule, show
+        )
     total = outcome.converted + len(outcome.problems)
     say(f"Converted {outcome.converted:,} of {total:,} lines to {to}, and wrote {out}.")
     if lines.sheet.title_rows:
         say(f"The header is in line {lines.sheet.title_rows + 1}; what is above it is left out.")
-    if renamed := [name for name in outcome.added if name not in converting.ADDED]:
+    if renamed := [name for name in outcome.added if name not in file_conversion.ADDED]:
         say(f"The file has such columns already, so the new ones are {', '.join(renamed)}.")
     if outcome.closed_months:
         months = ", ".join(f"{month:%Y-%m}" for month in outcome.closed_months)
@@ -88,15 +90,15 @@ def close(
     reason: Annotated[str | None, typer.Option(help="Why it is reopened.")] = None,
 ) -> None:
     """Freeze a month's closing rates, and its means for the month, quarter and year to date."""
-    from fx_assets.workflows import closing
+    from fx_assets.books import month_end
 
     settings = load_settings()
-    request = closing.Request(month, base or settings.base, year_starts, reopen, reason)
+    request = month_end.Request(month, base or settings.base, year_starts, reopen, reason)
     if out:
         target.check(out, (".xlsx",))
     with running(require_rates(settings)) as runner:
         say(runner.close(request, out))
-        rates = closing.standing(runner.home, request).rates
+        rates = month_end.standing(runner.home, request).rates
     found = {rate[:2]: f"{rate.rate:.8g}" for rate in rates}
     print_table(
         (f"per {request.base}", *PERIODS, "note"),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fx_assets import notify
+from fx_assets.alerts import notify
 from fx_assets.cli import arguments, dagster_ui, junit, progress, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
@@ -42,7 +42,7 @@ def dev(port: Port = 3000) -> None:
     """Load the ECB's missing days, then serve Dagster's UI with automation on."""
     settings = load_settings()
     server.require_free(port)
-    from fx_assets.workflows import commands
+    from fx_assets.defs import commands
 
     with running(settings) as runner:
         for problem in commands.sync(runner, model=False, extra=False):
@@ -69,11 +69,11 @@ def sync(
     arguments.check_range(first, last)
     if offline and source not in (None, "bundled"):
         raise UsageError("--offline means --source bundled, so it takes no other source.")
-    from fx_assets.workflows import standby
+    from fx_assets.model import standby
 
     settings = load_settings()
     with nullcontext() if no_model else standby.started(settings), running(settings) as runner:
-        from fx_assets.workflows import commands
+        from fx_assets.defs import commands
 
         source = "bundled" if offline else source
         problems = commands.sync(runner, first, last, source, model=not no_model, extra=not offline)
@@ -135,7 +135,7 @@ def accept(
     """Release a day or an extra currency's rate that a plausibility rule holds, and load it."""
     if currency:
         with running(require_rates(load_settings())) as runner:
-            from fx_assets.workflows import commands
+            from fx_assets.defs import commands
 
             commands.accept_rate(runner, day, currency, reason)
         print(f"Accepted {currency} on {day}.")
@@ -155,7 +155,7 @@ def no_fixing(
 
 def _decide(job: str, day: date, reason: str) -> None:
     with running(require_rates(load_settings())) as runner:
-        from fx_assets.workflows import commands
+        from fx_assets.defs import commands
 
         problems = commands.decide(runner, job, day, reason)
     end_with(problems)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fx_assets.books import export
 from fx_assets.cli import arguments, progress, risk, server
 from fx_assets.cli.arguments import Base, Json, Port
 from fx_assets.cli.loading import require_rates, running
@@ -13,13 +14,12 @@ from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.settings import Settings, load_settings
 from fx_assets.sheets import target
-from fx_assets.warehouse import export
 from fx_assets.warehouse.published import reading
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fx_assets.registry import Registry
+    from fx_assets.model.registry import Registry
 
 app = typer.Typer(help="Train, audit and test the risk model.", no_args_is_help=True)
 
@@ -31,7 +31,7 @@ Last = Annotated[date, typer.Option("--to", parser=arguments.day, metavar="DAY")
 def train() -> None:
     """Make one attempt now, through the promotion gate."""
     with running(require_rates(load_settings())) as runner:
-        from fx_assets.workflows import commands
+        from fx_assets.defs import commands
 
         outcome = commands.train(runner)
     print(outcome)
@@ -41,7 +41,7 @@ def train() -> None:
 def rollback() -> None:
     """Move the alias `production` back one promotion."""
     with running(require_rates(load_settings())) as runner:
-        from fx_assets.workflows import commands
+        from fx_assets.defs import commands
 
         outcome = commands.rollback(runner)
     print(outcome)
@@ -83,7 +83,7 @@ def outcomes(
     """Say for each currency whether its bands have held lately."""
     settings = load_settings()
     from fx_assets.model import calibration
-    from fx_assets.warehouse.outcomes import recent
+    from fx_assets.model.outcomes import recent
 
     with reading(settings.home) as con:
         rows = recent(con, settings.base, fixings or calibration.RECENT_FIXINGS)
@@ -124,7 +124,7 @@ def backtest(
     base = base or settings.base
     rates = _rates(settings, base)
     if exposures:
-        from fx_assets.workflows.risk.exposures import read
+        from fx_assets.portfolio.exposures import read
 
         book, fixings = read(exposures, decimal, sheet), 1 if horizon is None else horizon
         return risk.backtest_book(rates, book, base, fixings, (first, last), out)
@@ -194,13 +194,13 @@ def ui(port: Port = 5000) -> None:
 
 
 def _registry(settings: Settings) -> "Registry":
-    from fx_assets.workflows.home import Home
+    from fx_assets.home import Home
 
     return Home(settings).registry()
 
 
 def _rates(settings: Settings, base: str) -> "pd.DataFrame":
-    from fx_assets.warehouse import forecasts
+    from fx_assets.model import forecast_tables
 
     with reading(settings.home) as con:
-        return forecasts.model_rates(con, base)
+        return forecast_tables.model_rates(con, base)

@@ -9,17 +9,16 @@ from typing import Annotated
 
 import typer
 
-from fx_assets.books import currencies
+from fx_assets.books import currencies, lookups
+from fx_assets.books import export as exports
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
+from fx_assets.rates import health_queries as healths
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target as out_file
-from fx_assets.warehouse import export as exports
-from fx_assets.warehouse import health as healths
-from fx_assets.warehouse import lookups
 from fx_assets.warehouse.published import reading
 
 
@@ -69,7 +68,7 @@ def convert(
 def forecast(as_json: Json = False) -> None:
     """Show how far each currency may move at the next fixing."""
     settings = load_settings()
-    from fx_assets.workflows import outlook
+    from fx_assets.model import outlook
 
     with reading(settings.home) as con:
         newest = outlook.newest(con, settings)

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fx_assets.books import export
 from fx_assets.cli import progress
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.numbers import Mark
-from fx_assets.warehouse import export
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fx_assets.model.portfolio import Book
+    from fx_assets.portfolio.measures import Book
 
 DecimalMark = Annotated[
     Mark | None, typer.Option(help="The file's decimal mark, if it does not show it.")
@@ -40,7 +40,7 @@ def risk(
     if out:
         target.check(out, (".html", ".htm"))
     settings = load_settings()
-    from fx_assets.workflows.risk import assessment, exposures, wording
+    from fx_assets.portfolio import assessment, exposures, wording
 
     book = exposures.read(file, decimal, sheet)
     result = assessment.assess(settings, book, int(horizon) if horizon.isdecimal() else horizon)
@@ -57,7 +57,7 @@ def risk(
         print_table(*wording.shares_table(result), figures_from=1)
     if out:
         with progress.bar("Testing the book on the past") as show, target.replacing(out) as draft:
-            from fx_assets.workflows.risk import page
+            from fx_assets.portfolio import page
 
             draft.write_text(page.render(settings, result, show), encoding="utf-8")
         say(f"Wrote {out}.")
@@ -72,8 +72,8 @@ def backtest_book(
     out: Path | None,
 ) -> None:
     from fx_assets.model.backtest import fixings_between
-    from fx_assets.model.portfolio_backtest import OURS
-    from fx_assets.workflows.risk import assessment, wording
+    from fx_assets.portfolio import assessment, wording
+    from fx_assets.portfolio.book_backtest import OURS
 
     days, foreign = fixings_between(rates, *span), assessment.foreign_part(book, base)
     with progress.bar("Testing the book on the past") as show:

@@ -8,10 +8,10 @@ from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import end_with, print_json
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
+from fx_assets.rates import health_queries as healths
 from fx_assets.rates.extra_health import ExtraHealth
 from fx_assets.rates.health import Health
 from fx_assets.settings import load_settings
-from fx_assets.warehouse import health as healths
 from fx_assets.warehouse.published import reading
 
 CODES_NAMED = 12

@@ -4,14 +4,15 @@ from datetime import timedelta
 
 import dagster as dg
 
+from fx_assets.alerts import incidents
 from fx_assets.defs import sensors
+from fx_assets.defs.commands import storage
 from fx_assets.defs.rates.automation import loads_due
 from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import why_failed
 from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError
+from fx_assets.home import Home
 from fx_assets.rates import calendar
-from fx_assets.workflows import alerts, storage
-from fx_assets.workflows.home import Home
 
 _SEEN = "fx/reported"
 # News waits for follow-up runs, so that a backfill sends one message, but no longer than this.
@@ -20,14 +21,14 @@ LONGEST_SILENCE = timedelta(minutes=10)
 
 def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """Held days and faults of a source or Postgres show in the health. Others are noted here."""
-    for run in ours.recent(instance, alerts.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
+    for run in ours.recent(instance, incidents.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
         if _SEEN in run.tags or not ours.is_worth_an_alert(run):
             continue
         error = why_failed(instance, run.run_id, ours.is_our_step)
         if isinstance(error, NeedsRepair):
             storage.repair(home)
         elif error and not isinstance(error, DeliveryError | HeldError | SourceError):
-            alerts.note_failure(
+            incidents.note_failure(
                 home, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}"
             )
         instance.add_run_tags(run.run_id, {_SEEN: "true"})
@@ -37,7 +38,7 @@ def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReas
     """Sends the news to FX_NOTIFY_URLS, once the runs that belong together are over."""
     busy = ours.are_under_way(home, context.instance)
     note_failed_runs(home, context.instance)
-    if not (news := alerts.news(home)):
+    if not (news := incidents.news(home)):
         return dg.SkipReason(
             "There is no news. A load, a hold or a failure is sent when its runs end."
         )
@@ -45,5 +46,5 @@ def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReas
     if recent and (busy or loads_due(home, home.health(), context.instance)):
         return sensors.BUSY
     return sensors.back_off(context, [notice.key for notice in news]) or dg.SkipReason(
-        "Sent." if alerts.deliver(home) else "No URL in FX_NOTIFY_URLS took the message."
+        "Sent." if incidents.deliver(home) else "No URL in FX_NOTIFY_URLS took the message."
     )

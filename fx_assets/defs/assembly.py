@@ -14,8 +14,8 @@ from fx_assets.defs.rates import assets, automation, checks
 from fx_assets.defs.rates.jobs import accept_held_day, check_rates, load_rates, record_no_fixing
 from fx_assets.defs.resources import resources
 from fx_assets.defs.sensors import sensor
+from fx_assets.home import Home
 from fx_assets.settings import Settings, load_settings
-from fx_assets.workflows.home import Home
 
 
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:

@@ -11,8 +11,9 @@ import pandas as pd
 from fx_assets.defs.instance.home import compress_old_logs
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import explained
-from fx_assets.warehouse import forecasts, rates
-from fx_assets.workflows.home import Home
+from fx_assets.home import Home
+from fx_assets.model import forecast_tables
+from fx_assets.rates import rate_tables
 
 IO_MANAGER = "fx_warehouse"
 
@@ -31,13 +32,13 @@ class WarehouseReader(dg.IOManager):
         table = context.asset_key.path[-1]
         with self._home.warehouse.reading() as con:
             if table == "training_set":
-                return forecasts.training_set(con, self._home.settings.base)
+                return forecast_tables.training_set(con, self._home.settings.base)
             if not context.has_asset_partitions:
-                return rates.read(con, table, date.min, date.max)
+                return rate_tables.read(con, table, date.min, date.max)
             # Under a partition mapping, such as months over days, these are not the run's own keys.
             days = pd.to_datetime(list(context.asset_partition_keys))
             first, last = (days.min().date(), days.max().date()) if len(days) else (date.max,) * 2
-            rows = rates.read(con, table, first, last)
+            rows = rate_tables.read(con, table, first, last)
         return rows[rows["as_of"].isin(days)].reset_index(drop=True)
 
 

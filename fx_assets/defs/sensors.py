@@ -7,11 +7,11 @@ from typing import Any
 
 import dagster as dg
 
+from fx_assets.defs.commands import storage
 from fx_assets.defs.runs import ours
 from fx_assets.errors import NeedsRepair, StorageError
+from fx_assets.home import Home
 from fx_assets.rates import calendar
-from fx_assets.workflows import storage
-from fx_assets.workflows.home import Home
 
 Tick = Callable[[dg.SensorEvaluationContext, Home], Any]
 BUSY = dg.SkipReason("Waiting for a run to finish.")

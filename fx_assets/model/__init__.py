@@ -1,4 +1,4 @@
-"""The risk model, its scores, and the rules for drift and promotion. No I/O.
+"""The risk model: its scores, the rules for drift and promotion, and its registry.
 
 Throughout, `rates` is a wide frame: a row per stored fixing, ascending, and a column per currency
 in units per base, NaN where there is no rate. Windows count fixings, never the wall clock.

@@ -15,9 +15,9 @@ from PIL import Image
 from fx_assets.model.drift import THRESHOLDS, Drift
 
 if TYPE_CHECKING:  # Some of these would bring in scikit-learn.
-    from fx_assets.model.portfolio_backtest import BookRecord
     from fx_assets.model.promotion import Verdict
     from fx_assets.model.replay import Replay
+    from fx_assets.portfolio.book_backtest import BookRecord
 
 INK, BLUE, RED, GREEN, GREY = "#1f2933", "#2f6fb3", "#c8372d", "#23854f", "#8a939c"
 INNER_BAND, OUTER_BAND = "#a9c8e8", "#dce9f6"

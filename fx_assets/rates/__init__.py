@@ -1,1 +1,1 @@
-"""What a fixing is and when it can be trusted. No I/O."""
+"""Each provider's rates: where they come from, when they can be trusted, and loading them."""

@@ -6,8 +6,8 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from fx_assets.delivery.records import Delivery
 from fx_assets.rates import calendar, findings
-from fx_assets.rates.delivery import Delivery
 from fx_assets.rates.findings import HOLDING, Finding
 from fx_assets.rates.providers import ECB, Provider
 from fx_assets.rates.selection import ECB_CURRENCIES

@@ -7,8 +7,10 @@ The warehouse is attached as `warehouse`. In fx.duckdb, the tables whose names d
 from datetime import timedelta
 from pathlib import Path
 
+from fx_assets.model import outcomes
+from fx_assets.rates import no_fixings
 from fx_assets.rates.providers import ECB
-from fx_assets.warehouse import large_tables, migrations, no_fixings, outcomes, views
+from fx_assets.warehouse import large_tables, migrations, views
 from fx_assets.warehouse.sql import Connection, column, day_list, value
 
 # These two can be made again, and only the warehouse has a use for them.

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import duckdb
 
-from fx_assets.warehouse import copies, files, notices
+from fx_assets.alerts import notices
+from fx_assets.warehouse import copies, files
 from fx_assets.warehouse.sql import Connection, column, literal, value
 
 # By default DuckDB 2 writes files that no 1.x client can open.

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import duckdb
 
+from fx_assets.alerts import notices
+from fx_assets.rates import rate_tables
 from fx_assets.rates.providers import BDI, ECB
-from fx_assets.warehouse import copies, files, migrations, notices, publisher, rates
+from fx_assets.warehouse import copies, files, migrations, publisher
 from fx_assets.warehouse.sql import Connection, literal, mark_for_publication, value
 
 
@@ -54,7 +56,7 @@ def _restore(con: Connection, published: Path) -> None:
     # Nothing is left to tell whether someone has edited the rates, so they are derived again.
     con.execute("UPDATE answers SET loaded = false")
     for provider in (ECB, BDI):
-        rates.load_waiting(con, provider)
+        rate_tables.load_waiting(con, provider)
     # A file with someone's own table in it is not adopted, so that the next publication keeps it.
     if all(
         table.startswith(("main.fx_", "main._fx_", "internal."))

@@ -7,10 +7,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from fx_assets.alerts import incidents
+from fx_assets.books import month_end
 from fx_assets.errors import FxError
+from fx_assets.home import Home
+from fx_assets.rates import gating, loading
 from fx_assets.settings import load_settings
-from fx_assets.workflows import alerts, closing, gating, loading
-from fx_assets.workflows.home import Home
 from fx_assets_tests import exact
 from fx_assets_tests.conftest import load_directly, load_history
 from fx_assets_tests.stand_in import ecb_history, wide_csv
@@ -26,7 +28,9 @@ FIRST_DAYS = {
 
 def close(month=MARCH, base="GBP", year_starts=3, **more):
     """What the job does, without the cost of Dagster."""
-    return closing.close(Home(load_settings()), closing.Request(month, base, year_starts, **more))
+    return month_end.close(
+        Home(load_settings()), month_end.Request(month, base, year_starts, **more)
+    )
 
 
 def revise(home, day, **quotes):
@@ -133,8 +137,8 @@ def test_a_day_without_a_fixing_counts_as_closed(home, server, fx, sql, tmp_path
         (float(exact.rate("EUR", "GBP", "2024-03-27")), 1),
         (float(exact.mean_rate("EUR", "GBP", "2024-03-01", "2024-03-27")), 19),
     ]
-    closing.write_workbook(
-        Home(load_settings()), closing.Request(MARCH, "GBP"), tmp_path / "m.xlsx"
+    month_end.write_workbook(
+        Home(load_settings()), month_end.Request(MARCH, "GBP"), tmp_path / "m.xlsx"
     )
     assert (
         openpyxl.load_workbook(tmp_path / "m.xlsx")["Days without a fixing"]["B5"].value
@@ -159,12 +163,12 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
         close(year_starts=1)
     assert (sql("FROM fx_closes ORDER BY ALL"), convert()) == (closed, 855_100)
 
-    alerts.deliver(Home(load_settings()))
+    incidents.deliver(Home(load_settings()))
     (message,) = server.messages
     assert message["message"].count("2024-03 in GBP was closed on rates") == 1
     assert "WARN fx_rates closed_months" in fx("check").out
     with Home(load_settings()).warehouse.reading() as con:
-        differences = closing.revised_since(con)[1]
+        differences = month_end.revised_since(con)[1]
     assert (
         MARCH,
         "GBP",
@@ -177,7 +181,7 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
     fx("close 2024-03 --base GBP --reopen --out", tmp_path / "march.xlsx", "--reason", "=ECB's fix")
     assert convert() == 855_200
     with Home(load_settings()).warehouse.reading() as con:
-        assert closing.revised_since(con) == (None, [])
+        assert month_end.revised_since(con) == (None, [])
     kept = sql("FROM fx_close_history WHERE reopen_reason = '=ECB''s fix' ORDER BY ALL")
     assert [row[:10] for row in kept] == closed
     book = openpyxl.load_workbook(tmp_path / "march.xlsx", data_only=True)

@@ -9,8 +9,8 @@ import duckdb
 import pytest
 import yaml
 
-from fx_assets import notify
-from fx_assets.warehouse import rates
+from fx_assets.alerts import notify
+from fx_assets.rates import rate_tables
 from fx_assets_tests.system.processes import ROOT
 
 DAY = "2024-03-13"
@@ -49,9 +49,9 @@ def test_ctrl_c_during_a_query_ends_the_command(server, fx, monkeypatch):
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        monkeypatch.setattr(rates, "load_waiting", slow_query)
+        monkeypatch.setattr(rate_tables, "load_waiting", slow_query)
         assert "Forecasting" not in fx(f"sync --from {DAY} --to {DAY}", code=130).err
-        monkeypatch.setattr("fx_assets.warehouse.no_fixings.days", slow_query)
+        monkeypatch.setattr("fx_assets.rates.no_fixings.days", slow_query)
         fx("sync", code=130)
     finally:
         signal.signal(signal.SIGINT, before)

@@ -5,8 +5,7 @@ import pytest
 
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.rates.partitions import green_days
-from fx_assets.rates import calendar
-from fx_assets.warehouse import rates
+from fx_assets.rates import calendar, rate_tables
 from fx_assets_tests.stand_in import answer, ecb_history, wide_csv
 
 ALL_ROWS = "FROM fx_rates ORDER BY ALL"
@@ -172,7 +171,7 @@ def test_a_warehouse_fault_inside_a_run_is_told_and_blocks_no_later_command(
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(rates, "load_waiting", fail)
+        patch.setattr(rate_tables, "load_waiting", fail)
         assert "No space left on device" in load(DAY, DAY, code=1).err
     assert [message["title"] for message in server.messages] == ["fx-assets: run failed"]
     load(DAY, DAY)

@@ -4,10 +4,10 @@ from itertools import count
 import psycopg
 import pytest
 
+from fx_assets.delivery import transfer
+from fx_assets.delivery.delivered import TABLES
+from fx_assets.home import Home
 from fx_assets.settings import Settings
-from fx_assets.warehouse.delivered import TABLES
-from fx_assets.workflows import delivering
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
 from fx_assets_tests.system.postgres import running_postgres
@@ -22,12 +22,12 @@ def load_days(home, first, last=None, source="ecb"):
 
 def deliver(warnings=None):
     """The call that the asset makes. Returns the rows added, changed and removed in each table."""
-    sent = delivering.deliver(Home(Settings()), ([] if warnings is None else warnings).append)
+    sent = transfer.deliver(Home(Settings()), ([] if warnings is None else warnings).append)
     return {table: tuple(found) for table, found in sent.items() if any(found)}
 
 
 def problems():
-    return delivering.verify(Home(Settings())).problems
+    return transfer.verify(Home(Settings())).problems
 
 
 @pytest.fixture(scope="session")

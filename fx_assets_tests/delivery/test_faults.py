@@ -15,11 +15,11 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
+from fx_assets.alerts import incidents
 from fx_assets.definitions import build_definitions
 from fx_assets.errors import DeliveryError, UsageError
+from fx_assets.home import Home
 from fx_assets.settings import load_settings
-from fx_assets.workflows import alerts
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import free_port, load_history
 from fx_assets_tests.delivery.conftest import deliver, load_days, problems
 from fx_assets_tests.system.postgres import PASSWORD
@@ -66,7 +66,7 @@ def test_in_an_outage_rates_load_sync_fails_and_one_alert_goes_out(
         fx("check")
         with monkeypatch.context() as elsewhere:
             elsewhere.delenv("FX_PUBLISH_URL")
-            alerts.deliver(Home(load_settings()))
+            incidents.deliver(Home(load_settings()))
             fx("status --check")
     said.append(fx("sync --no-model --from 2024-03-06"))
     assert_equal()
@@ -110,7 +110,7 @@ def test_the_sensor_follows_changes_backs_off_and_catches_up(
     pg("TRUNCATE fx.fx_rates_daily")
     assert [runs_at("16:00"), runs_at("16:05")] == [0, 1]
     assert_equal()
-    alerts.deliver(Home(load_settings()))
+    incidents.deliver(Home(load_settings()))
     titles = ", ".join(spring.titles())
     assert [titles.count(word) for word in ("failed", "recovered")] == [1, 1]
 

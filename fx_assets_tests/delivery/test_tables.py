@@ -8,10 +8,12 @@ import duckdb
 import psycopg
 import pytest
 
+from fx_assets.books import month_end
+from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError
+from fx_assets.home import Home
+from fx_assets.rates import gating, planning
 from fx_assets.settings import Settings
-from fx_assets.workflows import closing, delivering, gating, planning
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.delivery.conftest import NAMES, deliver, load_days, problems
 from fx_assets_tests.extra.conftest import DAYS, load_extra, pegged, scale
@@ -84,8 +86,8 @@ def test_changes_without_a_new_rate_follow_too(spring, home, assert_equal, monke
         "fx_rates_monthly": (0, CURRENCIES, 0),
     }
     for reason in (None, "A revision"):
-        request = closing.Request(date(2024, 2, 1), "EUR", 2, bool(reason), reason)
-        closing.close(Home(Settings()), request)
+        request = month_end.Request(date(2024, 2, 1), "EUR", 2, bool(reason), reason)
+        month_end.close(Home(Settings()), request)
         assert is_due()
         assert set(deliver()) == {"fx_closes"}
         assert_equal()
@@ -241,7 +243,7 @@ def test_deliveries_at_once_from_one_home_and_from_two(home, pg, sql, tmp_path):
     for each in homes:
         load_history(each.settings.home, date(1999, 12, 31))
     with ThreadPoolExecutor(4) as pool:
-        sent = list(pool.map(lambda each: delivering.deliver(each, pytest.fail), homes * 2))
+        sent = list(pool.map(lambda each: transfer.deliver(each, pytest.fail), homes * 2))
     ((rows,),) = sql("SELECT count(*) FROM fx_rates")
     assert sorted(found["fx_rates"].missing for found in sent) == [0, 0, 0, rows]
     assert pg("SELECT count(*) FROM fx.fx_rates") == [(rows,)]

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fx_assets.rates import jumps
+from fx_assets.home import Home
+from fx_assets.rates import extra, jumps, loading
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
-from fx_assets.workflows import extra, loading
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.stand_in import StandIn, ecb_history
 

@@ -2,10 +2,11 @@ from datetime import date
 
 import pytest
 
+from fx_assets.alerts import incidents
+from fx_assets.home import Home
+from fx_assets.rates import extra, loading
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
-from fx_assets.workflows import alerts, extra, loading
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.stand_in import ecb_history
 
@@ -37,7 +38,7 @@ def load_extra(first=FIRST, last=LAST, refetch=False):
 
 
 def tell():
-    alerts.deliver(Home(Settings()))
+    incidents.deliver(Home(Settings()))
 
 
 @pytest.fixture

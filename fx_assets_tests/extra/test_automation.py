@@ -3,8 +3,8 @@ import pytest
 
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.runs import ours
+from fx_assets.home import Home
 from fx_assets.settings import Settings
-from fx_assets.workflows.home import Home
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
 from fx_assets_tests.extra.conftest import DAYS, LAST
 

@@ -6,10 +6,11 @@ from decimal import Decimal
 
 import pytest
 
+from fx_assets.defs.commands import storage
 from fx_assets.errors import FxError, SourceError, UsageError
+from fx_assets.home import Home
+from fx_assets.rates import extra
 from fx_assets.settings import Settings, load_settings
-from fx_assets.workflows import extra, storage
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.extra.conftest import DAYS, LAST, load_extra, pegged, scale, tell
 from fx_assets_tests.stand_in import answer, ecb_history

@@ -6,7 +6,7 @@ import pytest
 
 from fx_assets.defs.instance import open_instance
 from fx_assets.model.promotion import train_challenger
-from fx_assets.registry import Registry
+from fx_assets.model.registry import Registry
 from fx_assets_tests.model.markets import ecb
 from fx_assets_tests.system.processes import BIN
 

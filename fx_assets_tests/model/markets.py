@@ -10,7 +10,7 @@ import pandas as pd
 import fx_assets
 from fx_assets.rates import calendar
 
-HISTORY = Path(fx_assets.__file__).parent / "sources/data/eurofxref-hist.zip"
+HISTORY = Path(fx_assets.__file__).parent / "rates/sources/data/eurofxref-hist.zip"
 
 
 @cache

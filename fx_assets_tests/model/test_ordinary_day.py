@@ -7,10 +7,10 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from fx_assets.registry import Registry
-from fx_assets.registry.serving import ServingCache
+from fx_assets.model import standby
+from fx_assets.model.registry import Registry
+from fx_assets.model.registry.serving import ServingCache
 from fx_assets.settings import Settings
-from fx_assets.workflows import standby
 from fx_assets_tests.model.test_production import NAME, materialize, shown
 
 SYNC = """

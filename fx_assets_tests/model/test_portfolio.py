@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from fx_assets.model.backtest import forecasts_on
-from fx_assets.model.portfolio import MEASURES, newest_risk
-from fx_assets.model.portfolio_backtest import HISTORICAL, OURS, RISKMETRICS, record
+from fx_assets.portfolio.book_backtest import HISTORICAL, OURS, RISKMETRICS, record
+from fx_assets.portfolio.measures import MEASURES, newest_risk
 from fx_assets_tests.model.markets import as_rates, ecb
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -6,7 +6,7 @@ import pytest
 from fx_assets.rates import calendar, findings, gate
 from fx_assets.rates.answers import Answer, State
 from fx_assets.rates.providers import ECB, ECB_SITE
-from fx_assets.sources.ecb import Bundled
+from fx_assets.rates.sources.ecb import Bundled
 from fx_assets_tests.rates.corruptions import held_shares
 
 DAY = pd.Timestamp("2024-03-13")

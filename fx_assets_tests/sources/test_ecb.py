@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from fx_assets.errors import SourceError
-from fx_assets.sources import ecb_reader
-from fx_assets.sources.ecb import Bundled, EcbFile
+from fx_assets.rates.sources import ecb_reader
+from fx_assets.rates.sources.ecb import Bundled, EcbFile
 from fx_assets_tests.stand_in import ecb_history
 
 CLEAN = "Date,USD,IDR,RUB,\n2024-03-13,1.0939,17032.51,N/A,\n2024-03-12,1.0916,16953.6,N/A,\n"

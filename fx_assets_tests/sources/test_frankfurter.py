@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from fx_assets.errors import SourceError
-from fx_assets.sources import http
-from fx_assets.sources.frankfurter import Frankfurter, parse
+from fx_assets.rates.sources import http
+from fx_assets.rates.sources.frankfurter import Frankfurter, parse
 from fx_assets_tests.stand_in import answer, ecb_history
 
 DAY = date(2024, 3, 28)

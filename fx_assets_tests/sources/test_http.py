@@ -11,7 +11,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import pytest
 
 from fx_assets.errors import SourceError
-from fx_assets.sources.http import Client
+from fx_assets.rates.sources.http import Client
 
 
 @pytest.fixture(autouse=True)

@@ -9,9 +9,9 @@ from datetime import date
 import duckdb
 import pytest
 
+from fx_assets.home import Home
+from fx_assets.rates import gating
 from fx_assets.settings import Settings
-from fx_assets.workflows import gating
-from fx_assets.workflows.home import Home
 from fx_assets_tests.delivery.conftest import load_days
 from fx_assets_tests.extra.conftest import DAYS, load_extra, pegged
 from fx_assets_tests.system.processes import BIN, ROOT

@@ -142,7 +142,8 @@ def test_its_published_file_alone_is_enough(old_home, sql):
 def test_a_kill_in_mid_migration_loses_nothing(old_home, released_home):
     before, rng, formats = contents(old_home), random.Random(5), set()
     program = """from fx_assets.settings import Settings
-from fx_assets.workflows import home, storage
+from fx_assets import home
+from fx_assets.defs.commands import storage
 print(flush=True)
 storage.repair(home.Home(Settings()))"""
 

@@ -9,11 +9,11 @@ import duckdb
 import pytest
 
 from fx_assets.errors import FxError
+from fx_assets.home import Home
 from fx_assets.settings import Settings
 from fx_assets.warehouse import migrations
 from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets.warehouse.store import Warehouse
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_history
 
 FIRST = date(2024, 3, 4)

@@ -7,11 +7,13 @@ from datetime import date
 import duckdb
 import pytest
 
+from fx_assets.alerts import incidents
+from fx_assets.defs.commands import storage
 from fx_assets.defs.instance import open_instance
+from fx_assets.home import Home
+from fx_assets.rates import gating
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import mark_for_publication
-from fx_assets.workflows import alerts, gating, storage
-from fx_assets.workflows.home import Home
 from fx_assets_tests.conftest import load_directly
 
 FIRST = date(1999, 1, 4)
@@ -40,9 +42,9 @@ def used(server, home, tmp_path, monkeypatch):
     load_directly(home, day(5), day(5), "ecb")
     load_directly(home, day(16), day(29), "frankfurter")
     gating.accept(used, day(28), "It is real.")
-    alerts.deliver(used)
+    incidents.deliver(used)
     load_directly(home, day(16), day(16))
-    alerts.deliver(used)
+    incidents.deliver(used)
     server.messages.clear()
     return used
 
@@ -78,7 +80,7 @@ def test_the_warehouse_is_restored_from_the_published_file(used, harm, contents,
     harm(used.warehouse.path, tmp_path)
     assert not used.warehouse.is_sound()
     storage.repair(used)
-    alerts.deliver(used)
+    incidents.deliver(used)
     assert (contents(), used.warehouse.is_sound()) == (before, True)
     assert server.titles() == ["storage repaired"]
     kept = list(used.warehouse.path.parent.glob("warehouse-*.duckdb"))
@@ -94,7 +96,7 @@ def test_the_published_file_is_restored_from_the_warehouse(used, harm, contents,
     for command in ("status", "convert 1 EUR USD"):
         assert "`fx-assets sync` restores it" in fx(command, code=1).err
     storage.repair(used)
-    alerts.deliver(used)
+    incidents.deliver(used)
     assert (contents(), server.titles()) == (before, ["storage repaired"])
 
 

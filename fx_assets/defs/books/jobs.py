@@ -5,14 +5,13 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
-from fx_assets.books import periods
+from fx_assets.books import month_end, periods
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.settings import currency_code
 from fx_assets.sheets import target
-from fx_assets.workflows import closing
 
 
 class CloseConfig(dg.Config):
@@ -23,12 +22,12 @@ class CloseConfig(dg.Config):
     reason: str | None = Field(None, description="Why it is reopened. This is kept.")
     out: str | None = Field(None, description="The full path of an .xlsx workbook to write.")
 
-    def request(self, default_base: str) -> closing.Request:
+    def request(self, default_base: str) -> month_end.Request:
         try:
             month, base = periods.parse_month(self.month), currency_code(self.base or default_base)
         except ValueError as error:
             raise UsageError(f"{error}.") from None
-        return closing.Request(month, base, self.year_starts, self.reopen, self.reason)
+        return month_end.Request(month, base, self.year_starts, self.reopen, self.reason)
 
 
 # The result is only a message, which our IO manager, unlike the default one, does not store.
@@ -38,9 +37,9 @@ def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
     request, out = config.request(fx.settings.base), config.out and Path(config.out).expanduser()
     if out:
         target.check(out, (".xlsx",))
-    remarks = closing.close(fx, request)
+    remarks = month_end.close(fx, request)
     if out:
-        closing.write_workbook(fx, request, out)
+        month_end.write_workbook(fx, request, out)
         remarks.append(f"Wrote {out.absolute()}.")
     context.log.info(text := "\n".join(remarks))
     return text

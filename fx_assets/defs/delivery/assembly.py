@@ -3,7 +3,7 @@
 import dagster as dg
 
 from fx_assets.defs.sensors import sensor
-from fx_assets.workflows.home import Home
+from fx_assets.home import Home
 
 
 def definitions(home: Home) -> dg.Definitions:

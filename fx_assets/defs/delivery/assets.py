@@ -5,7 +5,7 @@ import dagster as dg
 from fx_assets.defs.metadata import CODE_VERSION
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.workflows import delivering
+from fx_assets.delivery import transfer
 
 
 @dg.asset(
@@ -17,7 +17,7 @@ from fx_assets.workflows import delivering
 @explained()
 def postgres_tables(context: dg.AssetExecutionContext, fx: Fx) -> dg.MaterializeResult[None]:
     """The rates, their daily and monthly tables, the extra rates and the closes, in Postgres."""
-    sent = delivering.deliver(fx, context.log.warning)
+    sent = transfer.deliver(fx, context.log.warning)
     changes = {
         table: f"{found.missing:,} added, {found.different:,} changed, {found.surplus:,} removed"
         for table, found in sent.items()
@@ -31,7 +31,7 @@ def postgres_tables(context: dg.AssetExecutionContext, fx: Fx) -> dg.Materialize
 @dg.asset_check(asset=postgres_tables, description="Postgres has every row and value of fx.duckdb.")
 @explained()
 def equal(fx: Fx) -> dg.AssetCheckResult:
-    found = delivering.verify(fx)
+    found = transfer.verify(fx)
     if not found.problems:
         return dg.AssetCheckResult(passed=True, description="Both sides are equal.")
     why = "A delivery is due." if found.is_behind else "Postgres differs from fx.duckdb."

@@ -5,8 +5,8 @@ import dagster as dg
 from fx_assets.defs import sensors
 from fx_assets.defs.delivery.assets import postgres_tables
 from fx_assets.defs.runs import ours
-from fx_assets.workflows import planning
-from fx_assets.workflows.home import Home
+from fx_assets.home import Home
+from fx_assets.rates import planning
 
 deliver_to_postgres = dg.define_asset_job(
     "deliver_to_postgres",

@@ -10,9 +10,8 @@ from fx_assets.defs.metadata import CODE_VERSION, contents, typed
 from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.rates import calendar, schemas
+from fx_assets.rates import calendar, extra, loading, schemas
 from fx_assets.rates.providers import BDI
-from fx_assets.workflows import extra, loading
 
 GROUP = "extra_currencies"
 

@@ -7,9 +7,9 @@ from fx_assets.defs.extra import checks, jobs
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import automation, overview, partitions
 from fx_assets.defs.runs import ours
+from fx_assets.home import Home
+from fx_assets.rates import planning
 from fx_assets.rates.providers import BDI_MIRROR
-from fx_assets.workflows import planning
-from fx_assets.workflows.home import Home
 
 
 def extra_sensor(

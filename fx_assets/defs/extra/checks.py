@@ -10,10 +10,9 @@ from fx_assets.defs.rates import partitions
 from fx_assets.defs.rates.checks import ALL_DAYS, check_spec, finding_rows
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.rates import calendar, schemas
+from fx_assets.home import Home
+from fx_assets.rates import calendar, extra, schemas
 from fx_assets.rates.extra_health import ExtraHealth
-from fx_assets.workflows import extra
-from fx_assets.workflows.home import Home
 
 RAW, STORED = "raw_extra_rates", "fx_extra_rates"
 SCHEMA = check_spec(RAW, "schema", "Holds a rate that is never acceptable.")

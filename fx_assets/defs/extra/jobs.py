@@ -11,9 +11,9 @@ from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
+from fx_assets.rates import extra
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import currency_code
-from fx_assets.workflows import extra
 
 load_extra_rates = dg.define_asset_job(
     "load_extra_rates",

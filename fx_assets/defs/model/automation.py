@@ -5,8 +5,8 @@ import dagster as dg
 from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.sensors import back_off
 from fx_assets.errors import FxError, NeedsRepair
-from fx_assets.workflows import planning
-from fx_assets.workflows.home import Home
+from fx_assets.home import Home
+from fx_assets.rates import planning
 
 
 def forecast_sensor(

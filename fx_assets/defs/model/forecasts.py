@@ -13,10 +13,9 @@ from fx_assets.defs.model.training import production_model
 from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.model import calibration
+from fx_assets.model import calibration, champion
 from fx_assets.model.drift import THRESHOLDS, Drift
 from fx_assets.model.scores import QUANTILES
-from fx_assets.workflows import monitoring
 
 SHOCKS_LISTED = 10
 _PERCENTS = (1, 5, 95, 99)
@@ -62,12 +61,12 @@ def forecasts_and_drift(
     """One step makes both, so that the rates are read once and fx.duckdb is published once."""
     selected, described = context.selected_asset_keys, {}
     with explained():
-        production.show(context, monitoring.follow_alias(fx))
-        with monitoring.working(fx) as basis:
+        production.show(context, champion.follow_alias(fx))
+        with champion.working(fx) as basis:
             if FORECASTS.key in selected:
-                described[FORECASTS.key] = _describe_bands(context, monitoring.forecast(fx, basis))
+                described[FORECASTS.key] = _describe_bands(context, champion.forecast(fx, basis))
             if REPORT.key in selected:
-                described[REPORT.key] = _describe_inspection(context, monitoring.inspect(fx, basis))
+                described[REPORT.key] = _describe_inspection(context, champion.inspect(fx, basis))
     for key, metadata in described.items():
         # Metadata on the result itself would be stored once more, in the step's output event.
         context.add_asset_metadata(metadata, key)
@@ -75,7 +74,7 @@ def forecasts_and_drift(
 
 
 def _describe_bands(
-    context: dg.AssetExecutionContext, bands: monitoring.Bands | None
+    context: dg.AssetExecutionContext, bands: champion.Bands | None
 ) -> dict[str, Any]:
     if bands is None:
         return {"note": "There is no production model yet."}
@@ -104,7 +103,7 @@ def _describe_bands(
 
 
 def _describe_inspection(
-    context: dg.AssetExecutionContext, inspection: monitoring.Inspection
+    context: dg.AssetExecutionContext, inspection: champion.Inspection
 ) -> dict[str, Any]:
     report, records = inspection.report, inspection.band_records
     facts: dict[str, Any] = {"summary": report.summary, "as_of": str(report.situation.as_of)}

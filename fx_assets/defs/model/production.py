@@ -7,7 +7,7 @@ import dagster as dg
 from fx_assets.defs.metadata import picture
 
 if TYPE_CHECKING:
-    from fx_assets.registry import Attempt
+    from fx_assets.model.registry import Attempt
 
 KEY = dg.AssetKey("production_model")
 

@@ -11,9 +11,8 @@ from fx_assets.defs.model import production
 from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
+from fx_assets.model import challenger, forecast_tables
 from fx_assets.rates import schemas
-from fx_assets.warehouse import forecasts
-from fx_assets.workflows import retraining
 
 TRIGGER_TAG, CAUSE_TAG = "fx/trigger", "fx/cause"
 
@@ -29,7 +28,7 @@ TRIGGER_TAG, CAUSE_TAG = "fx/trigger", "fx/cause"
 @explained()
 def training_set(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
     """All stored rates in units per FX_BASE, frozen for one attempt."""
-    rates = retraining.freeze_training_set(fx)
+    rates = challenger.freeze_training_set(fx)
     context.add_asset_metadata(contents(rates))
     return rates
 
@@ -43,7 +42,7 @@ _SCHEMA_CHECK = dg.AssetCheckSpec(
 def training_rows(fx: Fx) -> Iterator[dg.AssetCheckResult]:
     """Looks at the training set as it is stored."""
     with explained(), fx.warehouse.reading() as con:
-        rows = forecasts.training_set(con, fx.settings.base)
+        rows = forecast_tables.training_set(con, fx.settings.base)
     yield conformity(_SCHEMA_CHECK, schemas.TRAINING_SET, rows)
 
 
@@ -53,8 +52,8 @@ def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
     """A new risk model, trained without the newest fixings and registered as `challenger`."""
     frozen = context.instance.get_latest_materialization_event(dg.AssetKey("training_set"))
     if not frozen or frozen.run_id != context.run.run_id:
-        retraining.require_current(fx, training_set)
-    attempt = retraining.challenge(fx, training_set, context.run.tags.get(TRIGGER_TAG))
+        challenger.require_current(fx, training_set)
+    attempt = challenger.challenge(fx, training_set, context.run.tags.get(TRIGGER_TAG))
     why = {TRIGGER_TAG: attempt.trigger, CAUSE_TAG: attempt.cause}
     context.instance.add_run_tags(context.run.run_id, why)
     context.add_asset_metadata({"version": attempt.challenger_version} | production.about(attempt))
@@ -69,4 +68,4 @@ def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
 @explained()
 def production_model(context: dg.AssetExecutionContext, fx: Fx) -> None:
     """The champion. The alias `production` moves only if the challenger wins on unseen days."""
-    context.add_asset_metadata(production.metadata(retraining.decide(fx)))
+    context.add_asset_metadata(production.metadata(challenger.decide(fx)))

@@ -14,10 +14,9 @@ from fx_assets.defs.rates.partitions import DAILY, NOT_FETCHED_TAG, is_long_load
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
-from fx_assets.rates import schemas
+from fx_assets.rates import loading, schemas
 from fx_assets.settings import source_name
 from fx_assets.warehouse import views
-from fx_assets.workflows import loading
 
 warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)

@@ -6,13 +6,13 @@ from datetime import timedelta
 import dagster as dg
 
 from fx_assets.defs import sensors
+from fx_assets.defs.commands import storage
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import checks, jobs, overview, partitions
-from fx_assets.rates import calendar, catch_up
+from fx_assets.home import Home
+from fx_assets.rates import calendar, catch_up, planning
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import ECB
-from fx_assets.workflows import planning, storage
-from fx_assets.workflows.home import Home
 
 # The schedule makes the day's first try, so the sensor leaves it this much time.
 HEAD_START = timedelta(minutes=3)

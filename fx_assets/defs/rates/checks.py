@@ -6,19 +6,18 @@ from datetime import date
 import dagster as dg
 import pandas as pd
 
+from fx_assets.books import month_end
 from fx_assets.defs.check_results import conformity, result
 from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import HeldError
-from fx_assets.rates import calendar, findings, schemas
+from fx_assets.home import Home
+from fx_assets.rates import calendar, findings, rate_tables, schemas
+from fx_assets.rates import health_queries as healths
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.warehouse import health as healths
-from fx_assets.warehouse import rates
 from fx_assets.warehouse.sql import Connection
-from fx_assets.workflows import closing
-from fx_assets.workflows.home import Home
 
 ALL_DAYS = date.min, date.max
 
@@ -121,11 +120,11 @@ def _unusual(con: Connection, health: Health, span: calendar.Span | None) -> dg.
 
 
 def _stored_schema(con: Connection, span: calendar.Span) -> dg.AssetCheckResult:
-    return conformity(STORED_SCHEMA, schemas.FX_RATES, rates.read(con, "fx_rates", *span))
+    return conformity(STORED_SCHEMA, schemas.FX_RATES, rate_tables.read(con, "fx_rates", *span))
 
 
 def _closed(con: Connection) -> dg.AssetCheckResult:
-    problem, differences = closing.revised_since(con)
+    problem, differences = month_end.revised_since(con)
     rows = pd.DataFrame(differences)
     return result(CLOSED, problem, "No fixing has changed under a closed month.", rows)
 

@@ -11,9 +11,8 @@ from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs import ours
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
-from fx_assets.rates import calendar
+from fx_assets.rates import calendar, gating
 from fx_assets.rates.catch_up import Load
-from fx_assets.workflows import gating
 
 load_rates = dg.define_asset_job(
     "load_rates",

@@ -10,9 +10,8 @@ import pandas as pd
 from fx_assets.defs.instance.observed import OBSERVED
 from fx_assets.defs.metadata import table
 from fx_assets.defs.rates import partitions
-from fx_assets.rates import calendar, catch_up
+from fx_assets.rates import calendar, catch_up, planning
 from fx_assets.rates.health import Health
-from fx_assets.workflows import planning
 
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62

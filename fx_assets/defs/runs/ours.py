@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from fx_assets.defs.runs import liveness
-from fx_assets.workflows.home import Home
+from fx_assets.home import Home
 
 # Our jobs are known by this tag, because a team's own job may have the same name as one of ours.
 JOB_TAG = "fx/job"

@@ -17,8 +17,12 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from fx_assets import interrupts
+from fx_assets.alerts import incidents
+from fx_assets.books import month_end
+from fx_assets.defs import commands
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
+from fx_assets.defs.commands import storage
 from fx_assets.defs.extra import jobs as extra_jobs
 from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
@@ -26,12 +30,11 @@ from fx_assets.defs.rates import jobs, partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, why_failed
 from fx_assets.errors import DeliveryError, StorageError
+from fx_assets.home import Home
 from fx_assets.progress import Show, unshown
-from fx_assets.rates import calendar
+from fx_assets.rates import calendar, planning
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
-from fx_assets.workflows import alerts, closing, commands, planning, storage
-from fx_assets.workflows.home import Home
 
 Say = Callable[[str], None]
 # The whole history, 10,186 days, takes 56 MB, and a draft of fx.duckdb another 11 MB.
@@ -91,7 +94,7 @@ class Runner:
         config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason, **more}}}}
         self._raise_failure(self._run(job, config=config))
 
-    def close(self, request: closing.Request, out: Path | None) -> str:
+    def close(self, request: month_end.Request, out: Path | None) -> str:
         config = asdict(request) | {"month": f"{request.month:%Y-%m}", "out": out and str(out)}
         result = self._run("close_month", config={"ops": {"close": {"config": config}}})
         self._raise_failure(result)
@@ -176,7 +179,7 @@ def running(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runn
                     runner.deliver_changes()
                 finally:
                     note_failed_runs(home, instance)
-                    if not alerts.deliver(home):
+                    if not incidents.deliver(home):
                         say("No URL in FX_NOTIFY_URLS took the message; it will be tried again.")
     except StorageError as fault:
         storage.tell_of_fault(home, fault)

@@ -1,0 +1,124 @@
+"""Closed months. What only reads works on the warehouse and on fx.duckdb alike."""
+
+import hashlib
+from datetime import date
+from typing import Any
+
+from fx_assets.alerts import notices
+from fx_assets.books import closes, currencies
+from fx_assets.books.closes import Change, Close
+from fx_assets.books.periods import Fixing, PeriodRate
+from fx_assets.warehouse import views
+from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
+
+_ONE = "month = $1 AND base = $2 AND version = $3"
+
+
+def published_fixings(con: Connection, first: date, last: date) -> list[Fixing]:
+    query = f"FROM {views.FIXINGS} WHERE as_of BETWEEN ? AND ? ORDER BY ALL"
+    return [Fixing(*row) for row in con.execute(query, [first, last]).fetchall()]
+
+
+def closed_months(con: Connection, base: str) -> list[date]:
+    return column(con, "SELECT DISTINCT month FROM fx_close_history WHERE base = ?", base)
+
+
+def versions(con: Connection, month: date, base: str) -> list[Close]:
+    """Oldest first, so the last one stands. There are none if the month is open."""
+    headers = con.execute(
+        """SELECT DISTINCT version, year_start, closed_at, digest, reopened_at, reopen_reason
+        FROM fx_close_history WHERE month = ? AND base = ? ORDER BY version""",
+        [month, base],
+    ).fetchall()
+    found = []
+    for version, year_start, closed_at, *rest in headers:
+        key = [month, base, version]
+        rates = con.execute(
+            f"""SELECT {", ".join(PeriodRate._fields)} FROM fx_close_history WHERE {_ONE}
+            ORDER BY currency, period""",
+            key,
+        ).fetchall()
+        fixings = con.execute(
+            f"SELECT {', '.join(Fixing._fields)} FROM fx_close_fixings WHERE {_ONE} ORDER BY ALL",
+            key,
+        ).fetchall()
+        figures = list(map(PeriodRate._make, rates)), list(map(Fixing._make, fixings))
+        found.append(Close(month, base, version, year_start, closed_at, *figures, *rest))
+    return found
+
+
+def store(con: Connection, close: Close, reopen_reason: str | None) -> None:
+    """Add a version. The one that stood is kept, with the reason for reopening it."""
+    import pyarrow as pa
+
+    key = [close.month, close.base, close.version]
+    con.execute(
+        """UPDATE fx_close_history SET reopened_at = ?, reopen_reason = ?
+        WHERE month = ? AND base = ? AND reopened_at IS NULL""",
+        [close.closed_at, reopen_reason, *key[:2]],
+    )
+    con.register("new_rates", pa.Table.from_pylist([rate._asdict() for rate in close.rates]))
+    con.register("new_fixings", pa.Table.from_pylist([row._asdict() for row in close.fixings]))
+    named = "$1 AS month, $2 AS base, $3 AS version"
+    con.execute(
+        f"""INSERT INTO fx_close_history BY NAME
+        SELECT *, {named}, $4 AS year_start, $5 AS closed_at, $6 AS digest FROM new_rates""",
+        [*key, close.year_start, close.closed_at, close.digest],
+    )
+    con.execute(f"INSERT INTO fx_close_fixings BY NAME SELECT *, {named} FROM new_fixings", key)
+    mark_for_publication(con)
+
+
+def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
+    """By month, base and version, the fixings that have changed under a close that stands."""
+    if not value(con, "SELECT count(*) FROM fx_close_history"):
+        return {}
+    rows = con.execute(
+        f"""WITH standing AS (
+            SELECT DISTINCT month, base, version, year_start FROM fx_close_history
+            WHERE reopened_at IS NULL
+        ), closed AS (
+            FROM fx_close_fixings SEMI JOIN standing USING (month, base, version)
+        ), current AS (
+            FROM standing JOIN {views.FIXINGS} ON as_of BETWEEN year_start AND last_day(month)
+            -- An extra currency that was added after a close changes none of its figures.
+            WHERE provider = 'ECB' OR (month, base, version, currency) IN (
+                SELECT (month, base, version, currency) FROM closed
+            )
+        )
+        SELECT month, base, version, as_of, currency, closed.rate_per_eur, current.rate_per_eur
+        FROM closed FULL JOIN current USING (month, base, version, as_of, currency)
+        WHERE closed.rate_per_eur IS DISTINCT FROM current.rate_per_eur
+            AND closed.provider IS DISTINCT FROM ?
+        ORDER BY ALL""",
+        [currencies.LEGAL_PROVIDER],
+    )
+    found: dict[tuple[date, str, int], list[Change]] = {}
+    for row in rows.fetchall():
+        found.setdefault(row[:3], []).append(Change(*row[3:]))
+    return found
+
+
+def note_changes(con: Connection) -> None:
+    """Tell of each close whose fixings have changed, once for each state of them."""
+    for (month, base, version), changed in changes(con).items():
+        state = hashlib.sha256(repr(changed).encode()).hexdigest()[:16]
+        text = closes.describe(month, base, changed)
+        notices.add(con, notices.Kind.CLOSED, text, once=f"{month} {base} {version} {state}")
+
+
+def records(con: Connection, first: date, last: date) -> dict[str, list[Any]]:
+    """What was done to the fixings of a range. Each row ends with its time."""
+    queries = {
+        "Revisions": """SELECT as_of, currency, old_rate_per_eur, new_rate_per_eur, old_source,
+            new_source, revised_at FROM fx_revisions""",
+        "Acceptances": """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
+            FROM fx_acceptances""",
+        "Days without a fixing": "SELECT as_of, reason, recorded_at FROM fx_no_fixings",
+    }
+    return {
+        name: con.execute(
+            f"{query} WHERE as_of BETWEEN ? AND ? ORDER BY ALL", [first, last]
+        ).fetchall()
+        for name, query in queries.items()
+    }

@@ -1,0 +1,150 @@
+"""Closing a month: refusing one that is not ready, freezing its rates, and writing its workbook."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from fx_assets.books import close_tables as stored
+from fx_assets.books import closes, periods
+from fx_assets.books.closes import Close
+from fx_assets.errors import FxError, UsageError
+from fx_assets.home import Home
+from fx_assets.rates import calendar, findings
+from fx_assets.rates import health_queries as healths
+from fx_assets.rates.health import Health
+from fx_assets.rates.selection import WITNESS
+from fx_assets.settings import Settings
+from fx_assets.warehouse.sql import Connection
+
+
+@dataclass(frozen=True)
+class Request:
+    month: date
+    base: str
+    # The fiscal year's first month. None keeps that of an earlier close, or else means January.
+    year_starts: int | None = None
+    reopen: bool = False
+    reason: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.reopen and not (self.reason or "").strip():
+            raise UsageError("Reopening a month needs a reason: add --reason TEXT.")
+        if self.reason and not self.reopen:
+            raise UsageError("A reason is only for reopening a month: add --reopen.")
+        if self.year_starts is not None and not 1 <= self.year_starts <= 12:
+            raise UsageError("A fiscal year starts in a month from 1 to 12.")
+
+
+def close(home: Home, request: Request) -> list[str]:
+    """Close the month, unless it is closed. Returns what there is to say about it."""
+    with home.warehouse.writing() as con:
+        earlier = stored.versions(con, request.month, request.base)
+        if earlier and not request.reopen:
+            remarks = _already_closed(con, earlier[-1], request)
+        else:
+            remarks = _freeze(con, home.settings, request, earlier)
+    home.warehouse.publish()
+    return remarks
+
+
+def _already_closed(con: Connection, standing: Close, request: Request) -> list[str]:
+    if request.year_starts not in (None, standing.year_start.month):
+        raise FxError(
+            f"{standing.name} is closed with a fiscal year that starts in "
+            f"{standing.year_start:%B}. To change that, add --reopen --reason TEXT."
+        )
+    remarks = [f"{standing.name} was closed on {standing.closed_at:%Y-%m-%d}; nothing is changed."]
+    if changed := stored.changes(con).get((standing.month, standing.base, standing.version)):
+        remarks.append(closes.describe(standing.month, standing.base, changed))
+    return remarks
+
+
+def _freeze(
+    con: Connection, settings: Settings, request: Request, earlier: Sequence[Close]
+) -> list[str]:
+    month, base = request.month, request.base
+    if request.reopen and not earlier:
+        raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
+    year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
+    span = periods.starts(month, year_starts)["year"], periods.month_end(month)
+    _require_complete(health := healths.read(con, settings), *span)
+    left_out = _require_extra(con, settings, base, span) if settings.extra else []
+    fixings = stored.published_fixings(con, *span)
+    made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc())
+    if not any(rate.period == "closing" for rate in made.rates):
+        last = fixings[-1].as_of
+        raise FxError(f"Cannot close {made.name}: {base} has no rate on {last}, its last fixing.")
+    stored.store(con, made, request.reason)
+    remarks = [f"Closed {made.name}, in the fiscal year that began on {span[0]}."]
+    if earlier:
+        remarks.append(f"The figures of version {len(earlier)} are kept in fx_close_history.")
+    if unconfirmed := [day for day in health.unconfirmed if span[0] <= day <= span[1]]:
+        remarks.append(
+            f"Only Frankfurter has given the rates of {calendar.describe(unconfirmed)}. To have "
+            f"the ECB confirm them: fx-assets sync --from {min(unconfirmed)} "
+            f"--to {max(unconfirmed)} --source ecb. An alert follows if they differ."
+        )
+    return remarks + left_out
+
+
+def _require_extra(
+    con: Connection, settings: Settings, base: str, span: calendar.Span
+) -> list[str]:
+    """Only a currency that is asked for by name holds up a close. Returns what is left out."""
+    state = healths.read_extra(con, settings)
+    named = {base, WITNESS, *settings.extra.named, *settings.required_currencies}
+    awaited = [f for f in (*state.holds(*span), *state.gaps(*span)) if f.currency in named]
+    problems = [state.describe("Held or incomplete:", awaited)] if awaited else []
+    if missing := sorted({*state.missing(*span), *state.waiting} & {*calendar.days(*span)}):
+        problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+    if problems:
+        refusal = f"Cannot close {span[1]:%Y-%m} with its extra currencies."
+        way_out = "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
+        raise FxError("\n".join([refusal, *problems, way_out]))
+    held = [hold for hold in state.every_hold() if span[0] <= hold.as_of <= span[1]]
+    return [state.describe("The figures leave out the held rates of", held)] if held else []
+
+
+def _require_complete(health: Health, first: date, last: date) -> None:
+    """The means need every fixing from the fiscal year's first day to the month's last."""
+    refusal = f"Cannot close {last:%Y-%m}"
+    if last < health.provider.first_day:
+        raise FxError(f"{refusal}: the first fixing is {health.provider.first_day}.")
+    if last > health.due:
+        raise FxError(f"{refusal}: it is not over. Rates are due up to {health.due}.")
+    problems = []
+    if missing := health.missing(first, last):
+        problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+    # A stored day with a held answer counts too, because a close is final.
+    if holds := health.holds(first, last):
+        problems.append(findings.describe("Held", holds))
+    if gaps := health.gaps(first, last):
+        problems.append(findings.describe("Incomplete", gaps))
+    if problems:
+        raise FxError("\n".join([f"{refusal}: it needs every fixing from {first} on.", *problems]))
+
+
+def standing(home: Home, request: Request) -> Close:
+    with home.warehouse.reading() as con:
+        return stored.versions(con, request.month, request.base)[-1]
+
+
+def write_workbook(home: Home, request: Request, path: Path) -> None:
+    from fx_assets.books import close_workbook
+
+    with home.warehouse.reading() as con:
+        versions = stored.versions(con, request.month, request.base)
+        records = stored.records(con, *versions[-1].span)
+    close_workbook.write(path, versions, records)
+
+
+def revised_since(con: Connection) -> tuple[str | None, list[closes.Difference]]:
+    """What has changed under the closes that stand, and what that does to the latest of them."""
+    changed = stored.changes(con)
+    if not changed:
+        return None, []
+    month, base, _ = max(changed)
+    latest = stored.versions(con, month, base)[-1]
+    text = "\n".join(closes.describe(*key[:2], changes) for key, changes in changed.items())
+    return text, closes.differences(latest, stored.published_fixings(con, *latest.span))

@@ -1,0 +1,47 @@
+"""Putting a home's files in order, and telling someone when they cannot be used."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from fx_assets.alerts import incidents
+from fx_assets.alerts.notices import Kind, Notice
+from fx_assets.errors import StorageError
+from fx_assets.home import Home
+from fx_assets.rates import calendar, extra, gating
+
+# This stands in for the marker files of a home that cannot be written at all.
+_told: set[Path] = set()
+_telling = threading.Lock()
+
+
+def repair(home: Home) -> None:
+    home.warehouse.repair()
+    with home.warehouse.writing() as con:
+        # A migration leaves the days that were fetched but not yet loaded for the gate to judge.
+        gating.judge(con)
+        # So does a process that was killed between two requests for extra currencies.
+        extra.judge(con)
+    home.warehouse.publish()
+
+
+def tell_of_fault(home: Home, fault: StorageError) -> None:
+    """Send at once, since the outbox is in the warehouse. An empty file limits it to once a day."""
+    marker = home.settings.home / f"fault-told-{calendar.now().date()}"
+    # The sensors are threads of one process, and all of them find a fault at the same moment.
+    with _telling:
+        if marker in _told or marker.exists():
+            return
+        if incidents.send(home, [Notice("", Kind.FAILED, str(fault), calendar.utc())]):
+            try:
+                marker.touch()
+            except OSError:
+                _told.add(marker)
+
+
+def forget_faults(home: Home) -> None:
+    """A command has worked from start to end, so the next fault is news."""
+    _told.clear()
+    for marker in home.settings.home.glob("fault-told-*"):
+        with suppress(FileNotFoundError):
+            marker.unlink()

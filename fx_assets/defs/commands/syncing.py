@@ -1,0 +1,55 @@
+"""`sync`: the planner's steps, one run after another."""
+
+from datetime import date
+
+from fx_assets.alerts import incidents
+from fx_assets.defs.commands.extra import load_extra
+from fx_assets.defs.commands.model import forecast, retrain
+from fx_assets.defs.commands.rates import load_rates
+from fx_assets.defs.commands.runner import Runner
+from fx_assets.errors import FxError, SourceError, StorageError
+from fx_assets.rates import planning
+
+
+def sync(
+    runner: Runner,
+    first: date | None = None,
+    last: date | None = None,
+    source: str | None = None,
+    *,
+    model: bool = True,
+    extra: bool = True,
+) -> list[FxError]:
+    """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
+    problems = []
+    try:
+        problems += load_rates(runner, first, last, source)
+        if model and forecast(runner):
+            step, reason = planning.model_step(runner.home)
+            runner.say(reason)
+            if isinstance(step, planning.Retrain):
+                runner.say(retrain(runner, step.trigger))
+    except StorageError:
+        raise
+    except FxError as error:
+        problems.append(error)
+        # A file that cannot be read fails before any run that could tell of it.
+        if isinstance(error, SourceError):
+            incidents.note_failure(runner.home, error, f"A load could not start. {error}")
+    # These come last, so that a fault of their provider delays nothing else.
+    if runner.home.settings.extra and extra:
+        problems += load_extra(runner, first, last)
+    # Even with nothing new, since only a delivery finds a table that was edited or dropped.
+    if runner.home.settings.publish_url and runner.home.health().newest:
+        problems += deliver(runner)
+    return problems
+
+
+def deliver(runner: Runner) -> list[FxError]:
+    try:
+        runner.deliver()
+    except StorageError:
+        raise
+    except FxError as error:
+        return [error]
+    return []

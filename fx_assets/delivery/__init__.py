@@ -1,0 +1,1 @@
+"""Keeping tables in the user's Postgres equal to those of fx.duckdb."""

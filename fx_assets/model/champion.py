@@ -1,0 +1,204 @@
+"""The champion at work: following its alias, forecasting with it, and checking it for drift."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import pandas as pd
+
+from fx_assets.alerts import notices
+from fx_assets.alerts.notices import Kind
+from fx_assets.errors import FxError
+from fx_assets.home import Home
+from fx_assets.model import calibration, drift, drift_report, forecast_tables, outcomes, standby
+from fx_assets.model.drift_report import ProductionModel, Report
+from fx_assets.model.policy import retraining_due
+from fx_assets.model.registry import Attempt, attempts
+from fx_assets.model.registry.alias import model_name
+from fx_assets.model.registry.serving import Serving, ServingCache
+from fx_assets.model.returns import Returns
+from fx_assets.warehouse.sql import Connection
+
+# How far back the stored forecasts are read for the picture of the bands.
+PICTURED = timedelta(days=366)
+SHOCKS_NAMED = 5
+# A report is current if it has the warehouse's count of changes, which is never negative.
+NEVER_CURRENT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """What the forecasts and the drift report of one run rest on."""
+
+    # How often the rates or the champion had changed.
+    inputs: int
+    rates: pd.DataFrame
+    champion: Serving | None
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    # The rows of fx_forecasts for the next fixing, each with the `rate` that it starts from.
+    newest: pd.DataFrame
+    # For the picture.
+    recent: pd.DataFrame
+    rates: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    report: Report
+    # None without a champion.
+    watched: drift.Drift | None
+    # These two cover the recent fixings, whichever version forecast them.
+    band_records: list[calibration.BandRecord]
+    shocks: tuple[drift.Shock, ...]
+
+
+def _cache(home: Home) -> ServingCache:
+    return ServingCache(home.settings.registry_folder, home.settings.base, home.settings.mlflow_uri)
+
+
+def follow_alias(home: Home) -> Attempt | None:
+    """Record and tell what others have done to the alias. Returns the newest decision."""
+    known = _cache(home).read()
+    last = known.facts.last_decision if known else _follow_in_mlflow(home)
+    if last and last.trigger == attempts.BY_HAND:
+        _tell_change(home, f"{model_name(home.settings.base)}: {last.reason}", last.run_id)
+    return last
+
+
+def _follow_in_mlflow(home: Home) -> Attempt | None:
+    registry, before = home.registry(), drift_report.last_report(home.health())
+    with home.warehouse.reading() as con:
+        as_of = forecast_tables.newest_fixing(con, registry.base)
+    if as_of:
+        registry.follow_alias(as_of)
+    last = registry.last_decision()
+    if not last and before and before.production_model and not registry.production_id():
+        text = (
+            f"MLflow no longer has {registry.name}, whose version "
+            f"{before.production_model.version} was in production. A first model will be trained."
+        )
+        _tell_change(home, text, f"{registry.name} {before.production_id}")
+    return last
+
+
+def _tell_change(home: Home, text: str, once: str) -> None:
+    with home.warehouse.writing() as con:
+        notices.add(con, Kind.MODEL_CHANGED, text, once=once)
+
+
+@contextmanager
+def working(home: Home) -> Iterator[Basis]:
+    """Read the basis for `forecast` and `inspect`, and at the end publish what they stored."""
+    # The count is noted before the registry is asked, so that a change meanwhile outdates it.
+    with home.warehouse.reading() as con:
+        inputs, rates = (
+            forecast_tables.model_inputs(con),
+            forecast_tables.model_rates(con, home.settings.base),
+        )
+    try:
+        yield Basis(inputs, rates, _champion(home))
+    except FxError:
+        home.warehouse.publish()
+        raise
+    home.warehouse.publish()
+
+
+def _champion(home: Home) -> Serving | None:
+    """A champion that cannot be used also replaces the report, so that `status` says why."""
+    cache = _cache(home)
+    if known := cache.read():
+        return known
+    digest = cache.digest()
+    try:
+        serving = home.registry().serving()
+    except attempts.UnusableModelError as error:
+        if report := drift_report.last_report(home.health()):
+            failed = report.model_copy(update={"production_model": None, "summary": str(error)})
+            with home.warehouse.writing() as con:
+                forecast_tables.store_report(
+                    con, home.settings.base, NEVER_CURRENT, failed.model_dump_json()
+                )
+        raise
+    # A move of the alias that is not on record yet must still be followed in MLflow.
+    if serving and serving.facts.is_on_record:
+        cache.write(serving, digest)
+    return serving
+
+
+def forecast(home: Home, basis: Basis) -> Bands | None:
+    """Forecast each new fixing, and redo the forecast that is still open. None without a model."""
+    base, rates = home.settings.base, basis.rates
+    if basis.champion is None or rates.empty:
+        return None
+    champion, as_of = basis.champion.facts, rates.index[-1].date()
+    with home.warehouse.reading() as con:
+        first = forecast_tables.first_without_forecast(con, base, champion.since)
+    # Days that the champion was trained on get no forecast, as they would make it look too good.
+    since = min(max(first or as_of, champion.trained_to), as_of)
+    new = standby.forecast(basis.champion.weights, rates, since)
+    with home.warehouse.writing() as con:
+        forecast_tables.add(con, new.assign(base=base, model_version=champion.version), base)
+        recent = forecast_tables.made(con, base, as_of - PICTURED)
+    newest = recent[recent["as_of"] == pd.Timestamp(as_of)]
+    return Bands(newest.assign(rate=newest["currency"].map(rates.iloc[-1])), recent, rates)
+
+
+def inspect(home: Home, basis: Basis) -> Inspection:
+    """Make and store the drift report, and tell of new alarms and shocks."""
+    base, rates = home.settings.base, basis.rates
+    champion = basis.champion.facts if basis.champion else None
+    with home.warehouse.reading() as con:
+        recent = outcomes.recent(con, base, calibration.RECENT_FIXINGS)
+        made = forecast_tables.made(con, base, champion.since if champion else date.max)
+    watched, production, served = None, None, True
+    if champion:
+        own = made[made["model_version"] == champion.version]
+        watched = drift.watch(rates, own, champion.since)
+        production = ProductionModel(
+            name=model_name(base), version=champion.version, since=champion.since
+        )
+        served = _has_forecast(rates, own)
+    last = champion.last_decision if champion else home.registry().last_decision()
+    situation = drift.situation(rates, watched, attempts.counted_day(last))
+    departure = drift_report.departure(home.health(), base, situation.as_of)
+    report = Report(
+        production_model=production,
+        situation=situation,
+        levels=watched.levels if watched else {},
+        summary=" ".join(filter(None, [departure, retraining_due(situation).reason])),
+        production_id=champion.production_id if champion else "",
+    )
+    with home.warehouse.writing() as con:
+        # A current report tells the planner that the forecasts are done, so it must wait for them.
+        inputs = basis.inputs if served else NEVER_CURRENT
+        forecast_tables.store_report(con, base, inputs, report.model_dump_json())
+        if watched:
+            _tell_alarms(con, base, watched, situation.last_attempt)
+            _tell_shocks(con, base, watched)
+    shocks = drift.shocks(recent.rename(columns={"target_day": "day"}))
+    return Inspection(report, watched, calibration.by_currency(recent), shocks)
+
+
+def _has_forecast(rates: pd.DataFrame, made: pd.DataFrame) -> bool:
+    """Whether the newest fixing has its forecast, or needs none as no currency is warmed up."""
+    return made["as_of"].max() == rates.index.max() or not Returns(rates).ready[-1:].any()
+
+
+def _tell_alarms(con: Connection, base: str, watched: drift.Drift, answered: date | None) -> None:
+    """All the alarms since the last attempt are told as one incident."""
+    if alarms := [alarm for alarm in watched.alarms if not answered or alarm.day > answered]:
+        text = f"Drift in {base}: {alarms[-1].signal}, on {alarms[-1].day}."
+        notices.add(con, Kind.DRIFT, text, once=f"{base} {alarms[0].day}")
+
+
+def _tell_shocks(con: Connection, base: str, watched: drift.Drift) -> None:
+    told = notices.last_key(con, Kind.SHOCK, base)
+    if shocks := [shock for shock in watched.shocks if f"{base} {shock.day}" > told]:
+        named = "; ".join(map(str, shocks[-SHOCKS_NAMED:]))
+        more = f"; and {len(shocks) - SHOCKS_NAMED} earlier" if len(shocks) > SHOCKS_NAMED else ""
+        text = f"Shock against {base}: {named}{more}."
+        notices.add(con, Kind.SHOCK, text, once=f"{base} {shocks[-1].day}")

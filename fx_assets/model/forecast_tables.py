@@ -1,0 +1,90 @@
+"""The model's tables: the training set, the forecasts and the drift report."""
+
+from datetime import date
+
+import pandas as pd
+
+from fx_assets.errors import UsageError
+from fx_assets.model import cross
+from fx_assets.model.returns import NO_FIXINGS
+from fx_assets.rates import no_fixings
+from fx_assets.warehouse import views
+from fx_assets.warehouse.sql import Connection, frame, mark_for_publication, stage, value
+
+
+def rates_per(con: Connection, base: str) -> pd.DataFrame:
+    """as_of, currency and rate in units per base, for every other currency."""
+    rebased = views.rebased(base, "fx_rates")
+    query = f"SELECT as_of, currency, rate FROM {rebased} WHERE currency <> ?"
+    rates = frame(con, f"{query} ORDER BY as_of, currency", base)
+    if rates.empty and value(con, "SELECT count(*) FROM fx_rates"):
+        raise UsageError(f"No stored fixing has a rate for {base}, so it cannot be the base.")
+    return rates
+
+
+def model_rates(con: Connection, base: str) -> pd.DataFrame:
+    return for_model(con, rates_per(con, base))
+
+
+def for_model(con: Connection, rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `as_of, currency, rate` in the shape that the model reads."""
+    rates = cross.wide(rows)
+    rates.attrs[NO_FIXINGS] = no_fixings.days(con)
+    return rates
+
+
+def newest_fixing(con: Connection, base: str) -> date | None:
+    newest: date | None = value(con, "SELECT max(as_of) FROM fx_rates WHERE currency = ?", base)
+    return newest
+
+
+def store_training_set(con: Connection, rates: pd.DataFrame, base: str) -> None:
+    stage(con, "training_set", rates.assign(base=base))
+    con.execute("DELETE FROM training_set WHERE base = ?", [base])
+    con.execute("INSERT INTO training_set FROM incoming")
+
+
+def training_set(con: Connection, base: str) -> pd.DataFrame:
+    return frame(con, "SELECT as_of, currency, rate FROM training_set WHERE base = ?", base)
+
+
+def first_without_forecast(con: Connection, base: str, champion_since: date) -> date | None:
+    """The first fixing that lacks a forecast: after the last one, or in the champion's time."""
+    first: date | None = value(
+        con,
+        """WITH made AS (SELECT DISTINCT as_of FROM fx_forecasts WHERE base = $1)
+        SELECT min(as_of) FROM fx_rates ANTI JOIN made USING (as_of)
+        WHERE currency = $1 AND as_of >= least($2, (SELECT max(as_of) FROM made))""",
+        base,
+        champion_since,
+    )
+    return first
+
+
+def add(con: Connection, forecasts: pd.DataFrame, base: str) -> None:
+    """Store the new forecasts. Only the one from the newest fixing, which is open, is replaced."""
+    stage(con, "fx_forecasts", forecasts)
+    open_rows = "base = $1 AND as_of = $2 AND $2 IN (SELECT as_of FROM incoming)"
+    outdated = f"EXISTS (FROM fx_forecasts WHERE {open_rows} EXCEPT FROM incoming)"
+    con.execute(
+        f"DELETE FROM fx_forecasts WHERE {open_rows} AND {outdated}",
+        [base, newest_fixing(con, base)],
+    )
+    new = "FROM incoming ANTI JOIN fx_forecasts USING (base, as_of, currency)"
+    if value(con, f"INSERT INTO fx_forecasts {new}"):
+        mark_for_publication(con)
+
+
+def made(con: Connection, base: str, since: date) -> pd.DataFrame:
+    query = "FROM fx_forecasts WHERE base = ? AND as_of >= ? ORDER BY as_of, currency"
+    return frame(con, query, base, since)
+
+
+def model_inputs(con: Connection) -> int:
+    return int(value(con, "SELECT model_inputs FROM meta"))
+
+
+def store_report(con: Connection, base: str, inputs: int, report: str) -> None:
+    con.execute("DELETE FROM drift_report WHERE base = ?", [base])
+    con.execute("INSERT INTO drift_report VALUES (?, ?, ?)", [base, inputs, report])
+    mark_for_publication(con)

@@ -1,0 +1,32 @@
+"""The model registry and the record of every attempt. Only this package imports MLflow."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+# MLflow is configured through the environment alone, in part on import. A user's own value wins.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+# The default of seven retries with backoff spends four minutes on a server that is down.
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "5")
+# A pooled connection would go on using a store that has been deleted or restored from a backup.
+os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
+
+from fx_assets.model.registry.attempts import Attempt
+
+if TYPE_CHECKING:
+    from fx_assets.model.registry.client import Champion, Registry
+
+__all__ = ["Attempt", "Champion", "Registry"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that alias.py can be used without MLflow.
+    if name in __all__:
+        from fx_assets.model.registry import client
+
+        return getattr(client, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,303 @@
+"""Champions, challengers and rollbacks, kept consistent whenever a process dies.
+
+The alias `production` is the truth, whoever moved it. Every write holds the home's lock. A run is
+RUNNING only under that lock and SCHEDULED while it waits for its verdict, so the next holder knows
+that a RUNNING one has lost its process. Moving the alias is the commit: a run announces it before
+(`moves_to`) and records its `decision` after.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run
+from mlflow.entities.model_registry import ModelVersion
+
+from fx_assets.errors import FxError
+from fx_assets.model.registry import attempts
+from fx_assets.model.registry.alias import PRODUCTION, model_name
+from fx_assets.model.registry.attempts import (
+    Attempt,
+    ForeignModelError,
+    LostModelError,
+    read_attempt,
+)
+from fx_assets.model.registry.journal import Journal, is_unfinished
+from fx_assets.model.registry.serving import WEIGHTS, ChampionFacts, Serving
+from fx_assets.model.registry.store import Store, unless_missing
+
+# scikit-learn and skops are imported where used: reading the history needs neither.
+if TYPE_CHECKING:
+    from fx_assets.model.estimator import RiskModel
+    from fx_assets.model.promotion import Verdict
+
+CHALLENGER = "challenger"
+# Every version that we register has this tag, so it also tells ours from anyone else's.
+SINCE = "since"
+
+
+@dataclass(frozen=True)
+class Champion:
+    version: int
+    model: "RiskModel"
+    # The data day on which the alias came to it.
+    since: date
+
+
+class Registry:
+    """One base currency's registered model. Methods that only read create nothing."""
+
+    def __init__(self, folder: Path, base: str, tracking_uri: str | None = None) -> None:
+        self.base, self.name = base.upper(), model_name(base)
+        self._store = Store(folder, tracking_uri)
+        self._journal = Journal(self._store, self.name)
+        self.uri = self._store.uri
+
+    def champion(self) -> Champion | None:
+        with self._store.plain_errors():
+            if (version := self._production()) is None:
+                return None
+            model, _ = self._load(version)
+            return Champion(int(version.version), model, date.fromisoformat(version.tags[SINCE]))
+
+    def serving(self) -> Serving | None:
+        """The champion as a file, which can be kept or handed to another process."""
+        with self._store.plain_errors():
+            if (version := self._production()) is None:
+                return None
+            model, weights = self._load(version)
+            facts = ChampionFacts(
+                production_id=_identity(version),
+                version=int(version.version),
+                since=date.fromisoformat(version.tags[SINCE]),
+                trained_to=model.trained_to,
+                run_id=str(version.run_id),
+                last_decision=self.last_decision(),
+            )
+            return Serving(facts, weights)
+
+    def production_id(self) -> str:
+        """What the alias points at, or an empty text."""
+        with self._store.plain_errors():
+            version = self._production()
+            return _identity(version) if version else ""
+
+    def model(self, version: int) -> "RiskModel":
+        with self._store.plain_errors():
+            with unless_missing():
+                return self._load(self._client.get_model_version(self.name, str(version)))[0]
+            raise LostModelError(
+                f"{self.name} version {version} has been deleted: run `fx-assets model train`."
+            )
+
+    def history(self) -> list[Attempt]:
+        """Every attempt and every other move of the alias, oldest first."""
+        with self._store.plain_errors():
+            runs = self._journal.runs()
+            if any(map(is_unfinished, runs)):
+                with self._writing():
+                    runs = self._journal.runs()
+            return [read_attempt(run) for run in runs]
+
+    def last_decision(self) -> Attempt | None:
+        decided = [attempt for attempt in self.history() if attempt.decision in attempts.DECIDED]
+        return decided[-1] if decided else None
+
+    def with_picture(self, attempt: Attempt) -> Attempt:
+        """The attempt with the picture of its contest, if it had one and that is still there."""
+        with self._store.plain_errors():
+            return replace(attempt, holdout_png=self._store.read(attempt.run_id, "holdout.png"))
+
+    def runs_page(self) -> str:
+        """The path of the list of attempts in MLflow's UI, whose start page does not show them."""
+        with self._store.plain_errors():
+            if (experiment := self._journal.experiment()) is None:
+                raise FxError("No attempt has been made yet: run `fx-assets sync`.")
+            return f"/#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning"
+
+    def add_challenger(
+        self, model: "RiskModel", rates: pd.DataFrame, trigger: str, parameters: dict[str, object]
+    ) -> Attempt:
+        from fx_assets.model.registry import packaging
+
+        as_of = rates.index[-1].date()
+        with TemporaryDirectory() as scratch:
+            folder = packaging.save(model, self.base, rates, Path(scratch))
+            with self._writing(create=True):
+                self.follow_alias(as_of)
+                self._abandon_waiting("A newer challenger took its place before it was judged.")
+                run = self._journal.open(as_of, trigger)
+                run_id = run.info.run_id
+                params = [Param(key, str(value)) for key, value in parameters.items()]
+                self._client.log_batch(run_id, params=params)
+                self._client.log_artifacts(run_id, str(folder), "model")
+                if self._aliases() is None:
+                    self._client.create_registered_model(self.name)
+                version = self._client.create_model_version(
+                    self.name, f"{run.info.artifact_uri}/model", run_id, {SINCE: str(as_of)}
+                ).version
+                self._journal.tag(run_id, {"challenger_version": version})
+                self._client.set_registered_model_alias(self.name, CHALLENGER, version)
+                self._client.update_run(run_id, "SCHEDULED")
+                return self._journal.read(run_id)
+
+    @contextmanager
+    def waiting_attempt(self, as_of: date) -> Iterator[Attempt | None]:
+        """The attempt that waits for its verdict. Nobody else can write until the block ends."""
+        with self._writing():
+            self.follow_alias(as_of)
+            yield next((a for a in self.history() if a.decision == attempts.PENDING), None)
+
+    def record_verdict(
+        self, attempt: Attempt, verdict: "Verdict", as_of: date, pictures: dict[str, bytes]
+    ) -> Attempt:
+        """Close the waiting attempt, and move `production` to its challenger if that has won."""
+        run_id, now = attempt.run_id, int(time.time() * 1000)
+        self._client.log_batch(run_id, [Metric(k, v, now, 0) for k, v in verdict.scores.items()])
+        met = self._production_number()
+        self._journal.tag(
+            run_id, {"reason": verdict.reason, "champion_version": met, "as_of": as_of}
+        )
+        with TemporaryDirectory() as scratch:
+            for name, png in pictures.items():
+                Path(scratch, name).write_bytes(png)
+            self._client.log_artifacts(run_id, scratch)
+        if verdict.promoted:
+            self._move_production(run_id, str(attempt.challenger_version), as_of)
+        return self._journal.close(run_id, attempts.PROMOTED if verdict.promoted else attempts.KEPT)
+
+    def follow_alias(self, as_of: date) -> None:
+        """If someone else has moved or removed the alias, record that, as of this data day."""
+        with self._writing():
+            last, version = self.last_decision(), self._production()
+            before = last.production_version if last else None
+            after = int(version.version) if version else None
+            if before == after:
+                return
+            what = f"moved to version {after}" if after else "removed, or its version deleted,"
+            reason = f"The alias `production` was {what} in MLflow."
+            reason += f" It was on version {before}." if before else ""
+            run_id = self._open_move(as_of, attempts.BY_HAND, before, after, reason)
+            if version and SINCE in version.tags:
+                self._client.set_model_version_tag(self.name, version.version, SINCE, str(as_of))
+            self._journal.close(run_id, attempts.MOVED if after else attempts.REMOVED)
+
+    def rollback(self, as_of: date) -> Attempt:
+        """Bring back the newest earlier champion that can still be loaded."""
+        with self._writing():
+            self.follow_alias(as_of)
+            current = self._production_number()
+            earlier = self._earlier_champion(current)
+            withdrawn = f"from version {current} " if current else ""
+            reason = f"Rolled back {withdrawn}to version {earlier} on request."
+            run_id = self._open_move(as_of, attempts.ROLLBACK, current, earlier, reason)
+            self._move_production(run_id, str(earlier), as_of)
+            return self._journal.close(run_id, attempts.ROLLED_BACK)
+
+    def _earlier_champion(self, current: int | None) -> int:
+        earlier = [v for v in attempts.succession(self.history()) if v != current]
+        for version in reversed(earlier):
+            with suppress(attempts.UnusableModelError):
+                self.model(version)
+                return version
+        if earlier:
+            raise FxError(
+                "No earlier production model can be loaded, so there is nothing to roll back to. "
+                "`fx-assets model train` makes a new one."
+            )
+        if current:
+            raise FxError(
+                f"Version {current} replaced no earlier model, so there is nothing to roll back to."
+            )
+        raise FxError("There is no production model to roll back. `fx-assets sync` trains one.")
+
+    @property
+    def _client(self) -> MlflowClient:
+        return self._store.client
+
+    @contextmanager
+    def _writing(self, *, create: bool = False) -> Iterator[None]:
+        """Hold the lock, having first finished whatever a dead process left."""
+        lock = nullcontext() if self._store.absent and not create else self._store.locked()
+        with self._store.plain_errors(), lock:
+            for run in filter(is_unfinished, self._journal.runs()):
+                self._recover(run)
+            yield
+
+    def _recover(self, run: Run) -> None:
+        run_id, tags = run.info.run_id, run.data.tags
+        if "decision" in tags:
+            self._journal.close(run_id, tags["decision"])
+        elif tags.get("moves_to") == str(self._production_number()):
+            rollback = tags["trigger"] == attempts.ROLLBACK
+            self._journal.close(run_id, attempts.ROLLED_BACK if rollback else attempts.PROMOTED)
+        elif run.info.status == "RUNNING":
+            self._journal.abandon(run_id, "Its process ended before it was complete.")
+
+    def _abandon_waiting(self, reason: str) -> None:
+        for run in self._journal.runs():
+            if run.info.status == "SCHEDULED":
+                self._journal.abandon(run.info.run_id, reason)
+
+    def _open_move(
+        self, as_of: date, trigger: str, before: int | None, after: int | None, reason: str
+    ) -> str:
+        # Otherwise a retraining run that is already under way would undo the move at once.
+        self._abandon_waiting("The alias `production` was moved before it was judged.")
+        run_id: str = self._journal.open(as_of, trigger).info.run_id
+        versions = {"challenger_version": after, "champion_version": before}
+        self._journal.tag(run_id, versions | {"reason": reason})
+        return run_id
+
+    def _move_production(self, run_id: str, version: str, as_of: date) -> None:
+        self._client.set_model_version_tag(self.name, version, SINCE, str(as_of))
+        self._journal.tag(run_id, {"moves_to": version})
+        self._client.set_registered_model_alias(self.name, PRODUCTION, version)
+
+    def _aliases(self) -> dict[str, str] | None:
+        """None if the model is not registered."""
+        with unless_missing():
+            return dict(self._client.get_registered_model(self.name).aliases)
+        return None
+
+    def _production_number(self) -> int | None:
+        version = None if self._store.absent else (self._aliases() or {}).get(PRODUCTION)
+        return int(version) if version else None
+
+    def _production(self) -> ModelVersion | None:
+        number = self._production_number()
+        return self._client.get_model_version(self.name, str(number)) if number else None
+
+    def _load(self, version: ModelVersion) -> tuple["RiskModel", bytes]:
+        from fx_assets.model.registry import model_file
+
+        label = f"{self.name} version {version.version}"
+        foreign = ForeignModelError(
+            f"{label} is not a model that fx-assets trained for {self.base}. Run "
+            "`fx-assets model rollback`, or move or remove the alias `production` in MLflow."
+        )
+        if SINCE not in version.tags:
+            raise foreign
+        stored = self._store.read(str(version.run_id), WEIGHTS) or b""
+        try:
+            model, base = model_file.parse(stored)
+        except model_file.UNREADABLE:
+            raise LostModelError(
+                f"The files of {label} are {'damaged' if stored else 'missing'} in MLflow. "
+                "Restore them, or run `fx-assets model rollback` or `fx-assets model train`."
+            ) from None
+        if base != self.base:
+            raise foreign
+        return model, stored
+
+
+def _identity(version: ModelVersion) -> str:
+    """The number alone would not do, because a new store counts from 1 again."""
+    return f"{version.version}@{version.creation_timestamp}"

@@ -1,0 +1,136 @@
+"""Where MLflow keeps things: the home's SQLite store, made safely and movable, or a server."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from sqlalchemy import NullPool, create_engine, event
+from sqlalchemy.exc import SQLAlchemyError
+
+from fx_assets.errors import FxError, UsageError
+from fx_assets.model.registry.alias import DATABASE
+
+# Every column in which MLflow keeps an absolute path of ours.
+PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
+
+
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    """Skip the rest of the block if MLflow answers that what it asks for does not exist."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+
+
+class Store:
+    def __init__(self, folder: Path, tracking_uri: str | None) -> None:
+        self._folder = folder.resolve()
+        self._database = self._folder / DATABASE
+        self._artifacts = (self._folder / "artifacts").as_uri()
+        self._lock = FileLock(self._folder / "registry.lock")
+        self.uri = tracking_uri or f"sqlite:///{self._database}"
+        scheme, _, rest = self.uri.partition(":///")
+        self._ours = scheme == "sqlite" and Path(rest).resolve() == self._database
+
+    @property
+    def absent(self) -> bool:
+        """Whether a reader can answer "nothing" without creating anything."""
+        return self._ours and not self._database.exists()
+
+    def artifact_location(self, experiment: str) -> str | None:
+        """None leaves it to a server. A bare database would choose ./mlruns."""
+        served = self.uri.startswith(("http:", "https:", "databricks"))
+        return None if served else f"{self._artifacts}/{experiment}"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._lock:
+            yield
+
+    @cached_property
+    def client(self) -> MlflowClient:
+        if self.absent:
+            with self.locked():
+                if self.absent:
+                    self._create()
+        if self._ours:
+            self._follow_move()
+        elif self.uri.startswith(DATABASE_SERVERS):
+            self._probe_database()
+        return MlflowClient(self.uri, self.uri)
+
+    def read(self, run_id: str, artifact: str) -> bytes | None:
+        """None if it is gone. It is listed first, as a failed download may also be an outage."""
+        with unless_missing(), TemporaryDirectory() as scratch:
+            listed = self.client.list_artifacts(run_id, artifact.rpartition("/")[0] or None)
+            if artifact in [file.path for file in listed]:
+                return Path(self.client.download_artifacts(run_id, artifact, scratch)).read_bytes()
+        return None
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        """MLflow's messages quote the URI with its password, so neither they nor it get out."""
+        try:
+            yield
+        except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+            if self._ours:
+                detail = str(error).partition("\n")[0].rstrip(".")
+                raise FxError(f"The MLflow store in {self._folder} failed: {detail}.") from error
+            scheme, separator, rest = self.uri.rpartition("://")
+            where = scheme + separator + re.split("[/?#]", rest.rpartition("@")[2])[0]
+            code = getattr(error, "error_code", "INTERNAL_ERROR")
+            what = "cannot be reached or used" if code == "INTERNAL_ERROR" else f"answered {code}"
+            raise FxError(f"MLflow at {where} {what}: check MLFLOW_TRACKING_URI.") from None
+
+    def _probe_database(self) -> None:
+        """Fail at once. MLflow would keep trying for minutes, and has no setting against it."""
+        try:
+            create_engine(self.uri, poolclass=NullPool).connect().close()
+        except ModuleNotFoundError as error:
+            raise UsageError(f"MLFLOW_TRACKING_URI needs {error.name}: install it.") from None
+
+    def _create(self) -> None:
+        """Build the schema aside and rename it: MLflow cannot resume migrations cut short."""
+        from mlflow.store.db.utils import _initialize_tables
+
+        draft = self._folder / "draft.db"
+        for leftover in self._folder.glob("draft.db*"):
+            leftover.unlink()
+        engine = create_engine(f"sqlite:///{draft}")
+        event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = OFF"))
+        _initialize_tables(engine)  # type: ignore[no-untyped-call]
+        engine.dispose()
+        draft.rename(self._database)
+
+    def _follow_move(self) -> None:
+        """Point a moved or copied store's absolute paths at its own artifacts."""
+        with closing(sqlite3.connect(self._database, timeout=30)) as db, db:
+            found = db.execute(
+                "SELECT name, artifact_location FROM experiments WHERE name GLOB 'fx_risk_*'"
+            ).fetchall()
+            for name, old in found:
+                new = self.artifact_location(name)
+                if old == new:
+                    continue
+                for table, column in PATH_COLUMNS:
+                    db.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column}, 1, length(:old)) = :old",
+                        {"old": old, "new": new},
+                    )

@@ -1,0 +1,46 @@
+"""A book from what a user has: a spreadsheet, a data frame or a mapping."""
+
+import math
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fx_assets.books import currencies
+from fx_assets.errors import UsageError, plain
+from fx_assets.portfolio.measures import Book
+from fx_assets.sheets import ledger
+from fx_assets.sheets.numbers import Mark
+
+
+def read(exposures: Any, decimal: Mark | None = None, worksheet: str | None = None) -> Book:
+    """The net units of each currency, in the order of their codes."""
+    if isinstance(exposures, str | PathLike):
+        return _net(ledger.read_holdings(Path(exposures).expanduser(), decimal, worksheet))
+    if isinstance(exposures, Mapping):
+        return _net(exposures.items())
+    import narwhals
+
+    frame = narwhals.from_native(exposures, eager_only=True, pass_through=True)
+    if not isinstance(frame, narwhals.DataFrame) or {"currency", "amount"} - set(frame.columns):
+        raise UsageError(
+            "The exposures must be a file, a mapping from currency to amount, "
+            "or a frame with the columns currency and amount."
+        )
+    return _net(zip(frame["currency"].to_list(), frame["amount"].to_list(), strict=True))
+
+
+def _net(lines: Iterable[tuple[Any, Any]]) -> Book:
+    amounts: dict[str, list[float]] = {}
+    for currency, amount in lines:
+        try:
+            code, units = currencies.parse(str(currency)), float(amount)
+        except (TypeError, ValueError) as error:
+            problem = f"'{plain(currency)}' and '{plain(amount)}' are not a currency and an amount."
+            raise UsageError(problem) from error
+        if not abs(units) < currencies.AMOUNT_LIMIT:
+            raise UsageError(f"The amount of {code}, {plain(amount)}, is missing or too large.")
+        amounts.setdefault(currencies.major(code), []).append(units / currencies.per_major(code))
+    if not amounts:
+        raise UsageError("The book has no positions.")
+    return {code: math.fsum(amounts[code]) for code in sorted(amounts)}

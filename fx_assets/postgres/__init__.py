@@ -1,1 +1,0 @@
-"""The user's Postgres. Its modules need the extra `postgres`, so they are imported late."""

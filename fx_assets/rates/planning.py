@@ -1,0 +1,114 @@
+"""What to do next. `sync` loops over this, and the sensors ask it."""
+
+from collections.abc import Set
+from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from fx_assets.delivery import digests
+from fx_assets.errors import FxError, SourceError
+from fx_assets.home import Home
+from fx_assets.model import drift_report
+from fx_assets.model.policy import Situation
+from fx_assets.rates import calendar, catch_up
+from fx_assets.rates.catch_up import LONG_LOAD, Load
+from fx_assets.rates.health import Health
+from fx_assets.rates.sources import choice
+from fx_assets.settings import Settings
+
+# Only a delivery finds an edit in Postgres, so one is made this often even if nothing is new.
+REDELIVER_AFTER = timedelta(hours=6)
+
+
+class Forecast(NamedTuple):
+    """Forecast the new fixings and check for drift."""
+
+    newest: date
+    # None while MLflow cannot be reached.
+    production_id: str | None
+
+
+class Retrain(NamedTuple):
+    trigger: str
+    situation: Situation
+
+
+def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
+    """The days that a source should have by now. A file that is a night behind is late."""
+    try:
+        first, last = choice.coverage(source, settings) or (calendar.FIRST_DAY, due)
+    except SourceError:
+        # The file cannot be read. The run that this leads to fails, and tells someone why.
+        first, last = calendar.FIRST_DAY, due
+    return max(first, calendar.FIRST_DAY), min(last, due) if source == "bundled" else due
+
+
+def unsettled(health: Health, span: calendar.Span, source: str) -> set[date]:
+    return catch_up.unsettled(health, span, partial(choice.best_source, source))
+
+
+def to_ask_now(health: Health, span: calendar.Span, source: str) -> set[date]:
+    """What `sync` asks for. Under `auto` it looks for corrections even if nothing is missing."""
+    days, end = unsettled(health, span, source), choice.bundled_end()
+    if source == "auto" and not any(day > end for day in days):
+        days.update(sorted(day for day in health.stored if end < day <= span[1])[-1:])
+    return days
+
+
+def to_retry(health: Health, span: calendar.Span, source: str) -> set[date]:
+    """What automation asks for: the days that are not settled, each when its next try is due."""
+    days = unsettled(health, span, source)
+    return {day for day in days if catch_up.next_try(health, day) <= health.now}
+
+
+def extra_loads(health: Health, ask: Set[date]) -> list[Load]:
+    """The extra currencies have no partitions, so one run does all that there is to do."""
+    days = ask or health.waiting
+    return [Load(min(days), max(days), fetch=bool(ask))] if days else []
+
+
+def loads(
+    health: Health, green: Set[date], span: calendar.Span, source: str, ask: Set[date]
+) -> list[Load]:
+    planned = catch_up.plan(health, green, span, ask)
+    return [part for load in planned for part in _apart_from_network(load, source)]
+
+
+def _apart_from_network(load: Load, source: str) -> list[Load]:
+    """The bundled years get their own run, so that a dead network cannot fail them."""
+    end = choice.bundled_end()
+    if source == "auto" and load.fetch and load.first + LONG_LOAD < end < load.last:
+        return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
+    return [load]
+
+
+def delivery_due(home: Home) -> str | None:
+    """A digest of what Postgres should be given, or None if it needs nothing."""
+    if not home.settings.publish_url or not (health := home.health()).newest:
+        return None
+    with home.warehouse.reading() as con:
+        contents = digests.contents(con, home.settings.publish_place)
+    last = health.delivery
+    if not last or not last.at or last.contents != contents:
+        return contents
+    return None if abs(calendar.utc() - last.at) < REDELIVER_AFTER else contents
+
+
+def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
+    """What the model needs next, and why. It raises if only MLflow could say, and does not."""
+    health = home.health()
+    if not health.newest:
+        return None, "No fixing is stored yet."
+    report = drift_report.current_report(health)
+    try:
+        production_id = drift_report.production_id(home.settings)
+    except FxError:
+        if report:
+            raise
+        # There is work to do. The run that this leads to fails, and tells someone why.
+        production_id = None
+    if not report or report.production_id != production_id:
+        reason = "The rates or the champion have changed since the last drift report."
+        return Forecast(health.newest, production_id), reason
+    trigger = report.decision.trigger
+    return Retrain(trigger, report.situation) if trigger else None, report.summary

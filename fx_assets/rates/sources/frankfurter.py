@@ -1,0 +1,111 @@
+"""Frankfurter's v2 API, which mirrors the quotes of the ECB and of Banca d'Italia."""
+
+import json
+import re
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from urllib.parse import urlsplit
+
+import pandas as pd
+
+from fx_assets.errors import SourceError, plain
+from fx_assets.rates import calendar
+from fx_assets.rates.providers import BDI, BDI_MIRROR, ECB, Provider
+from fx_assets.rates.selection import WITNESS, Selection
+from fx_assets.rates.sources.http import Client, Fault
+
+# About 8,000 rows: far inside the server's five-year limit, and little to lose to a timeout.
+CHUNK = timedelta(days=366)
+# The longest range that fits the five-year limit, even when a later try starts it a month earlier.
+LONGEST_CHUNK = timedelta(days=5 * 365 - 30)
+# With all 150 currencies a request covers two and a half years, and its reply takes 6 MB.
+CURRENCY_DAYS, ALL_CURRENCIES = 137_000, 150
+# Deep history is limited to about ten requests a minute. This many FX_RETRY_SECONDS make 6 seconds.
+PAUSE = 24
+
+
+@dataclass(frozen=True)
+class Frankfurter:
+    root: str = field(repr=False)
+    client: Client
+
+    def coverage(self) -> None:
+        return None
+
+    def fetch(self, first: date, last: date, tries: int = 0) -> Iterator[pd.DataFrame]:
+        while first <= last:
+            end = min(first + CHUNK - calendar.ONE_DAY, last)
+            if calendar.open_days(first, end):
+                yield self.request(ECB, (first, end), tries)
+            first = end + calendar.ONE_DAY
+
+    def request(
+        self, provider: Provider, span: calendar.Span, tries: int, codes: Collection[str] = ()
+    ) -> pd.DataFrame:
+        root = urlsplit(self.root)
+        url = root._replace(path=root.path.rstrip("/") + "/v2/rates").geturl()
+        # Its CDN may keep "not yet published" for a day, so each try asks a wider question.
+        start = max(span[0] - timedelta(days=tries % 30), calendar.FIRST_DAY)
+        # Without the provider the rate is a blend, and in any other base it is rounded.
+        query = {"providers": provider.name, "base": "EUR", "from": str(start), "to": str(span[1])}
+        narrowed = {"quotes": ",".join(sorted(codes))} if codes else {}
+        rows = self.client.get("Frankfurter", url, query | narrowed, parse)
+        # A day without a fixing is answered with earlier rates, under their own dates.
+        return rows[rows["as_of"].between(pd.Timestamp(span[0]), pd.Timestamp(span[1]))]
+
+
+class FrankfurterExtra:
+    """Banca d'Italia's quotes for some currencies, in few requests with pauses between them."""
+
+    def __init__(self, root: str, client: Client, selection: Selection) -> None:
+        self._server = Frankfurter(root, client)
+        self._codes = set() if selection.is_everything else {WITNESS, *selection.named}
+
+    def fetch(self, days: Collection[date], tries: int) -> Iterator[pd.DataFrame]:
+        length = timedelta(days=CURRENCY_DAYS // (len(self._codes) or ALL_CURRENCIES))
+        left = sorted(days)
+        while left:
+            chunk = [day for day in left if day < left[0] + min(length, LONGEST_CHUNK)]
+            rows = self._request((chunk[0], chunk[-1]), tries)
+            rows = rows[rows["currency"].isin(self._codes)] if self._codes else rows
+            yield rows.assign(source=BDI_MIRROR.name)
+            if left := left[len(chunk) :]:
+                time.sleep(PAUSE * self._server.client.retry_seconds)
+
+    def _request(self, span: calendar.Span, tries: int) -> pd.DataFrame:
+        """One code that the server does not know fails a whole request, so it is left out."""
+        while True:
+            try:
+                return self._server.request(BDI, span, tries, self._codes)
+            except SourceError as error:
+                refusal = re.search("HTTP 422.*invalid currency(.*)", str(error))
+                named = set(re.findall("[A-Z]{3}", refusal[1])) if refusal else set()
+                if not (unknown := named & self._codes - {WITNESS}):
+                    raise
+                self._codes -= unknown
+
+
+def parse(body: bytes) -> pd.DataFrame:
+    """A reply's rows, with each number kept as the text that was sent."""
+    try:
+        rows = json.loads(body, parse_float=str, parse_int=str, parse_constant=str)
+    except (ValueError, RecursionError):
+        kind = "a web page" if body.lstrip().startswith(b"<") else "cut-off or broken JSON"
+        raise Fault(f"sent {kind} instead of rates") from None
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise Fault("sent JSON that is not a list of rates", passing=False)
+    said = pd.DataFrame(
+        [[_text(row.get(key)) for key in ("date", "base", "quote", "rate")] for row in rows],
+        columns=["as_of", "base", "currency", "quote"],
+    )
+    days = pd.to_datetime(said["as_of"], format="%Y-%m-%d", errors="coerce")
+    if days.isna().any():
+        bad = said["as_of"][days.isna()].iloc[0]
+        raise Fault(f"sent a row dated '{plain(bad)}'", passing=False)
+    return said.assign(as_of=days, source="frankfurter")
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) and value.isascii() else json.dumps(value)

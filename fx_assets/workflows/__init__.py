@@ -1,1 +1,0 @@
-"""What to do next, and doing it: loading, health, alerts and training. No Dagster."""
