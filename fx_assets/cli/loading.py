@@ -1,7 +1,7 @@
 """The commands that run the rates jobs: dev, sync, check, accept and no-fixing."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from textwrap import indent
@@ -69,10 +69,7 @@ def sync(
     arguments.check_range(first, last)
     if offline and source not in (None, "bundled"):
         raise UsageError("--offline means --source bundled, so it takes no other source.")
-    from fx_assets.model import standby
-
-    settings = load_settings()
-    with nullcontext() if no_model else standby.started(settings), running(settings) as runner:
+    with running(load_settings()) as runner:
         from fx_assets.defs import commands
 
         source = "bundled" if offline else source

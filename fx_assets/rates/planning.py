@@ -3,13 +3,10 @@
 from collections.abc import Set
 from datetime import date, timedelta
 from functools import partial
-from typing import NamedTuple
 
 from fx_assets.delivery import digests
-from fx_assets.errors import FxError, SourceError
+from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.model import drift_report
-from fx_assets.model.policy import Situation
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
@@ -18,19 +15,6 @@ from fx_assets.settings import Settings
 
 # Only a delivery finds an edit in Postgres, so one is made this often even if nothing is new.
 REDELIVER_AFTER = timedelta(hours=6)
-
-
-class Forecast(NamedTuple):
-    """Forecast the new fixings and check for drift."""
-
-    newest: date
-    # None while MLflow cannot be reached.
-    production_id: str | None
-
-
-class Retrain(NamedTuple):
-    trigger: str
-    situation: Situation
 
 
 def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
@@ -92,23 +76,3 @@ def delivery_due(home: Home) -> str | None:
     if not last or not last.at or last.contents != contents:
         return contents
     return None if abs(calendar.utc() - last.at) < REDELIVER_AFTER else contents
-
-
-def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
-    """What the model needs next, and why. It raises if only MLflow could say, and does not."""
-    health = home.health()
-    if not health.newest:
-        return None, "No fixing is stored yet."
-    report = drift_report.current_report(health)
-    try:
-        production_id = drift_report.production_id(home.settings)
-    except FxError:
-        if report:
-            raise
-        # There is work to do. The run that this leads to fails, and tells someone why.
-        production_id = None
-    if not report or report.production_id != production_id:
-        reason = "The rates or the champion have changed since the last drift report."
-        return Forecast(health.newest, production_id), reason
-    trigger = report.decision.trigger
-    return Retrain(trigger, report.situation) if trigger else None, report.summary

@@ -5,13 +5,13 @@ from contextlib import suppress
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError
 from fx_assets.model import challenger, drift_report, forecast_tables
+from fx_assets.model.next_step import Forecast, model_step
 from fx_assets.model.registry.attempts import UnusableModelError
-from fx_assets.rates import planning
 
 
 def forecast(runner: Runner) -> drift_report.Report | None:
     """Bring the forecasts and the drift report up to date. None if no rates are stored."""
-    if isinstance(planning.model_step(runner.home)[0], planning.Forecast):
+    if isinstance(model_step(runner.home)[0], Forecast):
         runner.say("Forecasting and checking for drift")
         runner.forecast()
     return drift_report.current_report(runner.home.health())

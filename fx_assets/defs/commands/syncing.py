@@ -8,7 +8,7 @@ from fx_assets.defs.commands.model import forecast, retrain
 from fx_assets.defs.commands.rates import load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
-from fx_assets.rates import planning
+from fx_assets.model.next_step import Retrain, model_step
 
 
 def sync(
@@ -25,9 +25,9 @@ def sync(
     try:
         problems += load_rates(runner, first, last, source)
         if model and forecast(runner):
-            step, reason = planning.model_step(runner.home)
+            step, reason = model_step(runner.home)
             runner.say(reason)
-            if isinstance(step, planning.Retrain):
+            if isinstance(step, Retrain):
                 runner.say(retrain(runner, step.trigger))
     except StorageError:
         raise

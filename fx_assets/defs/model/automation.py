@@ -6,7 +6,7 @@ from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.sensors import back_off
 from fx_assets.errors import FxError, NeedsRepair
 from fx_assets.home import Home
-from fx_assets.rates import planning
+from fx_assets.model.next_step import Forecast, Retrain, model_step
 
 
 def forecast_sensor(
@@ -14,7 +14,7 @@ def forecast_sensor(
 ) -> dg.RunRequest | dg.SkipReason:
     """Follows a load, by whatever route, with forecasts and a new drift report."""
     step, reason = _next_step(home)
-    if not isinstance(step, planning.Forecast):
+    if not isinstance(step, Forecast):
         idle = dg.SkipReason(f"The next forecast follows a load or a change of champion. {reason}")
         return back_off(context, None) or idle
     return back_off(context, (home.settings.base, step)) or dg.RunRequest()
@@ -23,7 +23,7 @@ def forecast_sensor(
 def drift_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.RunRequest | dg.SkipReason:
     """Retrains when the drift report calls for it: on drift, on age, or without a model."""
     step, reason = _next_step(home)
-    if isinstance(step, planning.Forecast):
+    if isinstance(step, Forecast):
         return dg.SkipReason("Waiting for a drift report on the newest rates.")
     if step is None:
         return back_off(context, None) or dg.SkipReason(reason)
@@ -31,10 +31,10 @@ def drift_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.RunReque
     return back_off(context, (home.settings.base, step)) or request
 
 
-def _next_step(home: Home) -> tuple[planning.Forecast | planning.Retrain | None, str]:
+def _next_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
     """If MLflow is down and no forecast is due, the tick is skipped instead of failed."""
     try:
-        return planning.model_step(home)
+        return model_step(home)
     except NeedsRepair:
         raise
     except FxError as error:
