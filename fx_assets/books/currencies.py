@@ -48,21 +48,58 @@ LEGAL_PROVIDER = "EU"
 
 # Two capitals and a small letter, as in GBp. Such a code that is not listed below has no rate.
 MINOR_UNIT_CASE = "[A-Z]{2}[a-z]"
-# How exchanges and data vendors write pence, cents, agorot and fils.
+# How exchanges and data vendors write pence, cents, agorot and fils. One that differs from its
+# currency only in letter case, as USd does, is mostly a slip of the shift key. Only GBp is not.
 MINOR_UNITS = {
     minor: code
     for code, minors in {
-        "AUD": "AUd",
-        "BWP": "BWp",
-        "CAD": "CAd",
-        "EUR": "EUr EUX",
+        "EUR": "EUX",
         "GBP": "GBp GBx GBX",
-        "ILS": "ILa ILs ILA",
-        "KWD": "KWd KWf KWF",
-        "USD": "USc USd USx USX",
-        "ZAR": "ZAc ZAr ZAC ZAX",
+        "ILS": "ILa ILA",
+        "KWD": "KWf KWF",
+        "USD": "USc USx USX",
+        "ZAR": "ZAc ZAC ZAX",
     }.items()
     for minor in minors.split()
+}
+
+# The currencies that each sign beside an amount may stand for.
+SIGNS = {
+    sign: codes.split()
+    for signs, codes in {
+        "$": "ARS AUD BBD BMD BND BRL BSD BZD CAD CLP COP CUP CVE DOP FJD GYD HKD JMD KYD LRD MOP "
+        "MXN NAD NIO NZD SBD SGD SRD TOP TTD TWD USD UYU WST XCD ZWL",
+        "US$ U$": "USD",
+        "A$ AU$": "AUD",
+        "C$": "CAD NIO",
+        "CA$": "CAD",
+        "HK$": "HKD",
+        "MX$": "MXN",
+        "NT$": "TWD",
+        "NZ$": "NZD",
+        "R$": "BRL",
+        "S$ SG$": "SGD",
+        "€": "EUR",
+        "£": "GBP EGP FKP GIP LBP SHP SSP SYP",
+        "¥": "JPY CNY",
+        "JP¥ 円": "JPY",
+        "CN¥": "CNY",
+        "Fr. SFr.": "CHF",
+        "kr kr.": "DKK ISK NOK SEK",
+        "zł": "PLN",
+        "Kč": "CZK",
+        "Ft": "HUF",
+        "lei": "MDL RON",
+        "₹": "INR",
+        "₩": "KRW",
+        "₺": "TRY",
+        "₪": "ILS",
+        "₱": "PHP",
+        "฿": "THB",
+        "₽": "RUB",
+        "₴": "UAH",
+    }.items()
+    for sign in signs.split()
 }
 
 # From here on, an amount times a rate may not fit the 128 bits in which it is rounded.
@@ -70,16 +107,16 @@ AMOUNT_LIMIT = 10**18
 
 USUAL_DECIMALS = 2
 # ISO 4217's current list no longer has these.
-_WITHDRAWN_WITHOUT_DECIMALS = ("BEF", "ESP", "GRD", "ITL", "LUF", "PTE", "ROL", "TRL")
+_WITHDRAWN_WITHOUT_DECIMALS = "ADP BEF BYB BYR ESP GRD ITL LUF MGF PTE ROL TPE TRL"
 
 
 @cache
 def decimals() -> dict[str, int]:
-    """The decimals of the minor unit, for each current code and each that the ECB once quoted."""
+    """The decimals of the minor unit, for each current code and the withdrawn ones listed here."""
     from iso4217 import Currency
 
     current = {c.code: USUAL_DECIMALS if c.exponent is None else c.exponent for c in Currency}
-    withdrawn = dict.fromkeys(_WITHDRAWN_WITHOUT_DECIMALS, 0)
+    withdrawn = dict.fromkeys(_WITHDRAWN_WITHOUT_DECIMALS.split(), 0)
     return dict.fromkeys(LEGAL_RATES, USUAL_DECIMALS) | withdrawn | current
 
 
@@ -113,6 +150,11 @@ def parse(text: str) -> str:
             f"'{code}' is written like a minor unit; write {code.upper()} if it is none"
         )
     raise ValueError(f"'{plain(text)}' is not a three-letter currency code")
+
+
+def meanings(unit: str) -> list[str]:
+    """The spellings that a sign or code beside an amount may stand for. USD$ is a code."""
+    return SIGNS.get(unit) or [spelling(unit.removesuffix("$"))]
 
 
 def decimals_of(code: str) -> int:

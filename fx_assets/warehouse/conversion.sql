@@ -63,9 +63,11 @@ CREATE OR REPLACE MACRO _fx_scale(code) AS coalesce(
     (SELECT _scale FROM _fx_currencies WHERE _spelling = _fx_spelling(code)), $usual_scale
 );
 
--- A currency needs no fixing against itself.
-CREATE OR REPLACE MACRO _fx_one_if_same(code, other) AS
-    CASE WHEN _fx_spelling(code) = _fx_spelling(other) THEN 1 END;
+-- A currency needs no fixing against itself. A slip such as USd is no currency.
+CREATE OR REPLACE MACRO _fx_one_if_same(code, other) AS CASE
+    WHEN _fx_spelling(code) = _fx_spelling(other)
+        AND (_fx_spelling(code) = upper(trim(code)) OR trim(code) IN ($minor_units)) THEN 1
+END;
 
 CREATE OR REPLACE MACRO fx_convert(amount, from_currency, to_currency, day) AS
     amount::DOUBLE * coalesce(

@@ -43,6 +43,7 @@ def create(con: Connection) -> None:
         monthly=monthly("USD"),
         currencies=", ".join(map(_currency_row, [*currencies.decimals(), *currencies.MINOR_UNITS])),
         minor_unit_case=literal(currencies.MINOR_UNIT_CASE),
+        minor_units=", ".join(map(literal, currencies.MINOR_UNITS)),
         legal_provider=literal(currencies.LEGAL_PROVIDER),
         usual_scale=10**currencies.USUAL_DECIMALS,
         amount_limit=f"{currencies.AMOUNT_LIMIT:e}",

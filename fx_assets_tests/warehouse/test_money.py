@@ -30,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("history")
         ("4082 Gbp EUR 2023-11-22", "4690.34"),
         ("4082 ZAc ZAR 2023-11-22", "40.82"),
         ("4082 ILA ILS 2023-11-22", "40.82"),
-        ("4082 USd USD 2023-11-22", "40.82"),
+        ("4082 USc USD 2023-11-22", "40.82"),
         ("250 EUR GBp 2023-11-22", "21758"),
         ("1000000 HRK EUR 2022-12-31", "132687.59"),
         ("1000000 HRK EUR 2023-01-01", "132722.81"),
@@ -168,3 +168,24 @@ def test_a_column_of_decimals_gives_what_a_mixed_one_does(is_exact):
     if is_exact:
         with pytest.raises(UsageError, match="too large"):
             converted([Decimal("Infinity")])
+
+
+@pytest.mark.parametrize("slip", ["USd", "EUr", "CAd", "AUd", "ZAr", "ILs"])
+def test_a_slip_of_the_shift_key_has_no_rate_by_any_route(sql, fx, slip):
+    pairs = (slip, "SEK"), ("SEK", slip), (slip, slip)
+    calls = [
+        f"{macro}'{origin}', '{target}', '2024-03-14')"
+        for macro in ("fx_money(1, ", "fx_convert(1, ", "fx_quote(")
+        for origin, target in pairs
+    ]
+    assert sql(f"SELECT {', '.join(calls)}") == [(None,) * 9]
+    assert f"write {slip.upper()}" in fx(f"convert 1 {slip} SEK", code=2).err
+    if slip == "USd":
+        frame = pd.DataFrame({"amount": [1], "currency": slip, "day": "2024-03-14"})
+        assert fx_assets.convert(frame, to="SEK").isna().all()
+
+
+def test_a_withdrawn_currency_is_rounded_to_its_own_decimals(sql, fx):
+    calls = (f"fx_money(10.555, '{code}', '{code}', NULL)" for code in ("BYR", "MGF", "ZMK"))
+    assert sql(f"SELECT {', '.join(calls)}") == [(11, 11, Decimal("10.56"))]
+    assert "= 11 BYR" in fx("convert 10.555 BYR BYR").out
