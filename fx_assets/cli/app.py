@@ -7,7 +7,7 @@ import sys
 import typer
 
 from fx_assets import interrupts
-from fx_assets.cli import books, loading, model, reading, risk, status
+from fx_assets.cli import books, convert_file, loading, model, reading, risk, status
 from fx_assets.cli.output import say
 from fx_assets.errors import FxError
 
@@ -23,7 +23,7 @@ for command in (loading.dev, loading.sync, loading.check, status.status, loading
 app.command()(loading.no_fixing)
 # So that a negative amount is not taken for an option.
 app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
-app.command()(books.convert_file)
+app.command()(convert_file.convert_file)
 app.command()(books.close)
 app.command()(reading.export)
 app.command()(reading.forecast)

@@ -7,9 +7,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from fx_assets.books import currencies, periods
-from fx_assets.errors import UsageError
+from fx_assets.errors import UsageError, plain
 from fx_assets.rates.calendar import FIRST_DAY, parse_day
 from fx_assets.settings import currency_code, source_name
+from fx_assets.sheets.numbers import Mark, Side
 
 T = TypeVar("T")
 
@@ -23,6 +24,14 @@ def _parser(parse: Callable[[str], T], name: str) -> Callable[[str], T]:
 
     parser.__name__ = name
     return parser
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"'{plain(name)}' is not an encoding, such as cp1252 or utf-16") from None
+    return name
 
 
 day, code = _parser(parse_day, "day"), _parser(currency_code, "code")
@@ -41,6 +50,20 @@ Base = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="Port on 127.0.0.1.")]
+
+# How to read a user's file. They make up a `Layout`.
+Column = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column's name, or its number from 1.")
+]
+DecimalMark = Annotated[Mark | None, typer.Option(help="Settles an amount like 1,234.")]
+Negative = Annotated[Side | None, typer.Option(help="Which mark makes an amount negative.")]
+Worksheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        parser=_parser(_codec, "encoding"), metavar="NAME", help="Of a CSV file; default UTF-8."
+    ),
+]
 
 
 def check_range(first: date | None, last: date | None) -> None:

@@ -14,6 +14,7 @@ from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.settings import Settings, load_settings
 from fx_assets.sheets import target
+from fx_assets.sheets.layout import Layout
 from fx_assets.warehouse.published import reading
 
 if TYPE_CHECKING:
@@ -109,13 +110,20 @@ def backtest(
     out: Annotated[Path | None, typer.Option(help="Write the forecasts, .csv or .parquet.")] = None,
     exposures: Annotated[Path | None, typer.Option(help="Test this book's risk instead.")] = None,
     horizon: Annotated[int | None, typer.Option(help="For the book: 1 to 63 fixings.")] = None,
-    decimal: risk.DecimalMark = None,
-    sheet: risk.Worksheet = None,
+    amount: arguments.Column = None,
+    currency: arguments.Column = None,
+    decimal: arguments.DecimalMark = None,
+    negative: arguments.Negative = None,
+    sheet: arguments.Worksheet = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Score walk-forward forecasts, refitted each January."""
     arguments.check_range(first, last)
-    if not exposures and (horizon, decimal, sheet) != (None, None, None):
-        raise UsageError("--horizon, --decimal and --sheet need --exposures.")
+    layout = Layout({"amount": amount, "currency": currency}, decimal, negative, sheet, encoding)
+    if not exposures and horizon is not None:
+        raise UsageError("--horizon needs --exposures.")
+    if not exposures and any((amount, currency, decimal, negative, sheet, encoding)):
+        raise UsageError("The options for reading a file need --exposures.")
     if out:
         target.check(out, (".csv", ".parquet"))
         if exposures and out.exists() and out.samefile(exposures):
@@ -126,7 +134,7 @@ def backtest(
     if exposures:
         from fx_assets.portfolio.exposures import read
 
-        book, fixings = read(exposures, decimal, sheet), 1 if horizon is None else horizon
+        book, fixings = read(exposures, layout, say), 1 if horizon is None else horizon
         return risk.backtest_book(rates, book, base, fixings, (first, last), out)
     from fx_assets.model.backtest import backtest
 

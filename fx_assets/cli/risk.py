@@ -8,22 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fx_assets.books import export
-from fx_assets.cli import progress
+from fx_assets.cli import arguments, progress
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
-from fx_assets.sheets.numbers import Mark
+from fx_assets.sheets.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from fx_assets.portfolio.measures import Book
-
-DecimalMark = Annotated[
-    Mark | None, typer.Option(help="The file's decimal mark, if it does not show it.")
-]
-Worksheet = Annotated[str | None, typer.Option(help="The sheet of a workbook to read.")]
 
 
 def risk(
@@ -33,8 +28,12 @@ def risk(
     horizon: Annotated[str, typer.Option(metavar="N", help="1 to 63 fixings, or month-end.")] = "1",
     as_json: Json = False,
     out: Annotated[Path | None, typer.Option(help="Also write a page, as .html.")] = None,
-    decimal: DecimalMark = None,
-    sheet: Worksheet = None,
+    amount: arguments.Column = None,
+    currency: arguments.Column = None,
+    decimal: arguments.DecimalMark = None,
+    negative: arguments.Negative = None,
+    sheet: arguments.Worksheet = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Show how much a book of currencies may lose."""
     if out:
@@ -42,7 +41,8 @@ def risk(
     settings = load_settings()
     from fx_assets.portfolio import assessment, exposures, wording
 
-    book = exposures.read(file, decimal, sheet)
+    layout = Layout({"amount": amount, "currency": currency}, decimal, negative, sheet, encoding)
+    book = exposures.read(file, layout, say)
     result = assessment.assess(settings, book, int(horizon) if horizon.isdecimal() else horizon)
     for warning in result.warnings:
         say(warning)

@@ -1,7 +1,7 @@
 """A book from what a user has: a spreadsheet, a data frame or a mapping."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,18 @@ from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
 from fx_assets.portfolio.measures import Book
 from fx_assets.sheets import ledger
-from fx_assets.sheets.numbers import Mark
+from fx_assets.sheets.layout import Layout
 
 
-def read(exposures: Any, decimal: Mark | None = None, worksheet: str | None = None) -> Book:
-    """The net units of each currency, in the order of their codes."""
+def read(
+    exposures: Any, layout: Layout | None = None, say: Callable[[str], None] = lambda _: None
+) -> Book:
+    """The net units of each currency, in the order of their codes.
+
+    `say` is told which rows of a file were not counted, and why.
+    """
     if isinstance(exposures, str | PathLike):
-        return _net(ledger.read_holdings(Path(exposures).expanduser(), decimal, worksheet))
+        return _net(ledger.read_holdings(Path(exposures).expanduser(), layout or Layout()))
     if isinstance(exposures, Mapping):
         return _net(exposures.items())
     import narwhals

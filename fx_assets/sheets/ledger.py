@@ -12,7 +12,8 @@ from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
 from fx_assets.sheets import Unreadable, dates, numbers, reading
 from fx_assets.sheets.dates import Order
-from fx_assets.sheets.numbers import Mark
+from fx_assets.sheets.layout import Layout
+from fx_assets.sheets.numbers import Mark, Side
 from fx_assets.sheets.reading import Cell, Sheet, for_each, is_empty
 
 # What a column may be called if the user does not name it.
@@ -24,9 +25,6 @@ USUAL_NAMES = {
 # A spreadsheet saves a number from here on as 1.23457E+11, and the other digits are lost.
 ABBREVIATED_FROM = 10**11
 _TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\b", re.IGNORECASE)
-_SIGNS = {"€": "EUR", "¥": "JPY CNY", "£": "GBP EGP FKP GIP LBP SHP SSP SYP", "R$": "BRL"}
-_SIGNS |= {"₹": "INR", "₩": "KRW", "₺": "TRY", "₪": "ILS", "₱": "PHP", "฿": "THB", "₽": "RUB"}
-_PESOS_AND_REALS = "ARS BRL CLP COP CUP CVE DOP MOP MXN NIO TOP UYU WST"
 
 
 @dataclass(frozen=True)
@@ -52,18 +50,12 @@ class Ledger:
     mark: Mark | None
 
 
-def read(
-    path: Path,
-    columns: Mapping[str, str | None],
-    decimal: Mark | None = None,
-    order: Order | None = None,
-    worksheet: str | None = None,
-) -> Ledger:
-    """`columns` maps amount, currency and perhaps day to the user's name for it, or to None."""
-    wanted = {role: (_name(name),) if name else USUAL_NAMES[role] for role, name in columns.items()}
+def read(path: Path, roles: Sequence[str], layout: Layout) -> Ledger:
+    names = {role: layout.columns.get(role) for role in roles}
+    wanted = {role: (_name(name),) if name else USUAL_NAMES[role] for role, name in names.items()}
     try:
-        sheet = reading.read(path, lambda row: not _absent(wanted, row), worksheet)
-        return _read_lines(sheet, _find_columns(sheet, wanted), decimal, order)
+        sheet = reading.read(path, lambda row: not _absent(wanted, row), layout)
+        return _read_lines(sheet, _find_columns(sheet, wanted), layout)
     except reading.NoHeader as error:
         raise UsageError(f"The file {path} {_why_no_header(wanted, error.rows)}.") from None
     except Unreadable as error:
@@ -72,11 +64,9 @@ def read(
         raise UsageError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def read_holdings(
-    path: Path, decimal: Mark | None = None, worksheet: str | None = None
-) -> list[tuple[str, Decimal]]:
+def read_holdings(path: Path, layout: Layout) -> list[tuple[str, Decimal]]:
     """Each line of a file of `currency, amount`. A bad line is an error."""
-    ledger = read(path, {"currency": None, "amount": None}, decimal, worksheet=worksheet)
+    ledger = read(path, ("currency", "amount"), layout)
     for row, problem in ledger.problems.items():
         raise UsageError(f"Line {ledger.sheet.lines[row]} of {path}: {problem}")
     return [
@@ -133,13 +123,11 @@ def _has_dates(cells: Sequence[Cell]) -> bool:
     return any(any(way.values()) for way in dates.readings(map(str, cells[:100])))
 
 
-def _read_lines(
-    sheet: Sheet, at: Mapping[str, int], decimal: Mark | None, order: Order | None
-) -> Ledger:
+def _read_lines(sheet: Sheet, at: Mapping[str, int], layout: Layout) -> Ledger:
     cells = {role: sheet.columns[n] for role, n in at.items()}
     codes = _currencies(cells["currency"])
-    days = _days(cells["day"], sheet.lines, order) if "day" in at else [None] * len(codes)
-    amounts, mark = _amounts(cells["amount"], codes, sheet.lines, decimal)
+    days = _days(cells["day"], sheet.lines, layout.order) if "day" in at else [None] * len(codes)
+    amounts, mark = _amounts(cells["amount"], codes, sheet.lines, layout)
     columns: tuple[list[Any], list[Any], list[Any]] = amounts, codes, days
     unread = {row for row, line in enumerate(sheet.lines) if line in sheet.overlong}
     for column in columns:
@@ -219,11 +207,13 @@ def _day_as_text(cell: Cell) -> str:
 
 
 def _amounts(
-    cells: Sequence[Cell], codes: Sequence[str | Problem], lines: Sequence[int], mark: Mark | None
+    cells: Sequence[Cell], codes: Sequence[str | Problem], lines: Sequence[int], layout: Layout
 ) -> tuple[list[Decimal | Problem], Mark | None]:
-    mark = mark or _decimal_mark(cells, lines)
+    mark = layout.decimal or _decimal_mark(cells, lines)
     used = mark or Mark.point
-    return [_amount(cell, used, code) for cell, code in zip(cells, codes, strict=True)], mark
+    return [
+        _amount(cell, used, layout.negative, code) for cell, code in zip(cells, codes, strict=True)
+    ], mark
 
 
 def _decimal_mark(cells: Sequence[Cell], lines: Sequence[int]) -> Mark | None:
@@ -252,14 +242,18 @@ def _decimal_mark(cells: Sequence[Cell], lines: Sequence[int]) -> Mark | None:
     return next(iter(telling), None)
 
 
-def _amount(cell: Cell, mark: Mark, code: str | Problem) -> Decimal | Problem:
+def _amount(
+    cell: Cell, mark: Mark, negative: Side | None, code: str | Problem
+) -> Decimal | Problem:
     text = cell if type(cell) is str else str(cell) if type(cell) in (float, int) else ""
     if (mark is Mark.point or text is not cell) and numbers.is_plain(text):
         return Decimal(text)
     if is_empty(cell):
         return Problem("The amount is empty.")
     written = numbers.amount(cell) if isinstance(cell, str) else None
-    value = written.value(mark) if written else None
+    if written and written.side and not negative:
+        raise Unreadable("has CR or DR beside its amounts; say which is negative with --negative")
+    value = written.value(mark, negative) if written else None
     if type(cell) in (float, int, Decimal):
         value = Decimal(str(cell))
     if value is None or value.is_nan():
@@ -268,16 +262,11 @@ def _amount(cell: Cell, mark: Mark, code: str | Problem) -> Decimal | Problem:
         return Problem(f"'{plain(cell)}' is too large to be exact.")
     if written and abs(value) >= ABBREVIATED_FROM and int(value.as_tuple().exponent) > 0:
         return Problem(f"'{plain(cell)}' was saved without all its digits.")
-    if written and written.unit and isinstance(code, str) and not _fits(written.unit, code):
+    if (
+        written
+        and written.unit
+        and isinstance(code, str)
+        and code not in currencies.meanings(written.unit)
+    ):
         return Problem(f"The amount has another currency beside it than {code}.")
     return value
-
-
-def _fits(unit: str, code: str) -> bool:
-    if unit in _SIGNS:
-        return code in _SIGNS[unit].split()
-    if unit == "$":
-        return code.endswith("D") or code in _PESOS_AND_REALS.split()
-    if unit.endswith("$"):
-        return code.startswith(unit[:-1])
-    return currencies.spelling(unit) == code

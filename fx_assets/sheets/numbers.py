@@ -6,12 +6,21 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from fx_assets.books.currencies import SIGNS
+
 
 class Mark(StrEnum):
     """What stands before the decimals."""
 
     point = "point"
     comma = "comma"
+
+
+class Side(StrEnum):
+    """The marks of credit and debit beside an amount."""
+
+    cr = "cr"
+    dr = "dr"
 
 
 def _pattern(point: str, group: str) -> re.Pattern[str]:
@@ -39,25 +48,31 @@ def digits(cell: str, mark: Mark) -> str | None:
 
 
 class Amount(NamedTuple):
-    """A cell taken apart: its sign, its figure, and any currency sign or code beside it."""
+    """A cell taken apart: its minus, its figure, any currency sign or code, and any CR or DR."""
 
-    negative: bool
+    minus: bool
     figure: str
     unit: str
+    side: Side | None
 
-    def value(self, mark: Mark) -> Decimal | None:
+    def value(self, mark: Mark, negative: Side | None = None) -> Decimal | None:
         number = digits(self.figure, mark)
-        return Decimal("-" * self.negative + number) if number else None
+        if not number:
+            return None
+        is_negative = self.side is negative if self.side else self.minus
+        return Decimal(f"-{number}" if is_negative else number)
 
 
-_UNIT = r"[A-Za-z]{3}|[A-Z]{0,2}\$|[€£¥₹₩₺₪₱฿₽]"
+_UNIT = "|".join([r"[A-Za-z]{3}|[A-Z]{1,3}\$", *map(re.escape, SIGNS)])
+_SIDE = r"(?i:[CD]R)\.?"
 _AMOUNT = re.compile(
-    rf"""(?P<a>[-+(]?) \s* (?P<before>{_UNIT})? \s* (?P<b>[-+(]?) \s*
+    rf"""(?P<leading>{_SIDE})?? \s* (?P<a>[-+(]?) \s* (?P<before>{_UNIT})? \s* (?P<b>[-+(]?) \s*
     (?P<figure>[.,]?\d(?:[\d.,'\s\u2019]*\d)?[.,]?(?:[eE][-+]?\d+)?)
-    \s* (?P<c>[-)]?) \s* (?P<after>{_UNIT})? \s* (?P<d>[-)]?)""",
+    \s* (?P<c>[-)]?) \s* (?P<after>{_UNIT})? \s* (?P<d>[-)]?) \s* (?P<trailing>{_SIDE})?""",
     re.VERBOSE,
 )
-_SIGNS = {"": False, "+": False, "-": True, "()": True}
+_NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2014]{1,2}")
+_IS_MINUS = {"": False, "+": False, "-": True, "()": True}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\uff08\uff09\uffe5", "---.,()¥")
 _LONGEST_AMOUNT = 100
 # Which digit stands where changes nothing about how a number is read, except for a leading zero.
@@ -75,11 +90,17 @@ def one_of_each_shape(cells: Iterable[str]) -> list[str]:
 
 
 def amount(cell: str) -> Amount | None:
-    """A negative amount has a minus before or after it, or stands in brackets."""
-    text = " ".join(cell.translate(_TYPOGRAPHY).split())
-    found = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST_AMOUNT else None
-    if not found or (found["before"] and found["after"]):
+    """A minus stands before or after the figure, or is a pair of brackets.
+
+    A dash straight after the decimal mark is no minus: 1.250,- has no cents.
+    """
+    text = _NO_CENTS.sub("", " ".join(cell.translate(_TYPOGRAPHY).split()))
+    found = _AMOUNT.fullmatch(text) if len(cell) <= _LONGEST_AMOUNT else None
+    if not found:
         return None
-    negative = _SIGNS.get("".join(found.group("a", "b", "c", "d")))
-    unit = found["before"] or found["after"] or ""
-    return None if negative is None else Amount(negative, found["figure"], unit)
+    signs = "".join(found.group("a", "b", "c", "d"))
+    units = [unit for unit in found.group("before", "after") if unit]
+    sides = [Side(side[:2].lower()) for side in found.group("leading", "trailing") if side]
+    if signs not in _IS_MINUS or len(units) > 1 or len(sides) + bool(signs) > 1:
+        return None
+    return Amount(_IS_MINUS[signs], found["figure"], "".join(units), sides[0] if sides else None)

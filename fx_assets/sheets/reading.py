@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from fx_assets.errors import plain
 from fx_assets.sheets import Unreadable, delimited
+from fx_assets.sheets.layout import ENDINGS, Layout
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-ENDINGS = (".csv", ".xlsx", ".parquet")
 # About as many as a worksheet holds.
 ROW_LIMIT = 1_000_000
 # Cells are held in memory, at up to 100 bytes each.
@@ -51,16 +51,16 @@ class Sheet:
     arrow: "pa.Table | None" = field(default=None, repr=False)
 
 
-def read(path: Path, is_header: IsHeader, worksheet: str | None = None) -> Sheet:
+def read(path: Path, is_header: IsHeader, layout: Layout) -> Sheet:
     if path.stat().st_size > SIZE_LIMIT:
         raise Unreadable(f"is larger than the limit of {SIZE_LIMIT >> 20} MB")
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":
-            return _read_workbook(path, is_header, worksheet)
+            return _read_workbook(path, is_header, layout.worksheet)
         case ".parquet":
             return _read_parquet(path, is_header)
         case ".csv" | ".tsv" | ".txt":
-            return _read_csv(path, is_header)
+            return _read_csv(path, is_header, layout.encoding)
     raise Unreadable(f"must end in {' or '.join(ENDINGS)}; save it as one of those")
 
 
@@ -71,12 +71,12 @@ def _check_size(rows: int, columns: int) -> None:
         raise Unreadable(f"has more than the limit of {CELL_LIMIT:,} cells; split it")
 
 
-def _read_csv(path: Path, is_header: IsHeader) -> Sheet:
+def _read_csv(path: Path, is_header: IsHeader, encoding: str | None) -> Sheet:
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = path.read_bytes().decode(encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Unreadable(f"is not UTF-8 (line {line}); save it as 'CSV UTF-8' or XLSX") from None
+        raise Unreadable(f"is not UTF-8 (line {line}); name its --encoding") from None
     _check_size(text.count("\n") - delimited.TITLE_ROWS, 1)
     if not (found := delimited.find(text, is_header)):
         raise NoHeader([row for _, _, row in delimited.first_rows(text)])

@@ -10,6 +10,7 @@ import pytest
 from fx_assets.errors import UsageError
 from fx_assets.sheets import ledger, numbers, reading
 from fx_assets.sheets.dates import Order
+from fx_assets.sheets.layout import Layout
 from fx_assets.sheets.numbers import Mark
 
 ROLES = {"amount": None, "currency": None, "day": None}
@@ -37,7 +38,7 @@ def workbook(path, **sheets):
 def read(tmp_path):
     def from_text(text, columns=ROLES, **options):
         (path := tmp_path / "in.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return ledger.read(path, columns, **options)
+        return ledger.read(path, list(ROLES), Layout(columns, **options))
 
     return from_text
 
@@ -84,7 +85,7 @@ def test_amounts_in_any_locale_come_back_exactly(read):
         ("3,#REF!,EUR,2024-03-13", "is not an amount"),
         ("3,1.2.3,EUR,2024-03-13", "is not an amount"),
         ("3,-(5),EUR,2024-03-13", "is not an amount"),
-        ("3,5 CR,EUR,2024-03-13", "is not an amount"),
+        ("3,-5 CR,EUR,2024-03-13", "is not an amount"),
         ("3,$5,EUR,2024-03-13", "another currency"),
         ("3,5 GBp,GBP,2024-03-13", "another currency"),
         ("3,1.23457E+11,IDR,2024-03-13", "without all its digits"),
@@ -139,32 +140,32 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
     rows = [["March"], [], [None, "Amount", "Currency", "Date"]]
     rows += [[None, 1234.5, "EUR", datetime(2024, 3, 13, 23, 59)], [None, "-20", "GBp", 45355]]
     path = workbook(tmp_path / "in.XLSX", Notes=[["Read me"]], March=rows)
-    assert lines(ledger.read(path, ROLES)) == EXPECTED
+    assert lines(ledger.read(path, ROLES, Layout())) == EXPECTED
     workbook(path, March=rows, April=rows[:-1])
     with pytest.raises(UsageError, match=r"several sheets \('March', 'April'\)"):
-        ledger.read(path, ROLES)
-    assert lines(ledger.read(path, ROLES, worksheet="april")) == EXPECTED[:1]
+        ledger.read(path, ROLES, Layout())
+    assert lines(ledger.read(path, ROLES, Layout(worksheet="april"))) == EXPECTED[:1]
 
 
 def test_parquet_numbers_count_as_they_print(tmp_path):
     table = pa.table({"amount": pa.array([0.1], pa.float32()), "currency": ["EUR"]})
     pq.write_table(table, tmp_path / "in.parquet")
-    assert ledger.read_holdings(tmp_path / "in.parquet") == [("EUR", Decimal("0.1"))]
+    assert ledger.read_holdings(tmp_path / "in.parquet", Layout()) == [("EUR", Decimal("0.1"))]
 
 
 @pytest.mark.parametrize("name", ["in.xlsx", "in.parquet", "in.pdf"])
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     (tmp_path / name).write_text(CLEAN)
     with pytest.raises(UsageError, match=r"is not an? |must end in"):
-        ledger.read(tmp_path / name, ROLES)
+        ledger.read(tmp_path / name, ROLES, Layout())
 
 
 def test_holdings_never_lose_a_line(tmp_path):
     (path := tmp_path / "in.csv").write_text("Currency;Amount\neur;(5,5)\nGBp;250\nSum;244,5\n")
-    assert ledger.read_holdings(path) == [("EUR", Decimal("-5.5")), ("GBp", 250)]
+    assert ledger.read_holdings(path, Layout()) == [("EUR", Decimal("-5.5")), ("GBp", 250)]
     path.write_text("currency,amount\nEUR,5\nJPY\n")
     with pytest.raises(UsageError, match=r"Line 3 of .*: The amount is empty"):
-        ledger.read_holdings(path)
+        ledger.read_holdings(path, Layout())
 
 
 @pytest.mark.parametrize("mark", Mark)
