@@ -4,15 +4,17 @@ import signal
 import socket
 import subprocess
 import sys
+import traceback
 from dataclasses import replace
 from datetime import date
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.model import pictures, promotion
-from fx_assets.model.contest import settle, submit
+from fx_assets.model.challenger import settle, submit
 from fx_assets.model.registry import Registry, alias, attempts
 from fx_assets_tests.model.markets import ecb
 
@@ -27,8 +29,8 @@ def rates(until):
 def attempt(registry, until, stretch=1.0):
     """Bands that are too wide make a champion that is sure to lose."""
 
-    def stretched(history):
-        model = train(history)
+    def stretched(history, no_fixings):
+        model = train(history, no_fixings)
         return replace(model, scale=model.scale * stretch)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -68,7 +70,7 @@ def python(script, *arguments, **options):
 import os, signal, sys
 from pathlib import Path
 from fx_assets.model.registry import Registry
-from fx_assets.model.contest import settle, submit
+from fx_assets.model.challenger import settle, submit
 from {__name__} import FIRST, LATER, rates
 registry = Registry(Path(sys.argv[1]), "USD", None)
 """
@@ -111,7 +113,7 @@ def weak_folder(weak_original, tmp_path):
 
 
 def test_the_workflow_imports_no_slow_library_until_it_runs():
-    script = "import sys, fx_assets.model.contest; print(*sys.modules)"
+    script = "import sys, fx_assets.model.challenger; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"mlflow", "sklearn", "matplotlib"} & set(imported)
 
@@ -136,6 +138,7 @@ def test_a_first_attempt_is_on_record(registry, folder):
     parameters = client(registry).get_run(entry.run_id).data.params
     assert (parameters["data_from"], parameters["data_to"]) == ("1999-01-04", "2004-01-02")
     assert len(parameters["data_hash"]) == 64
+    assert entry.package_version == version("fx-assets")
     files = {path.name for path in folder.rglob("*")}
     assert {"bands.png", "signals.png", "holdout.png", "model.skops"} <= files
     assert not [name for name in files if name.endswith((".pkl", ".pickle"))]
@@ -213,8 +216,8 @@ def test_an_alias_moved_by_hand_is_followed_and_recorded_once(weak_folder):
 
 
 def test_a_foreign_model_is_named_and_can_be_rolled_back(registry):
-    version = client(registry).create_model_version(registry.name, "file:///elsewhere").version
-    client(registry).set_registered_model_alias(registry.name, "production", version)
+    client(registry).create_model_version(registry.name, "file:///elsewhere")
+    client(registry).set_registered_model_alias(registry.name, "production", "2")
     for action in (registry.champion, lambda: submit(registry, rates(LATER), "manual")):
         with pytest.raises(FxError, match="version 2 is not a model that fx-assets trained"):
             action()
@@ -405,3 +408,21 @@ def test_an_unreachable_server_is_one_sentence_without_the_password(tmp_path):
         f"MLflow at http://{address} cannot be reached or used: check MLFLOW_TRACKING_URI."
     )
     assert raised.value.__suppress_context__
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "htp://ann:hush@127.0.0.1:9",
+        "http://127.0.0.1:hush",
+        "http://127.0.0.1:9/?token=a@hush",
+        "http://127.0.0.1:9/hush://@x",
+        "postgresql://127.0.0.1:hush/db",
+        "postgresql+nothing://ann:hush@127.0.0.1:9/db",
+        "postgresql:ann:hush",
+    ],
+)
+def test_a_mistyped_uri_shows_no_password(tmp_path, uri, capfd):
+    with pytest.raises(FxError, match="MLFLOW_TRACKING_URI") as raised:
+        Registry(tmp_path, "USD", uri).champion()
+    assert "hush" not in "".join([*traceback.format_exception(raised.value), *capfd.readouterr()])

@@ -83,11 +83,12 @@ def outcomes(
 ) -> None:
     """Say for each currency whether its bands have held lately."""
     settings = load_settings()
-    from fx_assets.model import calibration
-    from fx_assets.model.outcomes import recent
+    from fx_assets.model import calibration, forecast_tables
 
     with reading(settings.home) as con:
-        rows = recent(con, settings.base, fixings or calibration.RECENT_FIXINGS)
+        rows = forecast_tables.recent_outcomes(
+            con, settings.base, fixings or calibration.RECENT_FIXINGS
+        )
     records = calibration.by_currency(rows)
     if as_json:
         return print_json([vars(record) for record in records])
@@ -130,16 +131,16 @@ def backtest(
             raise UsageError(f"--out would overwrite the exposures in {out}: name another file.")
     settings = load_settings()
     base = base or settings.base
-    rates = _rates(settings, base)
+    rates, skipped = _rates(settings, base)
     if exposures:
         from fx_assets.portfolio.exposures import read
 
         book, fixings = read(exposures, layout, say), 1 if horizon is None else horizon
-        return risk.backtest_book(rates, book, base, fixings, (first, last), out)
+        return risk.backtest_book(rates, skipped, book, base, fixings, (first, last), out)
     from fx_assets.model.backtest import backtest
 
     with progress.bar("Testing the model on the past") as show:
-        result = backtest(rates, first, last, show)
+        result = backtest(rates, first, last, skipped, show)
     print_table(("score", "value"), ((name, f"{x:.6g}") for name, x in result.scores.items()))
     if out:
         rows = export.write_forecasts(result.forecasts.assign(base=base), out)
@@ -158,12 +159,12 @@ def replay(
     if out:
         target.check(out, (".png",))
     settings = load_settings()
-    rates = _rates(settings, settings.base)
+    rates, skipped = _rates(settings, settings.base)
     from fx_assets.model import pictures
     from fx_assets.model.replay import replay
 
     with progress.bar("Replaying") as show:
-        result = replay(rates, first, last, show)
+        result = replay(rates, first, last, skipped, show)
     events = [(alarm.day, "alarm", alarm.signal) for alarm in result.alarms] + [
         (a.as_of, "promoted" if a.promoted else "kept", f"Trigger {a.trigger}. {a.reason}")
         for a in result.attempts
@@ -207,8 +208,9 @@ def _registry(settings: Settings) -> "Registry":
     return Home(settings).registry()
 
 
-def _rates(settings: Settings, base: str) -> "pd.DataFrame":
+def _rates(settings: Settings, base: str) -> tuple["pd.DataFrame", set[date]]:
     from fx_assets.model import forecast_tables
+    from fx_assets.rates import no_fixings
 
     with reading(settings.home) as con:
-        return forecast_tables.model_rates(con, base)
+        return forecast_tables.model_rates(con, base), no_fixings.days(con)

@@ -68,10 +68,10 @@ def convert(
 def forecast(as_json: Json = False) -> None:
     """Show how far each currency may move at the next fixing."""
     settings = load_settings()
-    from fx_assets.model import outlook
+    from fx_assets.model import status
 
     with reading(settings.home) as con:
-        newest = outlook.newest(con, settings)
+        newest = status.outlook(con, settings)
     for warning in newest.warnings:
         say(warning)
     rows = newest.rows

@@ -65,6 +65,7 @@ def risk(
 
 def backtest_book(
     rates: "pd.DataFrame",
+    skipped: set[date],
     book: "Book",
     base: str,
     horizon: int,
@@ -77,7 +78,7 @@ def backtest_book(
 
     days, foreign = fixings_between(rates, *span), assessment.foreign_part(book, base)
     with progress.bar("Testing the book on the past") as show:
-        past, _ = assessment.look_back(rates, foreign, horizon, days, show)
+        past, _ = assessment.look_back(rates, foreign, horizon, days, skipped, show)
     for code, count in past.without_forecast.items():
         say(f"{code} has no forecast on {count:,} of the fixings, so those have no figures.")
     print(f"{len(past.scored):,} fixings scored at a horizon of {horizon}. Losses are in {base}.")

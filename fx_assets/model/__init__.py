@@ -2,5 +2,5 @@
 
 Throughout, `rates` is a wide frame: a row per stored fixing, ascending, and a column per currency
 in units per base, NaN where there is no rate. Windows count fixings, never the wall clock.
-Its `attrs` list the days recorded as having no fixing, which count as closed.
+`no_fixings` are the open days on which the ECB published nothing, which count as closed.
 """

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model.estimator import fit
 from fx_assets.model.policy import TRAINING_FIXINGS
-from fx_assets.model.returns import Returns, next_fixing
+from fx_assets.model.returns import Days, Returns, next_fixing
 from fx_assets.model.scores import outcomes, summary
 from fx_assets.progress import Show, unshown
 
@@ -37,7 +37,9 @@ def fixings_between(rates: pd.DataFrame, first: date, last: date) -> pd.Datetime
     return days
 
 
-def _walk_forward(rates: pd.DataFrame, first: date, last: date, show: Show) -> pd.DataFrame:
+def _walk_forward(
+    rates: pd.DataFrame, first: date, last: date, no_fixings: Days, show: Show
+) -> pd.DataFrame:
     """Forecasts for the target days from `first` to `last`."""
     if (known := len(_before(rates, first.year))) < TRAINING_FIXINGS:
         raise FxError(
@@ -49,7 +51,9 @@ def _walk_forward(rates: pd.DataFrame, first: date, last: date, show: Show) -> p
     # Each fit changes these two settings of the whole process, and may restore another fit's.
     with threadpool_limits(1), warnings.catch_warnings():
         try:
-            pending = [pool.submit(_one_year, rates, year, first, last) for year in years]
+            pending = [
+                pool.submit(_one_year, rates, year, first, last, no_fixings) for year in years
+            ]
             made: list[pd.DataFrame] = []
             for year, forecasts in zip(years, pending, strict=True):
                 show(f"Fitting the model for {year}", len(made) / len(years))
@@ -63,26 +67,32 @@ def _before(rates: pd.DataFrame, year: int) -> pd.DataFrame:
     return rates[rates.index < pd.Timestamp(year, 1, 1)]
 
 
-def _one_year(rates: pd.DataFrame, year: int, first: date, last: date) -> pd.DataFrame:
-    model = fit(_before(rates, year))
+def _one_year(
+    rates: pd.DataFrame, year: int, first: date, last: date, no_fixings: Days
+) -> pd.DataFrame:
+    model = fit(_before(rates, year), no_fixings)
     start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), last)
-    made = model.forecast(rates[rates.index <= pd.Timestamp(end)], model.trained_to)
+    made = model.forecast(rates[rates.index <= pd.Timestamp(end)], model.trained_to, no_fixings)
     wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
     return made[wanted].assign(model_version=year)
 
 
-def forecasts_on(rates: pd.DataFrame, days: pd.DatetimeIndex, show: Show = unshown) -> pd.DataFrame:
+def forecasts_on(
+    rates: pd.DataFrame, days: pd.DatetimeIndex, no_fixings: Days = (), show: Show = unshown
+) -> pd.DataFrame:
     """The forecasts that would have been made on these consecutive fixings."""
-    first, last = (next_fixing(rates, day.date()) for day in (days[0], days[-1]))
-    return _walk_forward(rates, first, last, show)
+    first, last = (next_fixing(day.date(), no_fixings) for day in (days[0], days[-1]))
+    return _walk_forward(rates, first, last, no_fixings, show)
 
 
-def backtest(rates: pd.DataFrame, first: date, last: date, show: Show = unshown) -> Backtest:
+def backtest(
+    rates: pd.DataFrame, first: date, last: date, no_fixings: Days = (), show: Show = unshown
+) -> Backtest:
     """Forecasts for the target days from `first` to `last`, and their scores."""
     days = fixings_between(rates, first, last)
     start = max(first, date(days[0].year, 1, 1))
-    forecasts = _walk_forward(rates, start, days[-1].date(), show)
-    scored = outcomes(Returns(rates), forecasts)
+    forecasts = _walk_forward(rates, start, days[-1].date(), no_fixings, show)
+    scored = outcomes(Returns(rates, no_fixings), forecasts)
     if scored.empty:
         raise FxError(f"No currency has enough consecutive fixings to score {first} to {last}.")
     return Backtest(forecasts, summary(scored))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,14 +12,18 @@ from fx_assets.alerts import notices
 from fx_assets.alerts.notices import Kind
 from fx_assets.errors import FxError
 from fx_assets.home import Home
-from fx_assets.model import calibration, drift, drift_report, forecast_tables, outcomes, standby
-from fx_assets.model.drift_report import ProductionModel, Report
+from fx_assets.model import calibration, drift, forecast_tables, status
+from fx_assets.model.forecaster import UnusableModelError
 from fx_assets.model.policy import retraining_due
 from fx_assets.model.registry import Attempt, attempts
 from fx_assets.model.registry.alias import model_name
-from fx_assets.model.registry.serving import Serving, ServingCache
-from fx_assets.model.returns import Returns
+from fx_assets.model.returns import Days, Returns
+from fx_assets.model.status import ProductionModel, Report
+from fx_assets.rates import no_fixings
 from fx_assets.warehouse.sql import Connection
+
+if TYPE_CHECKING:
+    from fx_assets.model.registry import Champion
 
 # How far back the stored forecasts are read for the picture of the bands.
 PICTURED = timedelta(days=366)
@@ -34,7 +39,8 @@ class Basis:
     # How often the rates or the champion had changed.
     inputs: int
     rates: pd.DataFrame
-    champion: Serving | None
+    no_fixings: Days
+    champion: "Champion | None"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,26 +62,16 @@ class Inspection:
     shocks: tuple[drift.Shock, ...]
 
 
-def _cache(home: Home) -> ServingCache:
-    return ServingCache(home.settings.registry_folder, home.settings.base, home.settings.mlflow_uri)
-
-
 def follow_alias(home: Home) -> Attempt | None:
     """Record and tell what others have done to the alias. Returns the newest decision."""
-    known = _cache(home).read()
-    last = known.facts.last_decision if known else _follow_in_mlflow(home)
-    if last and last.trigger == attempts.BY_HAND:
-        _tell_change(home, f"{model_name(home.settings.base)}: {last.reason}", last.run_id)
-    return last
-
-
-def _follow_in_mlflow(home: Home) -> Attempt | None:
-    registry, before = home.registry(), drift_report.last_report(home.health())
+    registry, before = home.registry(), status.last_report(home.health())
     with home.warehouse.reading() as con:
         as_of = forecast_tables.newest_fixing(con, registry.base)
     if as_of:
         registry.follow_alias(as_of)
     last = registry.last_decision()
+    if last and last.trigger == attempts.BY_HAND:
+        _tell_change(home, f"{registry.name}: {last.reason}", last.run_id)
     if not last and before and before.production_model and not registry.production_id():
         text = (
             f"MLflow no longer has {registry.name}, whose version "
@@ -95,38 +91,26 @@ def working(home: Home) -> Iterator[Basis]:
     """Read the basis for `forecast` and `inspect`, and at the end publish what they stored."""
     # The count is noted before the registry is asked, so that a change meanwhile outdates it.
     with home.warehouse.reading() as con:
-        inputs, rates = (
-            forecast_tables.model_inputs(con),
-            forecast_tables.model_rates(con, home.settings.base),
-        )
+        inputs, skipped = forecast_tables.model_inputs(con), no_fixings.days(con)
+        rates = forecast_tables.model_rates(con, home.settings.base)
     try:
-        yield Basis(inputs, rates, _champion(home))
-    except FxError:
+        yield Basis(inputs, rates, skipped, home.registry().champion())
+    except FxError as error:
+        if isinstance(error, UnusableModelError):
+            _report_fault(home, error)
         home.warehouse.publish()
         raise
     home.warehouse.publish()
 
 
-def _champion(home: Home) -> Serving | None:
+def _report_fault(home: Home, error: UnusableModelError) -> None:
     """A champion that cannot be used also replaces the report, so that `status` says why."""
-    cache = _cache(home)
-    if known := cache.read():
-        return known
-    digest = cache.digest()
-    try:
-        serving = home.registry().serving()
-    except attempts.UnusableModelError as error:
-        if report := drift_report.last_report(home.health()):
-            failed = report.model_copy(update={"production_model": None, "summary": str(error)})
-            with home.warehouse.writing() as con:
-                forecast_tables.store_report(
-                    con, home.settings.base, NEVER_CURRENT, failed.model_dump_json()
-                )
-        raise
-    # A move of the alias that is not on record yet must still be followed in MLflow.
-    if serving and serving.facts.is_on_record:
-        cache.write(serving, digest)
-    return serving
+    if report := status.last_report(home.health()):
+        failed = report.model_copy(update={"production_model": None, "summary": str(error)})
+        with home.warehouse.writing() as con:
+            forecast_tables.store_report(
+                con, home.settings.base, NEVER_CURRENT, failed.model_dump_json()
+            )
 
 
 def forecast(home: Home, basis: Basis) -> Bands | None:
@@ -134,12 +118,12 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
     base, rates = home.settings.base, basis.rates
     if basis.champion is None or rates.empty:
         return None
-    champion, as_of = basis.champion.facts, rates.index[-1].date()
+    champion, as_of = basis.champion, rates.index[-1].date()
     with home.warehouse.reading() as con:
         first = forecast_tables.first_without_forecast(con, base, champion.since)
     # Days that the champion was trained on get no forecast, as they would make it look too good.
-    since = min(max(first or as_of, champion.trained_to), as_of)
-    new = standby.forecast(basis.champion.weights, rates, since)
+    since = min(max(first or as_of, champion.model.trained_to), as_of)
+    new = champion.model.forecast(rates, since, basis.no_fixings)
     with home.warehouse.writing() as con:
         forecast_tables.add(con, new.assign(base=base, model_version=champion.version), base)
         recent = forecast_tables.made(con, base, as_of - PICTURED)
@@ -150,21 +134,21 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
 def inspect(home: Home, basis: Basis) -> Inspection:
     """Make and store the drift report, and tell of new alarms and shocks."""
     base, rates = home.settings.base, basis.rates
-    champion = basis.champion.facts if basis.champion else None
+    champion = basis.champion
     with home.warehouse.reading() as con:
-        recent = outcomes.recent(con, base, calibration.RECENT_FIXINGS)
+        recent = forecast_tables.recent_outcomes(con, base, calibration.RECENT_FIXINGS)
         made = forecast_tables.made(con, base, champion.since if champion else date.max)
     watched, production, served = None, None, True
     if champion:
         own = made[made["model_version"] == champion.version]
-        watched = drift.watch(rates, own, champion.since)
+        watched = drift.watch(rates, own, champion.since, basis.no_fixings)
         production = ProductionModel(
             name=model_name(base), version=champion.version, since=champion.since
         )
-        served = _has_forecast(rates, own)
-    last = champion.last_decision if champion else home.registry().last_decision()
+        served = _has_forecast(basis, own)
+    last = home.registry().last_decision()
     situation = drift.situation(rates, watched, attempts.counted_day(last))
-    departure = drift_report.departure(home.health(), base, situation.as_of)
+    departure = status.departure(home.health(), base, situation.as_of)
     report = Report(
         production_model=production,
         situation=situation,
@@ -183,9 +167,11 @@ def inspect(home: Home, basis: Basis) -> Inspection:
     return Inspection(report, watched, calibration.by_currency(recent), shocks)
 
 
-def _has_forecast(rates: pd.DataFrame, made: pd.DataFrame) -> bool:
+def _has_forecast(basis: Basis, made: pd.DataFrame) -> bool:
     """Whether the newest fixing has its forecast, or needs none as no currency is warmed up."""
-    return made["as_of"].max() == rates.index.max() or not Returns(rates).ready[-1:].any()
+    if made["as_of"].max() == basis.rates.index.max():
+        return True
+    return not Returns(basis.rates, basis.no_fixings).ready[-1:].any()
 
 
 def _tell_alarms(con: Connection, base: str, watched: drift.Drift, answered: date | None) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fx_assets.model.policy import Situation
-from fx_assets.model.returns import Floats, Mask, Returns
+from fx_assets.model.returns import Days, Floats, Mask, Returns
 from fx_assets.model.scores import daily_losses, outcomes
 
 TOO_NARROW = "bands too narrow"
@@ -129,13 +129,15 @@ def shocks(scored: pd.DataFrame) -> tuple[Shock, ...]:
     )
 
 
-def watch(rates: pd.DataFrame, forecasts: pd.DataFrame, since: date) -> Drift:
+def watch(
+    rates: pd.DataFrame, forecasts: pd.DataFrame, since: date, no_fixings: Days = ()
+) -> Drift:
     """The signals for each fixing from `since`, the day the champion took over.
 
     A champion answers only for its own errors, so those signals start at zero. A shift of the
     inputs is the market's: one that began earlier raises no second alarm, but it still lasts.
     """
-    returns, start = Returns(rates), pd.Timestamp(since)
+    returns, start = Returns(rates, no_fixings), pd.Timestamp(since)
     shown = (returns.days >= start) & returns.days.isin(rates.index)
     days = returns.days[shown].rename("day")
     if forecasts.empty:

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from fx_assets.errors import FxError
 from fx_assets.model.features import features, unit
-from fx_assets.model.returns import Floats, Returns
-from fx_assets.model.scores import LEVELS, QUANTILES
+from fx_assets.model.forecaster import band_table, due
+from fx_assets.model.returns import Days, Floats, Returns
+from fx_assets.model.scores import LEVELS
 
 # Chosen on walk-forward skill over 2005-2021, never on later years: see benchmarks/model.py.
 LINEAR = {"alpha": 3e-4, "solver": "newton-cholesky"}
@@ -56,10 +57,10 @@ class RiskModel:
     pooled_quantiles: Floats
     own_quantiles: dict[str, Floats]
 
-    def forecast(self, rates: pd.DataFrame, since: date) -> pd.DataFrame:
+    def forecast(self, rates: pd.DataFrame, since: date, no_fixings: Days = ()) -> pd.DataFrame:
         """Bands for the fixing after each one from `since` on, for every warmed-up currency."""
-        returns = Returns(rates)
-        wanted = returns.ready & (returns.days >= pd.Timestamp(since))[:, None]
+        returns = Returns(rates, no_fixings)
+        wanted = due(returns, since)
         row, column = np.nonzero(wanted)
         sigma, bands = np.empty(0), np.empty((0, len(LEVELS)))
         if len(row):
@@ -67,17 +68,7 @@ class RiskModel:
             sigma = self.scale * unit(returns)[wanted] * _size(self.linear, self.trees, x)
             shapes = [self.own_quantiles.get(c, self.pooled_quantiles) for c in rates.columns]
             bands = sigma[:, None] * np.array(shapes)[column]
-        as_rates = returns.rates[wanted][:, None] * np.exp(bands / 100)
-        return pd.DataFrame(
-            {
-                "as_of": returns.days[row],
-                "target_day": returns.target_days[row],
-                "currency": returns.currencies[column].astype(object),
-                "sigma": sigma,
-                **{name: bands[:, i] for i, name in enumerate(QUANTILES)},
-                **{f"rate_{name}": as_rates[:, i] for i, name in enumerate(QUANTILES)},
-            }
-        )
+        return band_table(returns, wanted, sigma, bands)
 
 
 def _size(linear: GammaRegressor, trees: HistGradientBoostingRegressor, x: Floats) -> Floats:
@@ -93,9 +84,9 @@ def _quantiles(residual: Floats, weight: Floats) -> Floats:
     return found
 
 
-def fit(rates: pd.DataFrame) -> RiskModel:
+def fit(rates: pd.DataFrame, no_fixings: Days = ()) -> RiskModel:
     """A model that has seen these rates and no others."""
-    returns = Returns(rates)
+    returns = Returns(rates, no_fixings)
     known = returns.ready & np.isfinite(returns.next)
     row, column = np.nonzero(known)
     move = (returns.next / unit(returns))[known]

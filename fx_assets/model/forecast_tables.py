@@ -1,18 +1,40 @@
 """The model's tables: the training set, the forecasts and the drift report."""
 
 from datetime import date
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from fx_assets.errors import UsageError
-from fx_assets.model import cross
-from fx_assets.model.returns import NO_FIXINGS
-from fx_assets.rates import no_fixings
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, frame, mark_for_publication, stage, value
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def rates_per(con: Connection, base: str) -> pd.DataFrame:
+# Each stored forecast with what followed, in the warehouse and in fx.duckdb alike.
+OUTCOMES = """
+    WITH followed AS (
+        SELECT made.*,
+            own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE AS rate,
+            100 * ln(
+                own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE
+                / (own.rate_per_eur::DOUBLE / base_before.rate_per_eur::DOUBLE)
+            ) AS move
+        FROM fx_forecasts made
+        LEFT JOIN fx_rates own ON own.as_of = made.as_of AND own.currency = made.currency
+        LEFT JOIN fx_rates base_before
+            ON base_before.as_of = made.as_of AND base_before.currency = made.base
+        LEFT JOIN fx_rates own_after
+            ON own_after.as_of = made.target_day AND own_after.currency = made.currency
+        LEFT JOIN fx_rates base_after
+            ON base_after.as_of = made.target_day AND base_after.currency = made.base
+    )
+    SELECT *,
+        CASE WHEN move < q01 THEN 'q01' WHEN move > q99 THEN 'q99'
+            WHEN move < q05 THEN 'q05' WHEN move > q95 THEN 'q95' END AS broke
+    FROM followed"""
+
+
+def rates_per(con: Connection, base: str) -> "pd.DataFrame":
     """as_of, currency and rate in units per base, for every other currency."""
     rebased = views.rebased(base, "fx_rates")
     query = f"SELECT as_of, currency, rate FROM {rebased} WHERE currency <> ?"
@@ -22,15 +44,14 @@ def rates_per(con: Connection, base: str) -> pd.DataFrame:
     return rates
 
 
-def model_rates(con: Connection, base: str) -> pd.DataFrame:
-    return for_model(con, rates_per(con, base))
+def model_rates(con: Connection, base: str) -> "pd.DataFrame":
+    from fx_assets.model.returns import wide
+
+    return wide(rates_per(con, base))
 
 
-def for_model(con: Connection, rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `as_of, currency, rate` in the shape that the model reads."""
-    rates = cross.wide(rows)
-    rates.attrs[NO_FIXINGS] = no_fixings.days(con)
-    return rates
+def count_fixings(con: Connection, base: str) -> int:
+    return int(value(con, "SELECT count(*) FROM fx_rates WHERE currency = ?", base))
 
 
 def newest_fixing(con: Connection, base: str) -> date | None:
@@ -38,13 +59,13 @@ def newest_fixing(con: Connection, base: str) -> date | None:
     return newest
 
 
-def store_training_set(con: Connection, rates: pd.DataFrame, base: str) -> None:
+def store_training_set(con: Connection, rates: "pd.DataFrame", base: str) -> None:
     stage(con, "training_set", rates.assign(base=base))
     con.execute("DELETE FROM training_set WHERE base = ?", [base])
     con.execute("INSERT INTO training_set FROM incoming")
 
 
-def training_set(con: Connection, base: str) -> pd.DataFrame:
+def training_set(con: Connection, base: str) -> "pd.DataFrame":
     return frame(con, "SELECT as_of, currency, rate FROM training_set WHERE base = ?", base)
 
 
@@ -61,10 +82,12 @@ def first_without_forecast(con: Connection, base: str, champion_since: date) -> 
     return first
 
 
-def add(con: Connection, forecasts: pd.DataFrame, base: str) -> None:
+def add(con: Connection, forecasts: "pd.DataFrame", base: str) -> None:
     """Store the new forecasts. Only the one from the newest fixing, which is open, is replaced."""
     stage(con, "fx_forecasts", forecasts)
-    open_rows = "base = $1 AND as_of = $2 AND $2 IN (SELECT as_of FROM incoming)"
+    # Should the rates ever be behind the forecasts, their newest fixing's forecast stays closed.
+    open_rows = """base = $1 AND as_of = $2 AND $2 IN (SELECT as_of FROM incoming)
+        AND $2 = (SELECT max(as_of) FROM fx_forecasts WHERE base = $1)"""
     outdated = f"EXISTS (FROM fx_forecasts WHERE {open_rows} EXCEPT FROM incoming)"
     con.execute(
         f"DELETE FROM fx_forecasts WHERE {open_rows} AND {outdated}",
@@ -75,9 +98,17 @@ def add(con: Connection, forecasts: pd.DataFrame, base: str) -> None:
         mark_for_publication(con)
 
 
-def made(con: Connection, base: str, since: date) -> pd.DataFrame:
+def made(con: Connection, base: str, since: date) -> "pd.DataFrame":
     query = "FROM fx_forecasts WHERE base = ? AND as_of >= ? ORDER BY as_of, currency"
     return frame(con, query, base, since)
+
+
+def recent_outcomes(con: Connection, base: str, fixings: int) -> "pd.DataFrame":
+    """The outcomes of the last target days that have been fixed."""
+    query = f"""SELECT target_day, currency, sigma, move, broke FROM ({OUTCOMES})
+        WHERE base = ? AND move IS NOT NULL
+        QUALIFY dense_rank() OVER (ORDER BY target_day DESC) <= ?"""
+    return frame(con, query, base, fixings)
 
 
 def model_inputs(con: Connection) -> int:

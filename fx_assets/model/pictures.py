@@ -1,11 +1,10 @@
-"""The model's pictures: PNGs small enough to store in an event, and SVGs for a page."""
+"""The model's pictures, as PNGs small enough to store in an event."""
 
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator, date2num
@@ -17,7 +16,6 @@ from fx_assets.model.drift import THRESHOLDS, Drift
 if TYPE_CHECKING:  # Some of these would bring in scikit-learn.
     from fx_assets.model.promotion import Verdict
     from fx_assets.model.replay import Replay
-    from fx_assets.portfolio.book_backtest import BookRecord
 
 INK, BLUE, RED, GREEN, GREY = "#1f2933", "#2f6fb3", "#c8372d", "#23854f", "#8a939c"
 INNER_BAND, OUTER_BAND = "#a9c8e8", "#dce9f6"
@@ -27,7 +25,7 @@ BAND_FIXINGS = 60
 SIGNAL_FIXINGS = 500
 
 
-def _figure(title: str, rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+def new_figure(title: str, rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
     # Margins are set by hand because a layout engine draws everything twice.
     figure = Figure(figsize=(9, height), dpi=100)
     figure.subplots_adjust(0.075, 0.5 / height, 0.975, 1 - 0.85 / height, 0.25, 0.55)
@@ -42,7 +40,7 @@ def _figure(title: str, rows: int, columns: int, height: float) -> tuple[Figure,
     return figure, panels
 
 
-def _label(panel: Axes, title: str, days: pd.Index, ticks: int = 6) -> None:
+def label(panel: Axes, title: str, days: pd.Index, ticks: int = 6) -> None:
     panel.set_title(title, loc="left", size=9, color=INK, y=1.0)
     if days.empty:
         panel.set_xticks([])
@@ -73,14 +71,6 @@ def _png(figure: Figure) -> bytes:
     return out.getvalue()
 
 
-def _svg(figure: Figure) -> bytes:
-    out = BytesIO()
-    # Without a fixed salt and date, the same figure would give other bytes each time.
-    with rc_context({"svg.hashsalt": "fx-assets"}):
-        figure.savefig(out, format="svg", bbox_inches="tight", metadata={"Date": None})
-    return out.getvalue()
-
-
 def _band_panel(panel: Axes, rate: "pd.Series[float]", made: pd.DataFrame) -> None:
     made = made.set_index(pd.DatetimeIndex(made["target_day"])).sort_index()
     days = rate.index.union(made.index[-1:])
@@ -101,21 +91,16 @@ def bands(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str) -> bytes:
     """The most traded currencies' recent rates, inside the bands forecast for them."""
     title = "Rates in their 5-95% (dark) and 1-99% (light) bands; a red dot fell outside both"
     if forecasts.empty or rates.empty:
-        figure, (panel,) = _figure(title, 1, 1, 2)
+        figure, (panel,) = new_figure(title, 1, 1, 2)
         _say(panel, "No forecasts yet")
         return _png(figure)
     newest = forecasts[forecasts["as_of"] == forecasts["as_of"].max()]
     live = sorted(set(newest["currency"]) & set(rates.columns))
     shown = list(dict.fromkeys([c for c in MOST_TRADED if c in live] + live))[:BAND_PANELS]
-    return _png(_band_figure(title, rates, forecasts, base, shown))
+    return _png(band_figure(title, rates, forecasts, base, shown))
 
 
-def held_bands(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, held: list[str]) -> bytes:
-    """As `bands`, for each currency of a book."""
-    return _svg(_band_figure("", rates, forecasts, base, held))
-
-
-def _band_figure(
+def band_figure(
     title: str, rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, shown: list[str]
 ) -> Figure:
     newest = forecasts[forecasts["as_of"] == forecasts["as_of"].max()]
@@ -124,35 +109,21 @@ def _band_figure(
     days = recent.index.union(pd.DatetimeIndex(newest["target_day"][:1]))
     columns = min(len(shown), 3) or 1
     rows = -(-len(shown) // columns) or 1
-    figure, panels = _figure(title, rows, columns, 1 + 2 * rows)
+    figure, panels = new_figure(title, rows, columns, 1 + 2 * rows)
     for panel, currency in zip(panels, shown, strict=False):
         _band_panel(panel, recent[currency], forecasts[forecasts["currency"] == currency])
-        _label(panel, f"{currency} per {base}", days, ticks=5)
+        label(panel, f"{currency} per {base}", days, ticks=5)
     for panel in panels[len(shown) :]:
         panel.set_axis_off()
     return figure
 
 
-def book_losses(past: "BookRecord", base: str) -> bytes:
-    """What a book lost after each fixing, under the value at risk that was given on it."""
-    figures = past.figures
-    figure, (panel,) = _figure("", 1, 1, 4)
-    days, loss = date2num(figures.index), figures["loss"].to_numpy()  # type: ignore[no-untyped-call]
-    panel.vlines(days, 0, loss, color=GREY, linewidth=0.8, label="Loss (a gain is below zero)")
-    panel.plot(days, figures["var95"].to_numpy(), color=BLUE, linewidth=1, label="95%")
-    panel.plot(days, figures["var99"].to_numpy(), color=INK, linewidth=1, label="99%")
-    over = loss > figures["var99"].to_numpy()
-    panel.plot(days[over], loss[over], "o", color=RED, markersize=4, label="Over 99%")
-    panel.yaxis.set_major_formatter("{x:,.12g}")
-    panel.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=4, frameon=False, fontsize=8)
-    _label(panel, f"Loss and value at risk, in {base}", figures.index, 10)
-    return _svg(figure)
-
-
 def signals(drift: Drift) -> bytes:
     """Each drift signal against its threshold."""
     recent = drift.signals.tail(SIGNAL_FIXINGS)
-    figure, panels = _figure("Drift signals; a red dot over the dashed line is an alarm", 2, 2, 4.6)
+    figure, panels = new_figure(
+        "Drift signals; a red dot over the dashed line is an alarm", 2, 2, 4.6
+    )
     for panel, (signal, threshold) in zip(panels, THRESHOLDS.items(), strict=True):
         level = recent[signal]
         panel.axhline(threshold, color=RED, linestyle="--", linewidth=1)
@@ -164,7 +135,7 @@ def signals(drift: Drift) -> bytes:
             panel.plot(level[level.index.isin(alarmed)], "o", color=RED, markersize=5)
         state = f"{drift.levels[signal]:.2f} of {threshold}" if len(level) else "no fixing yet"
         lasts = ", drift lasts" if signal in drift.lasting else ""
-        _label(panel, f"{signal[0].upper()}{signal[1:]}: {state}{lasts}", recent.index)
+        label(panel, f"{signal[0].upper()}{signal[1:]}: {state}{lasts}", recent.index)
     return _png(figure)
 
 
@@ -184,24 +155,24 @@ def holdout(verdict: "Verdict") -> bytes:
     )
     title = f"Challenger against {name}: {'promoted' if verdict.promoted else 'not promoted'}"
     if not verdict.scores:
-        figure, (panel,) = _figure(title, 1, 1, 2)
+        figure, (panel,) = new_figure(title, 1, 1, 2)
         _say(panel, "Too few unseen fixings to judge on")
         return _png(figure)
-    figure, (daily, lead) = _figure(title, 2, 1, 4.8)
+    figure, (daily, lead) = new_figure(title, 2, 1, 4.8)
     daily.plot(losses[rival], color=GREY, linewidth=2, label=name)
     daily.plot(losses["challenger"], color=BLUE, linewidth=1, label="challenger")
     daily.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, frameon=False, fontsize=8)
-    _label(daily, "Daily band loss on the holdout (lower is better)", losses.index, 8)
+    label(daily, "Daily band loss on the holdout (lower is better)", losses.index, 8)
     _lead(lead, losses["challenger"], losses[rival])
     ending = f"ends at {verdict.scores['gain_pct']:+.2f}%, DM {verdict.scores['dm']:.2f}"
-    _label(lead, f"The challenger's running lead, in %: {ending}", losses.index, 8)
+    label(lead, f"The challenger's running lead, in %: {ending}", losses.index, 8)
     return _png(figure)
 
 
 def replayed(replay: "Replay") -> bytes:
     """When the loop alarmed, tried and promoted, and what that was worth."""
     losses = replay.losses
-    figure, (events, lead) = _figure("The retraining loop, replayed", 2, 1, 4.8)
+    figure, (events, lead) = new_figure("The retraining loop, replayed", 2, 1, 4.8)
     figure.subplots_adjust(left=0.11)
     rows = {
         "promoted": ([a.as_of for a in replay.attempts if a.promoted], "^", GREEN),
@@ -213,8 +184,8 @@ def replayed(replay: "Replay") -> bytes:
     events.set_yticks(range(len(rows)), [f"{name}: {len(row[0])}" for name, row in rows.items()])
     events.set_ylim(-0.5, len(rows) - 0.5)
     span = losses.index.insert(0, pd.Timestamp(replay.attempts[0].as_of))
-    _label(events, "Alarms and attempts", span, 12)
+    label(events, "Alarms and attempts", span, 12)
     _lead(lead, losses["loop"], losses["never_retrained"])
     ending = f"ends at {replay.gain_pct:+.2f}%"
-    _label(lead, f"Running lead over never retraining, in % of band loss: {ending}", span, 12)
+    label(lead, f"Running lead over never retraining, in % of band loss: {ending}", span, 12)
     return _png(figure)

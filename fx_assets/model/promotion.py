@@ -1,14 +1,18 @@
 """The gate: a challenger replaces the champion only by winning on days that neither has seen."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fx_assets.errors import FxError
-from fx_assets.model.estimator import RiskModel, fit
+from fx_assets.model.forecaster import Forecaster
 from fx_assets.model.policy import FIXINGS_NEEDED, HOLDOUT_FIXINGS, too_little_history
-from fx_assets.model.returns import Returns
+from fx_assets.model.returns import Days, Returns
 from fx_assets.model.scores import daily_losses, diebold_mariano, gain_pct, outcomes
+
+if TYPE_CHECKING:  # scikit-learn is slow to import, and only training needs it.
+    from fx_assets.model.estimator import RiskModel
 
 # One-sided 10%. Without it, a model that is no better would win half of the time.
 DM_NEEDED = 1.28
@@ -31,31 +35,48 @@ class Verdict:
     losses: pd.DataFrame
 
 
-def train_challenger(rates: pd.DataFrame) -> RiskModel:
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    # The challenger's, up to the one from the newest fixing.
+    forecasts: pd.DataFrame
+    # As in a verdict.
+    losses: pd.DataFrame
+
+
+def train_challenger(rates: pd.DataFrame, no_fixings: Days = ()) -> "RiskModel":
     """A model fitted on everything before the holdout."""
+    from fx_assets.model.estimator import fit
+
     if len(rates) < FIXINGS_NEEDED:
         raise FxError(too_little_history(len(rates)))
-    return fit(rates.iloc[:-HOLDOUT_FIXINGS])
+    return fit(rates.iloc[:-HOLDOUT_FIXINGS], no_fixings)
 
 
-def judge(
-    rates: pd.DataFrame,
-    challenger: RiskModel,
-    champion: RiskModel | None,
-    versions: Versions = (None, None),
-) -> Verdict:
-    """Score both on the newest fixings, less any that either was trained on, and decide."""
+def holdout(
+    rates: pd.DataFrame, challenger: Forecaster, champion: Forecaster | None, no_fixings: Days = ()
+) -> Holdout:
+    """Score both on the newest fixings, less any that either was trained on."""
     models = {"challenger": challenger} | ({"champion": champion} if champion else {})
     since = max(model.trained_to for model in models.values())
     if len(rates) > HOLDOUT_FIXINGS:
         since = max(since, rates.index[-HOLDOUT_FIXINGS - 1].date())
-    returns = Returns(rates)
-    daily = {
-        name: daily_losses(outcomes(returns, model.forecast(rates, since)))
-        for name, model in models.items()
-    }
+    # Even with no day to score, the forecast from the newest fixing shows whether a model works.
+    since = min([since, *pd.DatetimeIndex(rates.index[-1:]).date])
+    made = {name: model.forecast(rates, since, no_fixings) for name, model in models.items()}
+    # Two versions may differ on when a currency has warmed up, and only what both forecast counts.
+    keys = ["as_of", "currency"]
+    shared = made["challenger"][keys].merge(made.get("champion", made["challenger"])[keys])
+    returns = Returns(rates, no_fixings)
+    daily = {name: daily_losses(outcomes(returns, shared.merge(made[name]))) for name in made}
     losses = pd.DataFrame({name: frame["loss"] for name, frame in daily.items()})
-    return decide(losses.assign(riskmetrics=daily["challenger"]["riskmetrics_loss"]), versions)
+    losses["riskmetrics"] = daily["challenger"]["riskmetrics_loss"]
+    return Holdout(made["challenger"], losses)
+
+
+def judge(
+    rates: pd.DataFrame, challenger: Forecaster, champion: Forecaster | None, no_fixings: Days = ()
+) -> Verdict:
+    return decide(holdout(rates, challenger, champion, no_fixings).losses)
 
 
 def decide(losses: pd.DataFrame, versions: Versions = (None, None)) -> Verdict:

@@ -11,7 +11,7 @@ from fx_assets.model.drift import Alarm, Drift, Shock, situation, watch
 from fx_assets.model.estimator import RiskModel
 from fx_assets.model.policy import FIXINGS_NEEDED, retraining_due
 from fx_assets.model.promotion import judge, train_challenger
-from fx_assets.model.returns import Returns
+from fx_assets.model.returns import Days, Returns
 from fx_assets.model.scores import daily_losses, gain_pct, outcomes
 from fx_assets.progress import Show, unshown
 
@@ -53,13 +53,15 @@ class _Reign:
     losses: pd.DataFrame
 
 
-def _reign(rates: pd.DataFrame, model: RiskModel, since: date) -> _Reign:
-    forecasts = model.forecast(rates, since)
-    losses = daily_losses(outcomes(Returns(rates), forecasts))
-    return _Reign(since, model, watch(rates, forecasts, since), losses)
+def _reign(rates: pd.DataFrame, model: RiskModel, since: date, no_fixings: Days) -> _Reign:
+    forecasts = model.forecast(rates, since, no_fixings)
+    losses = daily_losses(outcomes(Returns(rates, no_fixings), forecasts))
+    return _Reign(since, model, watch(rates, forecasts, since, no_fixings), losses)
 
 
-def replay(rates: pd.DataFrame, first: date, last: date, show: Show = unshown) -> Replay:
+def replay(
+    rates: pd.DataFrame, first: date, last: date, no_fixings: Days = (), show: Show = unshown
+) -> Replay:
     """What would have happened in a home that began without a model on `first`."""
     days = fixings_between(rates, first, last)
     rates = rates[rates.index <= days[-1]]
@@ -72,13 +74,13 @@ def replay(rates: pd.DataFrame, first: date, last: date, show: Show = unshown) -
         due = retraining_due(situation(known, drift, attempts[-1].as_of if attempts else None))
         if due.trigger is None:
             continue
-        challenger = train_challenger(known)
-        verdict = judge(known, challenger, reigns[-1].model if reigns else None)
+        challenger = train_challenger(known, no_fixings)
+        verdict = judge(known, challenger, reigns[-1].model if reigns else None, no_fixings)
         attempts.append(
             ReplayedAttempt(day, due.trigger, verdict.promoted, verdict.reason, verdict.scores)
         )
         if verdict.promoted:
-            reigns.append(_reign(rates, challenger, day))
+            reigns.append(_reign(rates, challenger, day, no_fixings))
     if not reigns or reigns[0].losses.empty:
         raise FxError(
             f"No model would have been in production before {days[-1].date()}: the first needs "

@@ -1,5 +1,6 @@
 """Daily returns, and the running sizes of them that features, scores and drift are built on."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import cache
 
@@ -11,6 +12,7 @@ from fx_assets.rates import calendar
 
 Floats = npt.NDArray[np.float64]
 Mask = npt.NDArray[np.bool_]
+Days = Collection[date]
 
 WARM_UP_RETURNS = 60
 # A week of held days leaves volatility much as it was; ISK's nine years away do not.
@@ -20,14 +22,27 @@ SIZE_FLOOR = 0.005
 # In percent. HKD against USD and DKK against EUR are mostly below it, floating currencies never.
 PEG_SIZE = 0.02
 RISKMETRICS_DECAY = 0.94
-# The entry of a frame's `attrs` that has the open days on which the ECB published nothing.
-NO_FIXINGS = "no_fixings"
 
 
-def next_fixing(rates: pd.DataFrame, day: date) -> date:
+def wide(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `as_of, currency, rate` as a row for each fixing and a column for each currency."""
+    return rows.pivot(index="as_of", columns="currency", values="rate")
+
+
+def long(rates: pd.DataFrame) -> pd.DataFrame:
+    """The reverse of `wide`, oldest first."""
+    values = rates.to_numpy(dtype=float)
+    row, column = np.nonzero(np.isfinite(values))
+    codes = rates.columns.to_numpy(dtype=object)
+    return pd.DataFrame(
+        {"as_of": rates.index[row], "currency": codes[column], "rate": values[row, column]}
+    )
+
+
+def next_fixing(day: date, no_fixings: Days) -> date:
     """The first day after this one that has a fixing, or is expected to."""
     day = calendar.next_open(day)
-    while day in rates.attrs.get(NO_FIXINGS, ()):
+    while day in no_fixings:
         day = calendar.next_open(day)
     return day
 
@@ -38,14 +53,14 @@ def _open_days(year: int) -> npt.NDArray[np.datetime64]:
     return np.array(days, dtype="datetime64[ns]")
 
 
-def _timeline(rates: pd.DataFrame) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+def _timeline(rates: pd.DataFrame, no_fixings: Days) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
     """Every open day in the stored range, and the open day that follows each."""
     stored = pd.DatetimeIndex(rates.index).as_unit("ns")
     if stored.empty:
         return stored, stored
     years = range(stored[0].year, stored[-1].year + 2)
     opened = pd.DatetimeIndex(np.concatenate([_open_days(year) for year in years]))
-    opened = opened[~opened.isin(pd.DatetimeIndex(list(rates.attrs.get(NO_FIXINGS, ()))))]
+    opened = opened[~opened.isin(pd.DatetimeIndex(list(no_fixings)))]
     days = stored.union(opened[(opened >= stored[0]) & (opened <= stored[-1])])
     return pd.DatetimeIndex(days), opened[opened.searchsorted(days, side="right")]
 
@@ -67,8 +82,8 @@ def ewma(values: Floats, half_life: float) -> Floats:
 class Returns:
     """Arrays of open days by currencies. Only `next` looks past the day of its row."""
 
-    def __init__(self, rates: pd.DataFrame) -> None:
-        self.days, self.target_days = _timeline(rates)
+    def __init__(self, rates: pd.DataFrame, no_fixings: Days = ()) -> None:
+        self.days, self.target_days = _timeline(rates, no_fixings)
         self.currencies = rates.columns
         self.rates: Floats = rates.reindex(self.days).to_numpy(dtype=float)
         self.pct: Floats = 100 * np.diff(np.log(self.rates), axis=0, prepend=np.nan)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fx_assets.errors import FxError, UsageError, plain
-from fx_assets.model import forecast_tables, outlook
-from fx_assets.model.returns import WARM_UP_RETURNS, next_fixing
+from fx_assets.model import forecast_tables, status
+from fx_assets.model.returns import WARM_UP_RETURNS, Days, next_fixing
 from fx_assets.portfolio import exposures as exposures_file
 from fx_assets.portfolio import measures
 from fx_assets.portfolio.measures import MEASURES, Book
 from fx_assets.progress import Show
+from fx_assets.rates import no_fixings
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import reading
 
@@ -71,9 +72,9 @@ def risk(exposures: Any, horizon: Horizon = 1, *, home: str | Path | None = None
 def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
     base, foreign = settings.base, foreign_part(book, settings.base)
     with reading(settings.home) as con:
-        newest = outlook.newest(con, settings)
-        rates = forecast_tables.model_rates(con, base)
-    days = _fixings_ahead(rates, newest.as_of, horizon)
+        newest = status.outlook(con, settings)
+        rates, skipped = forecast_tables.model_rates(con, base), no_fixings.days(con)
+    days = _fixings_ahead(newest.as_of, horizon, skipped)
     made = pd.DataFrame(newest.rows).astype({"as_of": "datetime64[ns]"})
     rates = rates[rates.index <= pd.Timestamp(newest.as_of)]
     _require_forecasts(foreign, rates, set(made["currency"]))
@@ -81,7 +82,7 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
     if base in book:
         rows[base] = {"value": book[base]} | dict.fromkeys(MEASURES, 0.0)
     if foreign:
-        shares = measures.newest_risk(rates, made, foreign, len(days))
+        shares = measures.newest_risk(rates, made, foreign, len(days), skipped)
         rows |= shares.to_dict("index")
     positions = [Position(code, book[code], **row) for code, row in rows.items()]
     return Risk(
@@ -97,7 +98,7 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
 
 
 def look_back(
-    rates: pd.DataFrame, book: Book, horizon: int, days: pd.DatetimeIndex, show: Show
+    rates: pd.DataFrame, book: Book, horizon: int, days: pd.DatetimeIndex, skipped: Days, show: Show
 ) -> tuple["BookRecord", pd.DataFrame]:
     """The walk-forward record of a book's foreign part, and the forecasts behind it."""
     from fx_assets.model.backtest import forecasts_on
@@ -107,8 +108,8 @@ def look_back(
     if not any(book.values()):
         raise FxError("The book has no open position in a foreign currency, so it has no risk.")
     _require_forecasts(book, rates, set(rates.loc[days].dropna(axis=1, how="all")))
-    made = forecasts_on(rates, days, show)
-    past = record(rates, made, book, horizon, days)
+    made = forecasts_on(rates, days, skipped, show)
+    past = record(rates, made, book, horizon, days, skipped)
     if past.scored.empty:
         span = f"from {days[0].date()} to {days[-1].date()}"
         lacking = ", ".join(past.without_forecast)
@@ -122,11 +123,11 @@ def foreign_part(book: Book, base: str) -> Book:
     return {code: units for code, units in book.items() if code != base}
 
 
-def _fixings_ahead(rates: pd.DataFrame, as_of: date, horizon: Horizon) -> list[date]:
+def _fixings_ahead(as_of: date, horizon: Horizon, skipped: Days) -> list[date]:
     """The month's end is that of the next fixing's month, so it is never zero fixings away."""
-    days = [next_fixing(rates, as_of)]
+    days = [next_fixing(as_of, skipped)]
     while len(days) < measures.LONGEST_HORIZON:
-        days.append(next_fixing(rates, days[-1]))
+        days.append(next_fixing(days[-1], skipped))
     if horizon == MONTH_END:
         return [day for day in days if day.month == days[0].month]
     if isinstance(horizon, str | float):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fx_assets.model.returns import RISKMETRICS_DECAY, Floats, Returns
+from fx_assets.model.returns import RISKMETRICS_DECAY, Days, Floats, Returns
 from fx_assets.model.scores import LEVELS, NORMAL_QUANTILES, diebold_mariano, gain_pct, pinball
 from fx_assets.portfolio import measures
 from fx_assets.portfolio.measures import MEASURES, Book
@@ -48,10 +48,15 @@ class BookRecord:
 
 
 def record(
-    rates: pd.DataFrame, forecasts: pd.DataFrame, book: Book, horizon: int, days: pd.DatetimeIndex
+    rates: pd.DataFrame,
+    forecasts: pd.DataFrame,
+    book: Book,
+    horizon: int,
+    days: pd.DatetimeIndex,
+    no_fixings: Days = (),
 ) -> BookRecord:
     """As if the same units had been held on each of these fixings."""
-    returns, units = Returns(rates[list(book)]), np.array(list(book.values()))
+    returns, units = Returns(rates[list(book)], no_fixings), np.array(list(book.values()))
     rows, values = returns.days.get_indexer(days), units / returns.rates
     multiples = np.array([-MEASURES["var99"], -MEASURES["var95"], *MEASURES.values()])
     sigma = measures.sigmas(returns, forecasts)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fx_assets.errors import UsageError
-from fx_assets.model.returns import Floats, Returns, ewma
+from fx_assets.model.returns import Days, Floats, Returns, ewma
 
 Book = Mapping[str, float]
 
@@ -95,10 +95,10 @@ def shares(
 
 
 def newest_risk(
-    rates: pd.DataFrame, forecasts: pd.DataFrame, book: Book, horizon: int
+    rates: pd.DataFrame, forecasts: pd.DataFrame, book: Book, horizon: int, no_fixings: Days = ()
 ) -> pd.DataFrame:
     """A row for each currency at the last fixing: its `value` and its share of each measure."""
-    returns, units = Returns(rates[list(book)]), np.array(list(book.values()))
+    returns, units = Returns(rates[list(book)], no_fixings), np.array(list(book.values()))
     multiples = np.array(list(MEASURES.values()))
     found = shares(returns, sigmas(returns, forecasts), units, horizon, multiples)[-1]
     columns = {"value": units / returns.rates[-1], **dict(zip(MEASURES, found, strict=True))}

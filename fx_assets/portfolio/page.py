@@ -9,12 +9,13 @@ from string import Template
 import pandas as pd
 
 from fx_assets.errors import FxError
-from fx_assets.model import forecast_tables, pictures
+from fx_assets.model import forecast_tables
 from fx_assets.model.policy import TRAINING_FIXINGS
-from fx_assets.portfolio import assessment, wording
+from fx_assets.portfolio import assessment, pictures, wording
 from fx_assets.portfolio.assessment import Risk
 from fx_assets.portfolio.book_backtest import OURS
 from fx_assets.progress import Show
+from fx_assets.rates import no_fixings
 from fx_assets.settings import Settings
 from fx_assets.warehouse.published import reading
 
@@ -58,6 +59,7 @@ def _past(settings: Settings, risk: Risk, show: Show) -> str:
     with reading(settings.home) as con:
         rates = forecast_tables.model_rates(con, risk.base).loc[: pd.Timestamp(risk.as_of)]
         stored = forecast_tables.made(con, risk.base, risk.as_of)
+        skipped = no_fixings.days(con)
     book = assessment.foreign_part({p.currency: p.amount for p in risk.by_currency}, risk.base)
     days = pd.DatetimeIndex(rates.index)
     first_year = days[:TRAINING_FIXINGS][-1].year + 1
@@ -65,7 +67,7 @@ def _past(settings: Settings, risk: Risk, show: Show) -> str:
     try:
         if days.empty:
             raise FxError("Too few years of rates are stored to test the past.")
-        past, made = assessment.look_back(rates, book, risk.horizon, days, show)
+        past, made = assessment.look_back(rates, book, risk.horizon, days, skipped, show)
     except FxError as error:
         return f"<p>{escape(str(error))}</p>"
     show("Drawing the page")

@@ -7,7 +7,7 @@ The warehouse is attached as `warehouse`. In fx.duckdb, the tables whose names d
 from datetime import timedelta
 from pathlib import Path
 
-from fx_assets.model import outcomes
+from fx_assets.model import forecast_tables
 from fx_assets.rates import no_fixings
 from fx_assets.rates.providers import ECB
 from fx_assets.warehouse import large_tables, migrations, views
@@ -49,7 +49,7 @@ def build_published(con: Connection) -> None:
         .read_text()
         .format(
             open_days=day_list(provider.open_days(ECB.first_day, last)),
-            outcomes=outcomes.QUERY,
+            outcomes=forecast_tables.OUTCOMES,
             first=ECB.first_day,
             last=last,
         )

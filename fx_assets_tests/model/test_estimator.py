@@ -6,7 +6,7 @@ import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.model.estimator import fit
-from fx_assets.model.returns import NO_FIXINGS, Returns
+from fx_assets.model.returns import Returns
 from fx_assets.rates import calendar
 from fx_assets_tests.model.markets import as_rates, ecb, garch_moves
 
@@ -94,10 +94,12 @@ def test_the_move_across_a_held_day_is_not_a_return(usd, model_2004):
 def test_a_day_without_a_fixing_counts_as_closed(usd, model_2004):
     before, skipped, after = usd.index[397:400]
     rates = usd.iloc[:400].drop(skipped)[["JPY"]]
-    rates.attrs[NO_FIXINGS] = {skipped.date()}
-    assert model_2004.forecast(rates[:before], before.date())["target_day"].tolist() == [after]
+    closed = {skipped.date()}
+    assert model_2004.forecast(rates[:before], before.date(), closed)["target_day"].tolist() == [
+        after
+    ]
     move = 100 * np.log(usd.at[after, "JPY"] / usd.at[before, "JPY"])
-    assert Returns(rates[rates.index <= after]).pct[-1, 0] == pytest.approx(move)
+    assert Returns(rates[rates.index <= after], closed).pct[-1, 0] == pytest.approx(move)
 
 
 @pytest.mark.parametrize("fixings", [0, 1, 60])

@@ -26,7 +26,7 @@ def train_loser(fx, monkeypatch):
 
     def run():
         with monkeypatch.context() as patch:
-            patch.setattr(promotion, "train_challenger", lambda r: replace(train(r), scale=3.0))
+            patch.setattr(promotion, "train_challenger", lambda *a: replace(train(*a), scale=3.0))
             return fx("model train").out
 
     return run
@@ -237,3 +237,23 @@ def test_a_base_that_has_left_is_named(trained, fx, sync, monkeypatch):
     left = "TRL has left the ECB's fixings: its last was on 2004-12-31"
     promotion = next(line for line in sync("2005-02-01").err.splitlines() if "promoted" in line)
     assert left in promotion and left in fx("status").out and left in fx("forecast").err
+
+
+@pytest.mark.slow
+def test_pictures_are_drawn_weekly_and_on_request_and_linked_in_between(instance, sync):
+    def pictures():
+        pages = shown(instance, "fx_forecasts"), shown(instance, "drift_report")
+        (found,) = {
+            (page["picture_of"], name in page, page.get("picture_in_run"))
+            for name, page in zip(("bands", "signals"), pages, strict=True)
+        }
+        return found
+
+    sync("2004-01-05")
+    monday = instance.get_runs(limit=1)[0].run_id
+    assert pictures() == ("2004-01-05", True, None)
+    for day in ("2004-01-06", "2004-01-07"):
+        sync(day)
+        assert pictures() == ("2004-01-05", False, monday)
+    assert materialize(instance, "fx_forecasts", "drift_report").success
+    assert pictures() == ("2004-01-07", True, None)

@@ -4,17 +4,25 @@ from contextlib import suppress
 
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError
-from fx_assets.model import challenger, drift_report, forecast_tables
-from fx_assets.model.next_step import Forecast, model_step
-from fx_assets.model.registry.attempts import UnusableModelError
+from fx_assets.model import challenger, forecast_tables, status
+from fx_assets.model.forecaster import UnusableModelError
 
 
-def forecast(runner: Runner) -> drift_report.Report | None:
+def forecast(runner: Runner) -> status.Report | None:
     """Bring the forecasts and the drift report up to date. None if no rates are stored."""
-    if isinstance(model_step(runner.home)[0], Forecast):
+    if isinstance(status.model_step(runner.home)[0], status.Forecast):
         runner.say("Forecasting and checking for drift")
         runner.forecast()
-    return drift_report.current_report(runner.home.health())
+    return status.current_report(runner.home.health())
+
+
+def tend_model(runner: Runner) -> None:
+    """Do what the forecast and drift sensors would."""
+    if forecast(runner):
+        step, reason = status.model_step(runner.home)
+        runner.say(reason)
+        if isinstance(step, status.Retrain):
+            runner.say(retrain(runner, step.trigger))
 
 
 def retrain(runner: Runner, trigger: str) -> str:
@@ -36,7 +44,7 @@ def rollback(runner: Runner) -> str:
     if not as_of:
         raise FxError("There is no production model to roll back.")
     attempt = home.registry().rollback(as_of)
-    drift_report.outdate_report(home)
+    status.outdate_report(home)
     forecast(runner)
     return attempt.reason
 

@@ -4,11 +4,10 @@ from datetime import date
 
 from fx_assets.alerts import incidents
 from fx_assets.defs.commands.extra import load_extra
-from fx_assets.defs.commands.model import forecast, retrain
+from fx_assets.defs.commands.model import tend_model
 from fx_assets.defs.commands.rates import load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
-from fx_assets.model.next_step import Retrain, model_step
 
 
 def sync(
@@ -24,11 +23,8 @@ def sync(
     problems = []
     try:
         problems += load_rates(runner, first, last, source)
-        if model and forecast(runner):
-            step, reason = model_step(runner.home)
-            runner.say(reason)
-            if isinstance(step, Retrain):
-                runner.say(retrain(runner, step.trigger))
+        if model:
+            tend_model(runner)
     except StorageError:
         raise
     except FxError as error:

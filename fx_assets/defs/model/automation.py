@@ -6,7 +6,7 @@ from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.sensors import back_off
 from fx_assets.errors import FxError, NeedsRepair
 from fx_assets.home import Home
-from fx_assets.model.next_step import Forecast, Retrain, model_step
+from fx_assets.model.status import Forecast, Retrain, model_step
 
 
 def forecast_sensor(

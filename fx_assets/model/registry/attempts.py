@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING
 
-from fx_assets.errors import FxError
-
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
@@ -21,18 +19,6 @@ ALIAS_CHANGES = (PROMOTED, ROLLED_BACK, MOVED, REMOVED)
 DECIDED = (KEPT, *ALIAS_CHANGES)
 # The triggers of the entries that train nothing.
 ROLLBACK, BY_HAND = "rollback", "by hand"
-
-
-class UnusableModelError(FxError):
-    """MLflow answers, but the version cannot forecast."""
-
-
-class ForeignModelError(UnusableModelError):
-    """A version that someone else registered under our model's name."""
-
-
-class LostModelError(UnusableModelError):
-    """A version of ours that has been deleted, or whose files cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +38,8 @@ class Attempt:
     champion_version: int | None
     # Why it was made, such as the signal that alarmed. Empty if nothing was trained.
     cause: str
+    # The version of fx-assets that made it. Empty before 0.3.0.
+    package_version: str
     # Only `Registry.with_picture` fills this in.
     holdout_png: bytes | None = field(default=None, repr=False, compare=False)
 
@@ -88,6 +76,12 @@ def counted_day(last_decision: Attempt | None) -> date | None:
     return last_decision.as_of if last_decision and last_decision.decision != REMOVED else None
 
 
+def in_production_since(history: Iterable[Attempt], version: int) -> date | None:
+    """The data day on which the alias last came to this version."""
+    moves = [a for a in history if a.decision in ALIAS_CHANGES and a.challenger_version == version]
+    return moves[-1].as_of if moves else None
+
+
 def succession(history: Iterable[Attempt]) -> list[int]:
     """The versions that have been in production and were not rolled back, oldest first."""
     versions: list[int] = []
@@ -120,4 +114,5 @@ def read_attempt(run: "Run") -> Attempt:
         challenger_version=int(challenger) if challenger else None,
         champion_version=int(champion) if champion else None,
         cause=run.data.params.get("cause", ""),
+        package_version=tags.get("package_version", ""),
     )

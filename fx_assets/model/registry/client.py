@@ -13,42 +13,32 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
-import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 from mlflow.entities.model_registry import ModelVersion
 
 from fx_assets.errors import FxError
+from fx_assets.model.forecaster import LostModelError, PyfuncModel, UnusableModelError
+from fx_assets.model.promotion import Verdict
 from fx_assets.model.registry import attempts
 from fx_assets.model.registry.alias import PRODUCTION, model_name
-from fx_assets.model.registry.attempts import (
-    Attempt,
-    ForeignModelError,
-    LostModelError,
-    read_attempt,
-)
+from fx_assets.model.registry.attempts import Attempt, read_attempt
 from fx_assets.model.registry.journal import Journal, is_unfinished
-from fx_assets.model.registry.serving import WEIGHTS, ChampionFacts, Serving
+from fx_assets.model.registry.model_folder import ModelFolder
 from fx_assets.model.registry.store import Store, unless_missing
 
-# scikit-learn and skops are imported where used: reading the history needs neither.
-if TYPE_CHECKING:
-    from fx_assets.model.estimator import RiskModel
-    from fx_assets.model.promotion import Verdict
-
 CHALLENGER = "challenger"
-# Every version that we register has this tag, so it also tells ours from anyone else's.
-SINCE = "since"
+WAYS_OUT = "`fx-assets model rollback`, or move or remove the alias `production` in MLflow."
 
 
 @dataclass(frozen=True)
 class Champion:
     version: int
-    model: "RiskModel"
+    model: PyfuncModel
     # The data day on which the alias came to it.
     since: date
+    production_id: str
 
 
 class Registry:
@@ -64,24 +54,9 @@ class Registry:
         with self._store.plain_errors():
             if (version := self._production()) is None:
                 return None
-            model, _ = self._load(version)
-            return Champion(int(version.version), model, date.fromisoformat(version.tags[SINCE]))
-
-    def serving(self) -> Serving | None:
-        """The champion as a file, which can be kept or handed to another process."""
-        with self._store.plain_errors():
-            if (version := self._production()) is None:
-                return None
-            model, weights = self._load(version)
-            facts = ChampionFacts(
-                production_id=_identity(version),
-                version=int(version.version),
-                since=date.fromisoformat(version.tags[SINCE]),
-                trained_to=model.trained_to,
-                run_id=str(version.run_id),
-                last_decision=self.last_decision(),
-            )
-            return Serving(facts, weights)
+            number, model = int(version.version), self._load(version)
+            since = attempts.in_production_since(self.history(), number) or model.trained_to
+            return Champion(number, model, since, _identity(version))
 
     def production_id(self) -> str:
         """What the alias points at, or an empty text."""
@@ -89,10 +64,10 @@ class Registry:
             version = self._production()
             return _identity(version) if version else ""
 
-    def model(self, version: int) -> "RiskModel":
+    def model(self, version: int) -> PyfuncModel:
         with self._store.plain_errors():
             with unless_missing():
-                return self._load(self._client.get_model_version(self.name, str(version)))[0]
+                return self._load(self._client.get_model_version(self.name, str(version)))
             raise LostModelError(
                 f"{self.name} version {version} has been deleted: run `fx-assets model train`."
             )
@@ -112,8 +87,10 @@ class Registry:
 
     def with_picture(self, attempt: Attempt) -> Attempt:
         """The attempt with the picture of its contest, if it had one and that is still there."""
-        with self._store.plain_errors():
-            return replace(attempt, holdout_png=self._store.read(attempt.run_id, "holdout.png"))
+        with self._store.plain_errors(), TemporaryDirectory() as scratch:
+            file = Path(scratch, "holdout.png")
+            self._store.download(attempt.run_id, file.name, file.parent)
+            return replace(attempt, holdout_png=file.read_bytes() if file.exists() else None)
 
     def runs_page(self) -> str:
         """The path of the list of attempts in MLflow's UI, whose start page does not show them."""
@@ -123,30 +100,26 @@ class Registry:
             return f"/#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning"
 
     def add_challenger(
-        self, model: "RiskModel", rates: pd.DataFrame, trigger: str, parameters: dict[str, object]
+        self, folder: ModelFolder, as_of: date, trigger: str, parameters: dict[str, object]
     ) -> Attempt:
-        from fx_assets.model.registry import packaging
-
-        as_of = rates.index[-1].date()
-        with TemporaryDirectory() as scratch:
-            folder = packaging.save(model, self.base, rates, Path(scratch))
-            with self._writing(create=True):
-                self.follow_alias(as_of)
-                self._abandon_waiting("A newer challenger took its place before it was judged.")
-                run = self._journal.open(as_of, trigger)
-                run_id = run.info.run_id
-                params = [Param(key, str(value)) for key, value in parameters.items()]
-                self._client.log_batch(run_id, params=params)
-                self._client.log_artifacts(run_id, str(folder), "model")
-                if self._aliases() is None:
-                    self._client.create_registered_model(self.name)
-                version = self._client.create_model_version(
-                    self.name, f"{run.info.artifact_uri}/model", run_id, {SINCE: str(as_of)}
-                ).version
-                self._journal.tag(run_id, {"challenger_version": version})
-                self._client.set_registered_model_alias(self.name, CHALLENGER, version)
-                self._client.update_run(run_id, "SCHEDULED")
-                return self._journal.read(run_id)
+        with self._writing(create=True):
+            self.follow_alias(as_of)
+            self._abandon_waiting("A newer challenger took its place before it was judged.")
+            run = self._journal.open(as_of, trigger)
+            run_id = run.info.run_id
+            described = parameters | {"base": self.base, "trigger": trigger}
+            params = [Param(key, str(value)) for key, value in described.items()]
+            self._client.log_batch(run_id, params=params)
+            self._client.log_artifacts(run_id, str(folder.path), "model")
+            if self._aliases() is None:
+                self._client.create_registered_model(self.name)
+            version = self._client.create_model_version(
+                self.name, f"{run.info.artifact_uri}/model", run_id
+            ).version
+            self._journal.tag(run_id, {"challenger_version": version})
+            self._client.set_registered_model_alias(self.name, CHALLENGER, version)
+            self._client.update_run(run_id, "SCHEDULED")
+            return self._journal.read(run_id)
 
     @contextmanager
     def waiting_attempt(self, as_of: date) -> Iterator[Attempt | None]:
@@ -156,7 +129,7 @@ class Registry:
             yield next((a for a in self.history() if a.decision == attempts.PENDING), None)
 
     def record_verdict(
-        self, attempt: Attempt, verdict: "Verdict", as_of: date, pictures: dict[str, bytes]
+        self, attempt: Attempt, verdict: Verdict, as_of: date, pictures: dict[str, bytes]
     ) -> Attempt:
         """Close the waiting attempt, and move `production` to its challenger if that has won."""
         run_id, now = attempt.run_id, int(time.time() * 1000)
@@ -170,23 +143,20 @@ class Registry:
                 Path(scratch, name).write_bytes(png)
             self._client.log_artifacts(run_id, scratch)
         if verdict.promoted:
-            self._move_production(run_id, str(attempt.challenger_version), as_of)
+            self._move_production(run_id, str(attempt.challenger_version))
         return self._journal.close(run_id, attempts.PROMOTED if verdict.promoted else attempts.KEPT)
 
     def follow_alias(self, as_of: date) -> None:
         """If someone else has moved or removed the alias, record that, as of this data day."""
         with self._writing():
-            last, version = self.last_decision(), self._production()
+            last, after = self.last_decision(), self._production_number()
             before = last.production_version if last else None
-            after = int(version.version) if version else None
             if before == after:
                 return
             what = f"moved to version {after}" if after else "removed, or its version deleted,"
             reason = f"The alias `production` was {what} in MLflow."
             reason += f" It was on version {before}." if before else ""
             run_id = self._open_move(as_of, attempts.BY_HAND, before, after, reason)
-            if version and SINCE in version.tags:
-                self._client.set_model_version_tag(self.name, version.version, SINCE, str(as_of))
             self._journal.close(run_id, attempts.MOVED if after else attempts.REMOVED)
 
     def rollback(self, as_of: date) -> Attempt:
@@ -198,13 +168,13 @@ class Registry:
             withdrawn = f"from version {current} " if current else ""
             reason = f"Rolled back {withdrawn}to version {earlier} on request."
             run_id = self._open_move(as_of, attempts.ROLLBACK, current, earlier, reason)
-            self._move_production(run_id, str(earlier), as_of)
+            self._move_production(run_id, str(earlier))
             return self._journal.close(run_id, attempts.ROLLED_BACK)
 
     def _earlier_champion(self, current: int | None) -> int:
         earlier = [v for v in attempts.succession(self.history()) if v != current]
         for version in reversed(earlier):
-            with suppress(attempts.UnusableModelError):
+            with suppress(UnusableModelError):
                 self.model(version)
                 return version
         if earlier:
@@ -256,8 +226,7 @@ class Registry:
         self._journal.tag(run_id, versions | {"reason": reason})
         return run_id
 
-    def _move_production(self, run_id: str, version: str, as_of: date) -> None:
-        self._client.set_model_version_tag(self.name, version, SINCE, str(as_of))
+    def _move_production(self, run_id: str, version: str) -> None:
         self._journal.tag(run_id, {"moves_to": version})
         self._client.set_registered_model_alias(self.name, PRODUCTION, version)
 
@@ -275,27 +244,28 @@ class Registry:
         number = self._production_number()
         return self._client.get_model_version(self.name, str(number)) if number else None
 
-    def _load(self, version: ModelVersion) -> tuple["RiskModel", bytes]:
-        from fx_assets.model.registry import model_file
-
-        label = f"{self.name} version {version.version}"
-        foreign = ForeignModelError(
-            f"{label} is not a model that fx-assets trained for {self.base}. Run "
-            "`fx-assets model rollback`, or move or remove the alias `production` in MLflow."
-        )
-        if SINCE not in version.tags:
-            raise foreign
-        stored = self._store.read(str(version.run_id), WEIGHTS) or b""
+    def _load(self, version: ModelVersion) -> PyfuncModel:
+        """What is known of a version is in its run's parameters, which nobody can edit."""
+        name = f"{self.name} version {version.version}"
+        run_id, params = version.run_id or "", {}
+        with unless_missing():
+            params = self._client.get_run(run_id).data.params if run_id else {}
+        if params.get("base") != self.base or "trained_to" not in params:
+            raise UnusableModelError(
+                f"{name} is not a model that fx-assets trained or judged for {self.base}. "
+                f"Run {WAYS_OUT}"
+            )
+        folder, trained_to = ModelFolder(), date.fromisoformat(params["trained_to"])
+        self._store.download(run_id, folder.path.name, folder.path.parent)
         try:
-            model, base = model_file.parse(stored)
-        except model_file.UNREADABLE:
+            return folder.load(name, trained_to, trained_here=True)
+        except LostModelError as error:
             raise LostModelError(
-                f"The files of {label} are {'damaged' if stored else 'missing'} in MLflow. "
-                "Restore them, or run `fx-assets model rollback` or `fx-assets model train`."
+                f"{error} Restore them in MLflow, or run `fx-assets model rollback` or "
+                "`fx-assets model train`."
             ) from None
-        if base != self.base:
-            raise foreign
-        return model, stored
+        except UnusableModelError as error:
+            raise UnusableModelError(f"{error} Install what it needs, run {WAYS_OUT}") from None
 
 
 def _identity(version: ModelVersion) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from datetime import date
+from importlib.metadata import version
 
 from mlflow.entities import Experiment, LifecycleStage, Run, RunTag, ViewType
 
@@ -43,7 +44,8 @@ class Journal:
                 return sorted(runs, key=lambda run: run.info.start_time)
 
     def open(self, as_of: date, trigger: str) -> Run:
-        client, tags = self._store.client, {"as_of": str(as_of), "trigger": trigger}
+        client = self._store.client
+        tags = {"as_of": str(as_of), "trigger": trigger, "package_version": version("fx-assets")}
         if (experiment := self.experiment()) is None:
             location = self._store.artifact_location(self._name)
             experiment = client.get_experiment(client.create_experiment(self._name, location))

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -25,6 +24,8 @@ PATH_COLUMNS = (
     ("model_versions", "storage_location"),
 )
 DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
+# A URI of any other shape is never shown, as there is no telling which part of it is the password.
+ADDRESS = re.compile(r"(?P<scheme>[a-z0-9+]+://)([^/?#]*@)?(?P<host>[\w.-]+(:\d{1,5})?)(/[^@]*)?")
 
 
 @contextmanager
@@ -75,28 +76,27 @@ class Store:
             self._probe_database()
         return MlflowClient(self.uri, self.uri)
 
-    def read(self, run_id: str, artifact: str) -> bytes | None:
-        """None if it is gone. It is listed first, as a failed download may also be an outage."""
-        with unless_missing(), TemporaryDirectory() as scratch:
-            listed = self.client.list_artifacts(run_id, artifact.rpartition("/")[0] or None)
-            if artifact in [file.path for file in listed]:
-                return Path(self.client.download_artifacts(run_id, artifact, scratch)).read_bytes()
-        return None
+    def download(self, run_id: str, artifact: str, into: Path) -> None:
+        """Copies nothing if it is gone. It is listed first, as a failure may also be an outage."""
+        with unless_missing():
+            if artifact in [file.path for file in self.client.list_artifacts(run_id)]:
+                self.client.download_artifacts(run_id, artifact, str(into))
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
         """MLflow's messages quote the URI with its password, so neither they nor it get out."""
         try:
             yield
-        except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        # A ValueError is what the parsers of URIs raise, with the part that they could not read.
+        except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError, ValueError) as error:
             if self._ours:
                 detail = str(error).partition("\n")[0].rstrip(".")
                 raise FxError(f"The MLflow store in {self._folder} failed: {detail}.") from error
-            scheme, separator, rest = self.uri.rpartition("://")
-            where = scheme + separator + re.split("[/?#]", rest.rpartition("@")[2])[0]
+            address = ADDRESS.fullmatch(self.uri)
+            where = f" at {address['scheme']}{address['host']}" if address else ""
             code = getattr(error, "error_code", "INTERNAL_ERROR")
             what = "cannot be reached or used" if code == "INTERNAL_ERROR" else f"answered {code}"
-            raise FxError(f"MLflow at {where} {what}: check MLFLOW_TRACKING_URI.") from None
+            raise FxError(f"MLflow{where} {what}: check MLFLOW_TRACKING_URI.") from None
 
     def _probe_database(self) -> None:
         """Fail at once. MLflow would keep trying for minutes, and has no setting against it."""
