@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ REQUIREMENTS = {
     "dlt-postgres": ["dlt[postgres]==1.31.0", "duckdb", "pyarrow"],
     "airflow": ["apache-airflow==3.4.1", "pandas", "pandera", "requests", "duckdb"],
 }
+# The peer runs our champion, whose file needs the versions that wrote it.
+REQUIREMENTS["airflow"] += [
+    f"{name}=={version(name)}"
+    for name in ("mlflow", "holidays", "numpy", "pandas", "scikit-learn", "scipy", "skops")
+]
 
 
 class Cost(NamedTuple):

@@ -15,6 +15,7 @@ from statistics import median
 from string import ascii_uppercase
 
 import dagster as dg
+import duckdb
 
 from benchmarks import books, conversion, storages, ui
 from benchmarks.measuring import IMPORTS, PEERS, measure, megabytes, ours, peer, report, timed
@@ -33,6 +34,7 @@ PARTS = [
     "history",
     "storages",
     "day",
+    "model_day",
     "ticks",
     "dev",
     "backfill",
@@ -82,13 +84,39 @@ class Benchmark:
             ratio = f"{seconds / self.full_load.seconds:.2f}x ours"
             report(f"Full history, dlt from {shape}", seconds, f"{memory:.0f} MB", ratio)
 
-    def day(self):
-        home, stock, airflow = self.folder(self.full_home), self.folder(), self.folder()
-        command = peer("airflow") / "airflow"
-        env = {"AIRFLOW_HOME": airflow, "AIRFLOW__CORE__LOAD_EXAMPLES": False, "cwd": airflow}
-        (airflow / "dags").mkdir()
-        shutil.copy(PEERS / "airflow_dag.py", airflow / "dags")
+    def airflow(self, **env):
+        """A function that tests one of its DAGs on a day, and the folder that they work in."""
+        command, folder = peer("airflow") / "airflow", self.folder()
+        env |= {"AIRFLOW_HOME": folder, "AIRFLOW__CORE__LOAD_EXAMPLES": False, "cwd": folder}
+        (folder / "dags").mkdir()
+        shutil.copy(PEERS / "airflow_dag.py", folder / "dags")
         measure(command, "db", "migrate", **env)
+        return lambda dag, day: measure(command, "dags", "test", dag, day, **env), folder
+
+    def model_day(self):
+        """Both have the same history, and run the same version of the model on it."""
+        home = self.folder(self.full_home)
+        ours("model history", FX_HOME=home)
+        airflow, folder = self.airflow(MLFLOW_TRACKING_URI=f"sqlite:///{home}/mlflow/mlflow.db")
+        with duckdb.connect(folder / "fx.duckdb") as con:
+            con.execute(f"""ATTACH '{home}/fx.duckdb' AS ours (READ_ONLY);
+                CREATE TABLE fx (d DATE, c TEXT, r DOUBLE, PRIMARY KEY (d, c));
+                INSERT INTO fx SELECT as_of, currency, rate FROM ours.fx_rates""")
+        live = {"FX_HOME": home, "FX_SOURCE": "frankfurter"}
+        # Five fixings in a row, so that one of ours draws the week's pictures.
+        rounds = [
+            (airflow("fx_forecasts", day).seconds, ours("sync", FX_UNTIL=day, **live).seconds)
+            for day in NEW_DAYS[1:6]
+        ]
+        with duckdb.connect(folder / "fx.duckdb") as con:
+            assert con.sql("SELECT count(DISTINCT as_of) FROM forecasts").fetchone() == (5,)
+        theirs, own = map(median, zip(*rounds, strict=True))
+        report("One day with the model, Airflow", theirs)
+        slowest = f"the slowest day took {max(seconds for _, seconds in rounds):.2f} s"
+        report("One day with the model", own, f"Airflow takes {theirs / own:.2f}x", slowest)
+
+    def day(self):
+        home, stock, (airflow, _) = self.folder(self.full_home), self.folder(), self.airflow()
         days, live = iter(NEW_DAYS[1:]), {"FX_HOME": home, "FX_SOURCE": "frankfurter"}
         later = later_days("2026-12-31")
         later_ones, current = iter(later), self.folder(self.full_home)
@@ -96,14 +124,13 @@ class Benchmark:
         ours("sync --no-model", FX_HOME=current, FX_UNTIL=next(later_ones))
         work = {
             "The four imports": lambda: measure(sys.executable, "-c", IMPORTS),
-            "One day, Airflow": lambda: measure(command, "dags", "test", "fx_rates", day, **env),
+            "One day, Airflow": lambda: airflow("fx_rates", day),
             "One day, stock Dagster": lambda: self.stock_dagster(stock, "--partition", day),
             "One day, from Frankfurter": lambda: ours("sync --no-model", FX_UNTIL=day, **live),
             "One day, from the ECB's file": lambda: ours(
                 "sync --no-model", FX_HOME=current, FX_UNTIL=next(later_ones)
             ),
-            "One day, with forecasts and drift": lambda: ours("sync", FX_UNTIL=next(days), **live),
-            "sync with nothing to do": lambda: ours("sync", FX_UNTIL=day, **live),
+            "sync with nothing to do": lambda: ours("sync --no-model", FX_UNTIL=day, **live),
             "convert": lambda: ours("convert 1 GBP JPY", **live),
             "status": lambda: ours("status", **live),
             "--help": lambda: ours("--help"),

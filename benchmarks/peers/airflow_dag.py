@@ -1,13 +1,15 @@
-"""One day through five Airflow tasks: fetch, validate, transform, load and report."""
+"""One day through five Airflow tasks: fetch, validate, transform, load and report.
+
+The DAG fx_forecasts has a sixth, which loads the champion from MLflow and stores its bands.
+"""
 
 import os
 from datetime import datetime
 
-from airflow.sdk import dag, task
+from airflow.sdk import DAG, task
 
 
-@dag(start_date=datetime(1999, 1, 4), schedule="@daily")
-def fx_rates():
+def one_day(with_model):
     @task
     def fetch(ds=None):
         import requests
@@ -43,7 +45,23 @@ def fx_rates():
     def report(count):
         print(f"Loaded {count} rates")
 
-    report(load(transform(validate(fetch()))))
+    @task
+    def forecast(count):
+        import duckdb
+        import mlflow
+
+        model = mlflow.pyfunc.load_model("models:/fx_risk_usd@production")
+        with duckdb.connect("fx.duckdb") as con:
+            rates = con.execute("SELECT d AS as_of, c AS currency, r AS rate FROM fx").df()
+            con.register("bands", model.predict(rates))
+            con.execute("CREATE TABLE IF NOT EXISTS forecasts AS FROM bands LIMIT 0")
+            con.execute("INSERT INTO forecasts FROM bands")
+        return count
+
+    loaded = load(transform(validate(fetch())))
+    report(forecast(loaded) if with_model else loaded)
 
 
-fx_rates()
+for name, with_model in (("fx_rates", False), ("fx_forecasts", True)):
+    with DAG(name, start_date=datetime(1999, 1, 4), schedule="@daily"):
+        one_day(with_model)
