@@ -8,7 +8,11 @@ from enum import StrEnum
 
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 
-_TIME = re.compile(r",?[ T]\d\d?:\d\d.*$")
+TIME = r",?[ T]\d\d?:\d\d.*$"
+# Seconds or milliseconds since 1970, from 1998 to 2033. A longer span would take in 2024031409.
+UNIX_TIME = r"(?:9|1[0-9])[0-9]{8}(?:[0-9]{3})?"
+
+_TIME = re.compile(TIME)
 _SERIAL = re.compile(r"([3-9]\d{4})(?:[.,]\d+)?")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\W\d]{3,})")
@@ -51,6 +55,36 @@ def doubt(ways: list[Reading]) -> tuple[str, str]:
     cell = next(cell for cell in ways[0] if len({way[cell] for way in ways}) > 1)
     years = {day.year for way in ways if (day := way[cell])}
     return cell, f"the day or the {'year' if len(years) > 1 else 'month'} first"
+
+
+def is_date(cell: str) -> bool:
+    return any(_in_each_order(cell, list(Order))) or bool(re.fullmatch(UNIX_TIME, cell))
+
+
+def is_serial(cell: str) -> bool:
+    return bool(_SERIAL.fullmatch(cell))
+
+
+def half_swapped(made: Iterable[str], cells: Iterable[str]) -> tuple[str, str] | None:
+    """A date and a text that show a column to have been opened in the wrong order, if it was.
+
+    A spreadsheet that expects the month first makes 3 April of 04/03, and leaves 14/03 as text. So
+    none of the dates that it `made` is past the 12th, and each text among the `cells` is.
+    """
+    orders, swapped = [Order.dmy, Order.mdy], []
+    for cell in made:
+        day, _ = _in_each_order(cell, orders)
+        if day and day.day > 12:
+            return None
+        if day and day.day != day.month:
+            swapped.append(cell)
+    if not swapped:
+        return None
+    texts = {cell: _in_each_order(cell, orders) for cell in cells}
+    telling = [cell for cell, (one, other) in texts.items() if one != other]
+    if not telling or any(all(texts[cell]) for cell in telling):
+        return None
+    return swapped[0], telling[0]
 
 
 def _in_each_order(cell: str, orders: list[Order]) -> list[date | None]:

@@ -19,3 +19,7 @@ class Layout:
     worksheet: str | None = None
     encoding: str | None = None
     order: Order | None = None
+    # The currency of every line.
+    currency: str | None = None
+    # For messages: the option, if any, that gives a role one value for every line.
+    for_every_line: Mapping[str, str] = field(default_factory=dict)
