@@ -11,15 +11,27 @@ class Rule(StrEnum):
     previous_fixing = "previous-fixing"
     month_average = "month-average"
     month_end = "month-end"
+    year_average = "year-average"
 
     @property
-    def is_monthly(self) -> bool:
-        return self in (Rule.month_average, Rule.month_end)
+    def is_mean(self) -> bool:
+        return self in (Rule.month_average, Rule.year_average)
+
+    @property
+    def period(self) -> str | None:
+        """What all the days that get one rate have in common."""
+        if self is Rule.year_average:
+            return "year"
+        return "month" if self in (Rule.month_average, Rule.month_end) else None
 
     def rate_day(self, day: date) -> date:
         """The day whose rate applies, or for a mean the last one."""
-        if self.is_monthly:
-            return month_end(day)
+        if self.period:
+            return month_end(day.replace(month=12) if self.period == "year" else day)
         # New Year's Day has the previous fixing anyway, and legal rates begin on it.
         is_new_year = (day.month, day.day) == (1, 1)
         return day if self is Rule.same_day or is_new_year else day - timedelta(days=1)
+
+    def first_day(self, day: date) -> date:
+        """Of the period that the day is in."""
+        return day.replace(month=1, day=1) if self.period == "year" else day.replace(day=1)

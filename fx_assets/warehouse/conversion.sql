@@ -59,6 +59,8 @@ CREATE OR REPLACE MACRO _fx_source(code, on_day) AS (
     FROM (FROM _fx_market UNION ALL FROM _fx_legal WHERE _code <> 'EUR')
     WHERE _spelling = _fx_spelling(code) AND _day = _fx_day(on_day)
 );
+CREATE OR REPLACE MACRO _fx_pair_source(code, other, on_day) AS
+    list_sort([_fx_source(code, on_day), _fx_source(other, on_day)], 'DESC', 'NULLS LAST')[1];
 CREATE OR REPLACE MACRO _fx_scale(code) AS coalesce(
     (SELECT _scale FROM _fx_currencies WHERE _spelling = _fx_spelling(code)), $usual_scale
 );
@@ -81,9 +83,7 @@ CREATE OR REPLACE MACRO fx_quote(from_currency, to_currency, day) AS [
     } END
     FOR _q IN [{
         'rate': fx_convert(1, from_currency, to_currency, day),
-        'source': list_sort(
-            [_fx_source(from_currency, day), _fx_source(to_currency, day)], 'DESC', 'NULLS LAST'
-        )[1]
+        'source': _fx_pair_source(from_currency, to_currency, day)
     }]
 ][1];
 
