@@ -8,7 +8,7 @@ from fx_assets.books.closes import Close
 from fx_assets.books.periods import PERIODS
 from fx_assets.rates.providers import BDI
 from fx_assets.sheets import target, workbook
-from fx_assets.sheets.reading import Cell
+from fx_assets.sheets.table import Cell
 from fx_assets.sheets.workbook import Page
 
 Rows = Sequence[Sequence[Cell]]

@@ -1,15 +1,22 @@
 """Rates and money for many lines at once, through the macros of fx.duckdb."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from fx_assets.books import currencies
-from fx_assets.sheets.reading import cells_of
+from fx_assets.sheets import arrays, table
 from fx_assets.warehouse.sql import Connection
+
+# A currency and a day.
+Key = tuple[str, date]
+
+# DuckDB takes about 400 bytes for each.
+_KEYS_AT_ONCE = 2**17
+_UNIX_EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Quote(NamedTuple):
@@ -23,36 +30,48 @@ class Quote(NamedTuple):
     provider: str | None
 
 
-def on_days(
-    con: Connection, asked: Collection[tuple[str, date]], target: str
-) -> dict[tuple[str, date], Quote]:
-    """The quote for each currency and day that has one."""
-    codes = pa.array([code for code, _ in asked], pa.string())
-    days = pa.array([day for _, day in asked], pa.date32())
-    con.register("asked", pa.table({"code": codes, "day": days}))
-    found = con.sql(
-        """SELECT code, day, n, d, unnest(quote) FROM (
-            SELECT *, _fx_term($1, code, day) AS n, _fx_term(code, $1, day) AS d,
-                fx_quote(code, $1, day) AS quote
-            FROM asked
-        )""",
-        params=[target],
-    )
-    codes, days, *fields = map(cells_of, found.filter("rate IS NOT NULL").to_arrow_table().columns)
-    return dict(zip(zip(codes, days, strict=True), map(Quote, *fields), strict=True))
+def on_days(con: Connection, keys: Sequence[Key], target: str) -> pa.Table:
+    """A row with the fields of a Quote for each key. They are null if it has no rate."""
+    starts = range(0, len(keys) or 1, _KEYS_AT_ONCE)
+    return pa.concat_tables(_look_up(con, keys[n : n + _KEYS_AT_ONCE], target) for n in starts)
 
 
-def money(
-    con: Connection, amounts: Sequence[Decimal | None], quotes: Sequence[Quote | None], target: str
-) -> pa.Array:
-    """Each amount at its quote, rounded as fx_money rounds."""
-    lines = {
-        "position": pa.array(range(len(amounts)), pa.int64()),
-        "amount": pa.array([None if a is None else str(a) for a in amounts], pa.string()),
-        "n": pa.array([quote and quote.numerator for quote in quotes], pa.int64()),
-        "d": pa.array([quote and quote.denominator for quote in quotes], pa.int64()),
+def _look_up(con: Connection, keys: Sequence[Key], target: str) -> pa.Table:
+    days = np.array([day.toordinal() for _, day in keys], np.int32) - np.int32(_UNIX_EPOCH)
+    asked = {
+        "position": arrays.from_numpy(np.arange(len(keys))),
+        "code": arrays.from_texts(code for code, _ in keys),
+        "day": arrays.from_numpy(days).cast(pa.date32()),
     }
-    con.register("lines", pa.table(lines))
-    query = "SELECT _fx_round(amount, n, d, _fx_scale($1)) FROM lines ORDER BY position"
-    rounded = con.sql(query, params=[target]).to_arrow_table()[0].combine_chunks()
-    return rounded.cast(pa.decimal128(38, currencies.decimals_of(target)))
+    con.register("asked", pa.table(asked))
+    # This is fx_quote with its terms, which that macro would look up a second time.
+    query = """SELECT n, d, (n / 1e6) / (d / 1e6) AS rate,
+        if(rate > 0, source.as_of, NULL), if(rate > 0, source.provider, NULL)
+    FROM (
+        SELECT position, _fx_term($1, code, day) AS n, _fx_term(code, $1, day) AS d,
+            _fx_pair_source(code, $1, day) AS source
+        FROM asked
+    ) ORDER BY position"""
+    return con.sql(query, params=[target]).to_arrow_table().rename_columns(list(Quote._fields))
+
+
+def from_table(found: pa.Table) -> list[Quote | None]:
+    quotes = map(Quote, *map(table.to_python, found.columns))
+    return [quote if quote.rate else None for quote in quotes]
+
+
+def to_table(quotes: Sequence[Quote | None], are_means: bool) -> pa.Table:
+    fixing = pa.string() if are_means else pa.date32()
+    types = pa.int64(), pa.int64(), pa.float64(), fixing, pa.string()
+    schema = pa.schema(zip(Quote._fields, types, strict=True))
+    return pa.Table.from_pylist([quote._asdict() if quote else {} for quote in quotes], schema)
+
+
+def money(con: Connection, amounts: pa.Array, quotes: pa.Table, target: str) -> pa.Array:
+    """Each amount, given as text, at the quote in its row, rounded as fx_money rounds."""
+    lines = quotes.select(["numerator", "denominator"]).append_column("amount", amounts)
+    # DuckDB gives each batch to one thread, and keeps the order of rows where nothing is joined.
+    con.register("lines", pa.Table.from_batches(lines.to_batches(arrays.BATCH_ROWS)))
+    decimals = currencies.decimals_of(target)
+    query = f"SELECT _fx_round(amount, numerator, denominator, {10**decimals}) FROM lines"
+    return arrays.whole(con.sql(query).to_arrow_table()[0].cast(pa.decimal128(38, decimals)))

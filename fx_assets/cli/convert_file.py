@@ -1,23 +1,31 @@
 """The `convert-file` command."""
 
-from itertools import islice
+from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fx_assets.books import lookups
 from fx_assets.books.rules import Rule
 from fx_assets.cli import arguments, progress
 from fx_assets.cli.output import say
-from fx_assets.errors import UsageError
+from fx_assets.errors import FxError, UsageError
 from fx_assets.rates import health_queries as healths
+from fx_assets.rates.health import Health
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.layout import ENDINGS, Layout
 from fx_assets.warehouse.published import reading
 
+if TYPE_CHECKING:
+    from fx_assets.books.file_conversion import Outcome
+    from fx_assets.sheets.ledger import Ledger
+
 PROBLEMS_SHOWN = 5
+LATEST = "latest"
+_FOR_EVERY_LINE = {"currency": "--from", "day": "--on"}
 
 
 def convert_file(
@@ -28,10 +36,21 @@ def convert_file(
     to: Annotated[
         str, typer.Option(parser=arguments.unit, metavar="CODE", help="The currency to convert to.")
     ],
+    origin: Annotated[
+        str | None,
+        typer.Option(
+            "--from", parser=arguments.unit, metavar="CODE", help="Every line's currency."
+        ),
+    ] = None,
+    on: Annotated[str | None, typer.Option(metavar="DAY|latest", help="Every line's day.")] = None,
+    rule: Annotated[Rule, typer.Option(help="Which rate a line gets.")] = Rule.same_day,
+    revalue_on: Annotated[
+        date | None,
+        typer.Option(parser=arguments.day, metavar="DAY", help="Also value each line on this day."),
+    ] = None,
     amount: arguments.Column = None,
     currency: arguments.Column = None,
     day: arguments.Column = None,
-    rule: Annotated[Rule, typer.Option(help="Which rate a line gets.")] = Rule.same_day,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
     dates: Annotated[Order | None, typer.Option(help="Settles a date like 01/02/2024.")] = None,
@@ -40,31 +59,66 @@ def convert_file(
 ) -> None:
     """Convert each line of a spreadsheet, and write a copy with the results added."""
     from fx_assets.books import file_conversion
-    from fx_assets.sheets import ledger
+    from fx_assets.books.line_rates import Finder
+    from fx_assets.sheets import ledger, writing
 
     if file.exists() and out.exists() and out.samefile(file):
         raise UsageError(f"{out} is the input, which is never overwritten: name another file.")
+    if (origin and currency) or (on is not None and day):
+        raise UsageError("--from stands in for --currency, and --on for --day: give only one.")
     target.check(out, ENDINGS)
+    one_day = None if on in (None, LATEST) else arguments.day(str(on))
+    columns = {"amount": amount, "currency": currency, "day": day}
+    layout = Layout(columns, decimal, negative, sheet, encoding, dates, origin, _FOR_EVERY_LINE)
     settings = load_settings()
-    with progress.bar(f"Reading {file.name}") as show, reading(settings.home) as con:
-        columns = {"amount": amount, "currency": currency, "day": day}
-        layout = Layout(columns, decimal, negative, sheet, encoding, dates)
-        lines = ledger.read(file, list(columns), layout)
-        outcome = file_conversion.convert(
-            con, healths.read(con, settings), lines, out, to, rule, show
-        )
-    total = outcome.converted + len(outcome.problems)
+    with progress.bar(f"Reading {file.name}") as show:
+        with reading(settings.home) as con:
+            lines = ledger.read(file, layout, with_days=on is None)
+            health = healths.read(con, settings)
+            if on == LATEST:
+                codes = filter(None, lines.currencies.values)
+                one_day = _newest(lookups.last_to_publish(con, settings, health, to, *codes))
+            show(f"Converting {len(lines.amounts):,} lines")
+            finder = Finder(con, health, to)
+            outcome = file_conversion.convert(finder, lines, rule, one_day, revalue_on)
+        names = file_conversion.free_names(lines.sheet.header, outcome.columns)
+        added = {names[name]: column for name, column in outcome.columns.items()}
+        writing.write(out, lines.sheet, added, lines.mark, show)
+    (failed,) = outcome.problems.where().nonzero()
+    total = outcome.converted + len(failed)
     say(f"Converted {outcome.converted:,} of {total:,} lines to {to}, and wrote {out}.")
-    if lines.sheet.title_rows:
-        say(f"The header is in line {lines.sheet.title_rows + 1}; what is above it is left out.")
-    if renamed := [name for name in outcome.added if name not in file_conversion.ADDED]:
+    _say_notices(lines, outcome, names, revalue_on)
+    for row in failed[:PROBLEMS_SHOWN]:
+        say(f"Line {lines.sheet.lines[row]}: {outcome.problems[row]}")
+    if len(failed) > PROBLEMS_SHOWN:
+        say(f"See the column {names['problem']} for {len(failed) - PROBLEMS_SHOWN:,} more.")
+    for name, money in outcome.sums.items():
+        caveat = " (some lines have none)" if len(failed) else ""
+        print(f"Sum of {names[name]}: {money:f} {to}{caveat}")
+    if len(failed):
+        raise typer.Exit(1)
+
+
+def _newest(health: Health) -> date:
+    if not health.newest:
+        raise FxError("No fixing is stored yet: run `fx-assets sync`.")
+    if health.staleness:
+        say(health.labelled(health.staleness))
+    return health.newest
+
+
+def _say_notices(
+    lines: "Ledger", outcome: "Outcome", names: dict[str, str], revalue_on: date | None
+) -> None:
+    for notice in lines.notices("Not converted"):
+        say(notice)
+    renamed = [name for usual, name in names.items() if name != usual]
+    if renamed:
         say(f"The file has such columns already, so the new ones are {', '.join(renamed)}.")
     if outcome.closed_months:
         months = ", ".join(f"{month:%Y-%m}" for month in outcome.closed_months)
         say(f"The rates for {months} are those of the close.")
-    for line, problem in islice(outcome.problems.items(), PROBLEMS_SHOWN):
-        say(f"Line {line}: {problem}")
-    if (more := len(outcome.problems) - PROBLEMS_SHOWN) > 0:
-        say(f"See the column {outcome.added[-1]} for {more:,} more.")
-    if outcome.problems:
-        raise typer.Exit(1)
+    if revalue_on:
+        later = lines.days.where(lambda day: day and day > revalue_on)
+        if later.any():
+            say(f"Revalued although their day is after {revalue_on}: {lines.name(later)}.")

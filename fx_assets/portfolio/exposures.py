@@ -1,10 +1,12 @@
 """A book from what a user has: a spreadsheet, a data frame or a mapping."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
@@ -21,7 +23,7 @@ def read(
     `say` is told which rows of a file were not counted, and why.
     """
     if isinstance(exposures, str | PathLike):
-        return _net(ledger.read_holdings(Path(exposures).expanduser(), layout or Layout()))
+        return _net(_lines(Path(exposures).expanduser(), layout or Layout(), say))
     if isinstance(exposures, Mapping):
         return _net(exposures.items())
     import narwhals
@@ -33,6 +35,19 @@ def read(
             "or a frame with the columns currency and amount."
         )
     return _net(zip(frame["currency"].to_list(), frame["amount"].to_list(), strict=True))
+
+
+def _lines(path: Path, layout: Layout, say: Callable[[str], None]) -> Iterator[tuple[str, str]]:
+    """A bad line is an error, because a book without it would be another book."""
+    book = ledger.read(path, layout, with_days=False)
+    for row in np.flatnonzero(book.problems.where())[:1]:
+        raise UsageError(f"Line {book.sheet.lines[row]} of {path}: {book.problems[row]}")
+    for notice in book.notices("Not counted"):
+        say(notice)
+    for row, amount in enumerate(book.amounts.to_pylist()):
+        code = book.currencies[row]
+        if code:
+            yield code, amount
 
 
 def _net(lines: Iterable[tuple[Any, Any]]) -> Book:

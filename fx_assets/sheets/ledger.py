@@ -1,272 +1,160 @@
-"""A user's table of amounts: finding its columns, and reading each line or saying why not."""
+"""A user's table of amounts: each line as it was meant, or the reason why it cannot be read."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
-from decimal import Decimal
+from datetime import date
 from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
-from fx_assets.sheets import Unreadable, dates, numbers, reading
-from fx_assets.sheets.dates import Order
+from fx_assets.sheets import Unreadable, amounts, arrays, fields, other_rows, reading, table
+from fx_assets.sheets.arrays import Coded, Mask
+from fx_assets.sheets.fields import Problem
+from fx_assets.sheets.header import Search, shown
 from fx_assets.sheets.layout import Layout
-from fx_assets.sheets.numbers import Mark, Side
-from fx_assets.sheets.reading import Cell, Sheet, for_each, is_empty
+from fx_assets.sheets.numbers import Mark
+from fx_assets.sheets.other_rows import Kind
+from fx_assets.sheets.table import Sheet
+from fx_assets.sheets.totals import Verdict
 
-# What a column may be called if the user does not name it.
-USUAL_NAMES = {
-    "amount": ("amount",),
-    "currency": ("currency", "ccy", "currency code"),
-    "day": ("day", "date"),
+LINES_NAMED = 10
+_OVERLONG = "The line has more cells than the header; check its separators."
+_WHY_LEFT_OUT = {
+    Kind.total: "the words and the sum are those of a total",
+    Kind.note: "there is no amount and no currency",
+    Kind.header: "the header is repeated",
 }
-# A spreadsheet saves a number from here on as 1.23457E+11, and the other digits are lost.
-ABBREVIATED_FROM = 10**11
-_TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Why a cell cannot be read."""
-
-    text: str
+_NO_SUM = {
+    Verdict.wrong_total: "The row is called a total, but is not the sum of the lines above it.",
+    Verdict.unclear: (
+        "The row may be a total or a line. Remove it, or if it is a line, its word for a total."
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """The lists have an entry for each row of the sheet, which is None unless all were read."""
+    """A column has an entry for each row of the sheet, which is empty but for a good line."""
 
     sheet: Sheet
-    amounts: list[Decimal | None]
+    # As programs write them.
+    amounts: pa.Array
     # In capitals, or a minor unit's spelling such as GBp.
-    currencies: list[str | None]
-    days: list[date | None]
-    # By row: why a line cannot be read, and what a row is that is no line, such as a total.
-    problems: dict[int, str]
-    other_rows: dict[int, str]
+    currencies: Coded[str | None]
+    days: Coded[date | None]
+    # Why a line cannot be read, and what a row is that is no line.
+    problems: Coded[str]
+    kinds: Coded[Kind | Verdict | None]
     # The decimal mark that the file uses, if it shows one.
     mark: Mark | None
 
+    def notices(self, left_out: str) -> Iterator[str]:
+        """What the user should know of the reading. `left_out` is, say, 'Not converted'."""
+        sheet = self.sheet
+        if not any(sheet.header):
+            yield f"The file has no header, so its first line is line {sheet.lines[0]}."
+        elif sheet.title_rows:
+            yield f"The header is in line {sheet.title_rows + 1}; what is above it is left out."
+        for kind, why in _WHY_LEFT_OUT.items():
+            if self.kinds.equals(kind).any():
+                yield f"{left_out}: {self.name(self.kinds.equals(kind))}, where {why}."
+        rows = self.kinds.equals(Verdict.line) & self.currencies.where()
+        if rows.any():
+            yield f"Taken as no total: {self.name(rows)}, where the words fit but not the sum."
+        for code in sorted(currencies.MINOR_UNITS.keys() & set(self.currencies.values)):
+            count = int(self.currencies.equals(code).sum())
+            if count:
+                lines = "1 line is" if count == 1 else f"{count:,} lines are"
+                unit = f"{code}, of which {currencies.per_major(code):,} are one"
+                yield f"{lines} in {unit} {currencies.major(code)}."
 
-def read(path: Path, roles: Sequence[str], layout: Layout) -> Ledger:
-    names = {role: layout.columns.get(role) for role in roles}
-    wanted = {role: (_name(name),) if name else USUAL_NAMES[role] for role, name in names.items()}
+    def name(self, rows: Mask) -> str:
+        lines = self.sheet.lines[rows]
+        named = ", ".join(map(str, lines[:LINES_NAMED]))
+        more = f" and {len(lines) - LINES_NAMED:,} more" if len(lines) > LINES_NAMED else ""
+        return f"line {named}" if len(lines) == 1 else f"lines {named}{more}"
+
+
+def read(path: Path, layout: Layout, with_days: bool) -> Ledger:
+    search = Search(layout, ["amount", "day"] if with_days else ["amount"], ["currency"])
     try:
-        sheet = reading.read(path, lambda row: not _absent(wanted, row), layout)
-        return _read_lines(sheet, _find_columns(sheet, wanted), layout)
-    except reading.NoHeader as error:
-        raise UsageError(f"The file {path} {_why_no_header(wanted, error.rows)}.") from None
+        return _read_lines(reading.read(path, search, layout), search, layout)
     except Unreadable as error:
         raise UsageError(f"The file {path} {error}.") from None
+    except pa.ArrowException as error:
+        raise UsageError(f"The file {path} cannot be read ({plain(error, 120)}).") from None
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror or error}.") from None
+        raise UsageError(f"Cannot read {path}: {error.strerror or plain(error, 120)}.") from None
 
 
-def read_holdings(path: Path, layout: Layout) -> list[tuple[str, Decimal]]:
-    """Each line of a file of `currency, amount`. A bad line is an error."""
-    ledger = read(path, ("currency", "amount"), layout)
-    for row, problem in ledger.problems.items():
-        raise UsageError(f"Line {ledger.sheet.lines[row]} of {path}: {problem}")
-    return [
-        (code, amount)
-        for code, amount in zip(ledger.currencies, ledger.amounts, strict=True)
-        if code and amount is not None
-    ]
-
-
-def _shown(cell: Cell) -> str:
-    """Names such as Währung and errors such as #DIV/0! are harmless, and must be recognisable."""
-    text = str(cell)
-    return text if re.fullmatch(r"[\w #!?$€£%().,/-]{1,40}", text) else plain(text)
-
-
-def _name(cell: Cell) -> str:
-    return " ".join(str(cell).casefold().replace("_", " ").split())
-
-
-def _absent(wanted: Mapping[str, Sequence[str]], row: Sequence[Cell]) -> list[str]:
-    names = set(map(_name, row))
-    return [role for role in wanted if names.isdisjoint(wanted[role])]
-
-
-def _why_no_header(wanted: Mapping[str, Sequence[str]], rows: list[Sequence[Cell]]) -> str:
-    filled = [[cell for cell in row if not is_empty(cell)] for row in rows]
-    if not any(filled):
-        return "is empty"
-    nearest = max(filled, key=lambda row: (-len(_absent(wanted, row)), len(row)))
-    absent = _absent(wanted, nearest)
-    names = " or ".join(f"'{_shown(wanted[role][0])}'" for role in absent)
-    found = ", ".join(_shown(cell) for cell in nearest[:20])
-    # Only a command that reads days has options for the names.
-    options = " and ".join(f"--{role}" for role in absent)
-    advice = f"; name the right one with {options}" if "day" in wanted else ""
-    return f"has no column {names}, only {found}{advice}"
-
-
-def _find_columns(sheet: Sheet, wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    found = {}
-    for role, names in wanted.items():
-        matches = [n for n, name in enumerate(sheet.header) if _name(name) in names]
-        if role == "day" and len(matches) > 1:
-            # Beside a column Date, a column Day often has the weekday.
-            matches = [n for n in matches if _has_dates(sheet.columns[n])] or matches
-        if len(matches) > 1:
-            both = " and ".join(f"'{_shown(sheet.header[n])}'" for n in matches)
-            raise Unreadable(f"has {both}, which could each be the {role}; name or rename one")
-        found[role] = matches[0]
-    return found
-
-
-def _has_dates(cells: Sequence[Cell]) -> bool:
-    return any(any(way.values()) for way in dates.readings(map(str, cells[:100])))
-
-
-def _read_lines(sheet: Sheet, at: Mapping[str, int], layout: Layout) -> Ledger:
-    cells = {role: sheet.columns[n] for role, n in at.items()}
-    codes = _currencies(cells["currency"])
-    days = _days(cells["day"], sheet.lines, layout.order) if "day" in at else [None] * len(codes)
-    amounts, mark = _amounts(cells["amount"], codes, sheet.lines, layout)
-    columns: tuple[list[Any], list[Any], list[Any]] = amounts, codes, days
-    unread = {row for row, line in enumerate(sheet.lines) if line in sheet.overlong}
-    for column in columns:
-        unread.update(row for row, cell in enumerate(column) if type(cell) is Problem)
-    problems, other_rows = {}, {}
-    for row in sorted(unread):
-        line = [column[row] for column in columns]
-        if sheet.lines[row] in sheet.overlong:
-            problems[row] = "The line has more cells than the header; check its separators."
-        elif (kind := _kind_of_other_row(sheet, row, at, line)) is not None:
-            other_rows[row] = kind
-        else:
-            problems[row] = " ".join(cell.text for cell in line if type(cell) is Problem)
-        for column in columns:
-            column[row] = None
-    if len(other_rows) == len(codes):
+def _read_lines(sheet: Sheet, search: Search, layout: Layout) -> Ledger:
+    cells = {role: sheet.columns[n] for role, n in sheet.roles.items()}
+    length = len(sheet.lines)
+    if not length:
         raise Unreadable("has a header but no lines")
-    return Ledger(sheet, *columns, problems, other_rows, mark)
+    days: Coded[date | Problem | None] = Coded.repeat(None, length)
+    if "day" in cells:
+        days = fields.days(cells["day"], sheet.lines, layout.order)
+        has_day = days.where(lambda day: isinstance(day, date))
+    else:
+        has_day = other_rows.days_in_any_column(sheet)
+    money = amounts.read(cells["amount"], sheet.lines, layout)
+    stated = fields.codes(cells["currency"]) if "currency" in cells else Coded.repeat("", length)
+    units = money.units.map(lambda unit: unit if isinstance(unit, str) else "").compacted()
+    codes = stated.paired(units).map(lambda pair: _currency(*pair, layout.currency))
+    known = codes.map(lambda code: code if isinstance(code, str) and _is_known(code) else None)
+    if "currency" not in cells and not layout.currency and not any(known.values):
+        raise Unreadable(search.lacking(["currency"], sheet.header))
+    kinds = other_rows.kinds(sheet, money, known, has_day)
+    is_other = kinds.where(lambda kind: isinstance(kind, Kind))
+    if is_other.all():
+        raise Unreadable("has a header but no lines")
+    problems = _problems(money.units, codes, days)
+    for verdict, text in _NO_SUM.items():
+        problems = problems.put(kinds.equals(verdict), text)
+    problems = problems.put(sheet.overlong, _OVERLONG).put(is_other, "")
+    no_line = is_other | problems.where()
+    return Ledger(
+        sheet,
+        arrays.only(money.values, ~no_line),
+        codes.map(lambda code: code if isinstance(code, str) else None).put(no_line, None),
+        days.map(lambda day: day if isinstance(day, date) else None).put(no_line, None),
+        problems,
+        kinds,
+        money.mark,
+    )
 
 
-def _kind_of_other_row(
-    sheet: Sheet, row: int, at: Mapping[str, int], line: Sequence[object]
-) -> str | None:
-    """What a row is that cannot be read, if it was never meant as a line."""
-    cells = [column[row] for column in sheet.columns]
-    filled = [str(cell) for cell in cells if not is_empty(cell)]
-    _, code, day = line
-    if not filled:
-        return ""
-    if all(_name(cells[n]) == _name(sheet.header[n]) for n in at.values()):
-        return "A repeated header."
-    if isinstance(day, date):
-        return None
-    is_currency = isinstance(code, str) and currencies.is_known(currencies.major(code))
-    # A customer may be called Total, but then the line has a day, or without days a currency.
-    key = cells[at.get("day", at["currency"])]
-    if _TOTAL.match(str(key)) or (is_empty(key) and any(map(_TOTAL.match, filled))):
-        return "A total, which is not converted."
-    is_note = len(filled) == 1 and not is_currency and not numbers.amount(filled[0])
-    # A whole line in one cell has the wrong separator, and must not pass for a note.
-    return "A note." if is_note and not re.search(r"[,;\t|]", filled[0]) else None
-
-
-def _currencies(cells: Sequence[Cell]) -> list[str | Problem]:
-    return for_each(cells, lambda cell: _currency("" if cell is None else str(cell)))
-
-
-def _currency(text: str) -> str | Problem:
-    if _TOTAL.match(text):
-        return Problem(f"'{plain(text)}' is not a currency.")
-    try:
-        return currencies.parse(text) if text.strip() else Problem("The currency is empty.")
-    except ValueError as error:
-        return Problem(f"{error}.")
-
-
-def _days(cells: Sequence[Cell], lines: Sequence[int], order: Order | None) -> list[date | Problem]:
-    texts = for_each(cells, _day_as_text)
-    ways = dates.readings(texts, [order] if order else Order)
-    if len(ways) > 1:
-        text, question = dates.doubt(ways)
-        raise Unreadable(
-            f"does not show whether '{plain(text)}' in line {lines[texts.index(text)]} has "
-            f"{question}; say which with --dates dmy, mdy or ymd"
-        )
-    days = {
-        text: day or Problem(f"'{plain(text)}' is not a date." if text else "The day is empty.")
-        for text, day in ways[0].items()
-    }
-    return [days[text] for text in texts]
-
-
-def _day_as_text(cell: Cell) -> str:
-    if isinstance(cell, datetime):
-        return str(cell.date())
-    return "" if cell is None else str(cell).strip().removesuffix(".0")
-
-
-def _amounts(
-    cells: Sequence[Cell], codes: Sequence[str | Problem], lines: Sequence[int], layout: Layout
-) -> tuple[list[Decimal | Problem], Mark | None]:
-    mark = layout.decimal or _decimal_mark(cells, lines)
-    used = mark or Mark.point
-    return [
-        _amount(cell, used, layout.negative, code) for cell, code in zip(cells, codes, strict=True)
-    ], mark
-
-
-def _decimal_mark(cells: Sequence[Cell], lines: Sequence[int]) -> Mark | None:
-    """An amount such as 12,5 or 1,234.5 shows the mark for the whole column. 1,234 does not."""
-    telling: dict[Mark, str] = {}
-    doubtful = []
-    for text in numbers.one_of_each_shape(cell for cell in cells if isinstance(cell, str)):
-        if not (amount := numbers.amount(text)):
-            continue
-        point, comma = (numbers.digits(amount.figure, mark) for mark in Mark)
-        if bool(point) != bool(comma):
-            telling.setdefault(Mark.point if point else Mark.comma, text)
-        elif point != comma:
-            doubtful.append(text)
-
-    def quote(texts: Iterable[str]) -> str:
-        return " and ".join(f"'{plain(t)}' in line {lines[cells.index(t)]}" for t in texts)
-
-    advice = "say which with --decimal point or --decimal comma"
-    if len(telling) > 1:
-        raise Unreadable(f"has two decimal marks, in {quote(telling.values())}; {advice}")
-    if doubtful and not telling:
-        raise Unreadable(
-            f"does not show whether {quote(doubtful[:1])} has decimals or thousands; {advice}"
-        )
-    return next(iter(telling), None)
-
-
-def _amount(
-    cell: Cell, mark: Mark, negative: Side | None, code: str | Problem
-) -> Decimal | Problem:
-    text = cell if type(cell) is str else str(cell) if type(cell) in (float, int) else ""
-    if (mark is Mark.point or text is not cell) and numbers.is_plain(text):
-        return Decimal(text)
-    if is_empty(cell):
-        return Problem("The amount is empty.")
-    written = numbers.amount(cell) if isinstance(cell, str) else None
-    if written and written.side and not negative:
-        raise Unreadable("has CR or DR beside its amounts; say which is negative with --negative")
-    value = written.value(mark, negative) if written else None
-    if type(cell) in (float, int, Decimal):
-        value = Decimal(str(cell))
-    if value is None or value.is_nan():
-        return Problem(f"'{_shown(cell)}' is not an amount.")
-    if value.copy_abs() >= currencies.AMOUNT_LIMIT:
-        return Problem(f"'{plain(cell)}' is too large to be exact.")
-    if written and abs(value) >= ABBREVIATED_FROM and int(value.as_tuple().exponent) > 0:
-        return Problem(f"'{plain(cell)}' was saved without all its digits.")
-    if (
-        written
-        and written.unit
-        and isinstance(code, str)
-        and code not in currencies.meanings(written.unit)
-    ):
+def _currency(cell: str, unit: str, for_all: str | None) -> str | Problem:
+    """From the line's cell for it, the sign or code beside its amount, and the user's option."""
+    code = fields.currency(cell)
+    meanings = currencies.meanings(unit) if unit else []
+    if for_all:
+        if isinstance(code, str) and _is_known(code) and code != for_all:
+            return Problem(f"The line is in {code}, and not in {for_all} as --from says.")
+        code = for_all
+    elif meanings and not cell:
+        if len(meanings) > 1:
+            return Problem(f"The currency is empty, and '{shown(unit)}' is the sign of several.")
+        return fields.currency(meanings[0])
+    if meanings and isinstance(code, str) and code not in meanings:
         return Problem(f"The amount has another currency beside it than {code}.")
-    return value
+    return code
+
+
+def _is_known(code: str) -> bool:
+    return currencies.is_known(currencies.major(code))
+
+
+def _problems(*columns: Coded[object]) -> Coded[str]:
+    """All that is wrong with each row."""
+    found = Coded.repeat("", len(columns[0].codes))
+    for column in columns:
+        if any(isinstance(value, Problem) for value in column.values):
+            own = column.map(lambda value: value.text if isinstance(value, Problem) else "")
+            pairs = found.paired(own.compacted())
+            table.check_distinct(len(pairs.values), "problems")
+            found = pairs.map(lambda texts: " ".join(filter(None, texts)))
+    return found

@@ -1,7 +1,6 @@
 """Numbers as people and spreadsheets write them, with either decimal mark."""
 
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
@@ -43,8 +42,12 @@ def digits(cell: str, mark: Mark) -> str | None:
         return None
     whole, fraction, exponent = found.groups("")
     number = re.sub(r"\D", "", whole) + "." * bool(fraction) + fraction + exponent
-    # Digits of other scripts, such as the full-width ones of Japanese keyboards, become ASCII.
-    return number if number.isascii() else re.sub(r"\d", lambda d: str(int(d[0])), number)
+    return ascii_digits(number)
+
+
+def ascii_digits(text: str) -> str:
+    """Digits of other scripts, such as the full-width ones of Japanese keyboards, become ASCII."""
+    return text if text.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), text)
 
 
 class Amount(NamedTuple):
@@ -63,7 +66,9 @@ class Amount(NamedTuple):
         return Decimal(f"-{number}" if is_negative else number)
 
 
-_UNIT = "|".join([r"[A-Za-z]{3}|[A-Z]{1,3}\$", *map(re.escape, SIGNS)])
+_UNIT = "|".join(
+    [r"[A-Za-z]{3}|[A-Z]{1,3}\$", *map(re.escape, sorted(SIGNS, key=len, reverse=True))]
+)
 _SIDE = r"(?i:[CD]R)\.?"
 _AMOUNT = re.compile(
     rf"""(?P<leading>{_SIDE})?? \s* (?P<a>[-+(]?) \s* (?P<before>{_UNIT})? \s* (?P<b>[-+(]?) \s*
@@ -74,19 +79,7 @@ _AMOUNT = re.compile(
 _NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2014]{1,2}")
 _IS_MINUS = {"": False, "+": False, "-": True, "()": True}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\uff08\uff09\uffe5", "---.,()¥")
-_LONGEST_AMOUNT = 100
-# Which digit stands where changes nothing about how a number is read, except for a leading zero.
-_SHAPE = str.maketrans("23456789", "11111111")
-# A number as programs write it, which `Decimal` reads as it is. Most amounts are such.
-is_plain = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,18})?").fullmatch
-
-
-def one_of_each_shape(cells: Iterable[str]) -> list[str]:
-    """The first of each set of cells that differ only in their digits."""
-    firsts: dict[str, str] = {}
-    for cell in cells:
-        firsts.setdefault(cell.translate(_SHAPE), cell)
-    return list(firsts.values())
+LONGEST_AMOUNT = 100
 
 
 def amount(cell: str) -> Amount | None:
@@ -95,7 +88,7 @@ def amount(cell: str) -> Amount | None:
     A dash straight after the decimal mark is no minus: 1.250,- has no cents.
     """
     text = _NO_CENTS.sub("", " ".join(cell.translate(_TYPOGRAPHY).split()))
-    found = _AMOUNT.fullmatch(text) if len(cell) <= _LONGEST_AMOUNT else None
+    found = _AMOUNT.fullmatch(text) if len(cell) <= LONGEST_AMOUNT else None
     if not found:
         return None
     signs = "".join(found.group("a", "b", "c", "d"))

@@ -13,7 +13,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from fx_assets.errors import FxError
 from fx_assets.sheets.dates import SPREADSHEET_EPOCH
-from fx_assets.sheets.reading import Cell
+from fx_assets.sheets.table import Cell
 
 # Excel's own limits.
 ROWS, CHARACTERS, DIGITS = 1_048_576, 32_767, 15

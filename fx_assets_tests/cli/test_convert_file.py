@@ -15,7 +15,8 @@ import pytest
 
 import fx_assets
 from fx_assets_tests import exact
-from fx_assets_tests.conftest import load_directly
+from fx_assets_tests.cli.test_close import close, revise
+from fx_assets_tests.conftest import load_directly, load_history
 from fx_assets_tests.sheets.test_ledger import workbook
 from fx_assets_tests.stand_in import ecb_history, wide_csv
 
@@ -27,7 +28,8 @@ HEADER = "amount,currency,day\n"
 def convert(fx, tmp_path):
     def run(text, options="--to GBP", out="out.csv", code=0):
         (tmp_path / "in.csv").write_text(text)
-        run.err = fx(f"convert-file {options}", tmp_path / "in.csv", tmp_path / out, code=code).err
+        said = fx(f"convert-file {options}", tmp_path / "in.csv", tmp_path / out, code=code)
+        run.out, run.err = said.out, said.err
         return rows_of(tmp_path / out) if code < 2 else None
 
     return run
@@ -112,6 +114,59 @@ def test_each_rule_equals_exact_fractions(convert, rule):
     assert [Decimal(row["converted"]) for row in rows] == [line[3] for line in lines]
 
 
+def test_a_years_mean_and_a_revaluation_equal_exact_fractions(convert):
+    rng, codes = random.Random(0), ["USD", "JPY", "IDR", "GBP"]
+    means = {code: exact.mean_rate(code, "GBP", "2023-01-01", "2023-12-31") for code in codes}
+    lines = [(Decimal(rng.randint(-(10**n), 10**n)) / 100, codes[n % 4]) for n in range(1, 18)] * 2
+    text = "".join(f"{a},{code},2023-{rng.randint(1, 12):02}-28\n" for a, code in lines)
+    rows = convert(HEADER + text, "--to GBP --rule year-average --revalue-on 2024-03-31")
+    booked = [exact.money(amount, means[code], "GBP") for amount, code in lines]
+    closing = [exact.rate(code, "GBP", "2024-03-28") for _, code in lines]
+    now = [exact.money(line[0], rate, "GBP") for line, rate in zip(lines, closing, strict=True)]
+    assert list(rows[0])[-4:] == ["problem", "revalued", "revaluation_rate", "difference"]
+    for row, before, after, rate in zip(rows, booked, now, closing, strict=True):
+        money = [Decimal(row[name]) for name in ("converted", "revalued", "difference")]
+        assert money == [before, after, after - before]
+        assert float(row["revaluation_rate"]) == pytest.approx(float(rate), rel=1e-15)
+        assert row["fixing"] == "2023-01-02 to 2023-12-29"
+    assert convert.out.splitlines() == [
+        f"Sum of converted: {sum(booked)} GBP",
+        f"Sum of difference: {sum(now) - sum(booked)} GBP",
+    ]
+
+
+@pytest.mark.parametrize("out", ["out.parquet", "out.xlsx"])
+def test_a_line_that_cannot_be_revalued_is_a_problem(convert, out):
+    text = HEADER + "100,RUB,2022-01-03\n100,USD,2024-04-02\n"
+    gone, later = convert(text, "--to EUR --revalue-on 2024-03-28", out, code=1)
+    assert (str(gone["converted"]), gone["difference"]) == ("1.18", None)
+    assert "cannot be revalued. RUB is discontinued" in gone["problem"]
+    assert float(later["revalued"]) == 92.5 and "after 2024-03-28: line 3" in convert.err
+
+
+@pytest.mark.parametrize(("on", "fixing"), [("2024-03-31", "2024-03-28"), ("latest", "2026-11-23")])
+def test_one_day_for_every_line_has_the_rate_of_fx_quote(convert, sql, on, fixing):
+    (row,) = convert("amount\n100\n", f"--to JPY --from GBp --on {on}", "out.parquet")
+    ((quote, money),) = sql(
+        f"SELECT fx_quote('GBp', 'JPY', '{fixing}'), fx_money(100, 'GBp', 'JPY', '{fixing}')"
+    )
+    assert [row[name] for name in ("rate", "fixing", "provider")] == list(quote.values())
+    assert row["converted"] == money
+
+
+def test_a_close_gives_the_rates_for_its_year_and_its_last_days(convert, monkeypatch, home):
+    monkeypatch.setenv("FX_HOME", str(home))
+    load_history(home, date(2024, 1, 2), date(2023, 1, 1))
+    close(date(2023, 12, 1), "GBP", year_starts=1)
+    revise(home, "2023-12-29", GBP="0.87")
+    revise(home, "2023-12-28", GBP="0.87")
+    mean = exact.money(10**6, exact.mean_rate("EUR", "GBP", "2023-01-01", "2023-12-31"), "GBP")
+    for day, revalued in (("12-28", 870_000), ("12-29", 869_050), ("12-31", 869_050)):
+        options = f"--to GBP --rule year-average --revalue-on 2023-{day}"
+        (row,) = convert(HEADER + "1000000,EUR,2023-05-05", options)
+        assert (Decimal(row["converted"]), Decimal(row["revalued"])) == (mean, revalued)
+
+
 @pytest.mark.parametrize(
     ("rule", "line", "result"),
     [
@@ -139,6 +194,8 @@ def test_a_line_names_its_fixing_and_provider(convert, rule, line, result):
         ("month-end", "1,USD,2026-11-02", "not yet published"),
         ("month-average", "1,USD,2026-11-02", "The mean needs the whole month"),
         ("month-average", "1,RUB,2022-03-01", "its last fixing is 2022-03-01"),
+        ("year-average", "1,USD,2026-01-02", "The mean needs the whole year"),
+        ("year-average", "1,RUB,2022-01-03", "its last fixing is 2022-03-01"),
         ("same-day", "ten,USD,2024-03-28", "'ten' is not an amount"),
     ],
 )

@@ -67,7 +67,7 @@ def test_the_table_as_printed_adds_up(fx, horizon):
 def test_every_way_to_give_a_book_has_the_same_answer(fx):
     Path("saved.csv").write_text(
         "Exposures;;\n\nDesk;CURRENCY;Amount\nA;jpy;90.000.000\nA;EUR;2.500.000\n"
-        "B;EUR;(500.000)\nB;GBp;-50.000.050,00\nB;USD;100.000\n;Total;1\n"
+        "B;EUR;(500.000)\nB;GBp;-50.000.050,00\nB;USD;100.000\n;Total;42.099.950\n"
     )
     frame = pd.DataFrame(BOOK.items(), columns=["currency", "amount"])
     frame.to_excel("book.xlsx", index=False)

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fx_assets.errors import UsageError
-from fx_assets.sheets import ledger, numbers, reading
+from fx_assets.portfolio import exposures
+from fx_assets.sheets import ledger, numbers, table
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.layout import Layout
 from fx_assets.sheets.numbers import Mark
@@ -18,10 +19,25 @@ CLEAN = "id,amount,currency,day\n1,1234.5,EUR,2024-03-13\n2,-20,GBp,2024-03-04\n
 EXPECTED = [(Decimal("1234.5"), "EUR", date(2024, 3, 13)), (-20, "GBp", date(2024, 3, 4))]
 
 
+def amounts(book):
+    return [amount and Decimal(amount) for amount in book.amounts.to_pylist()]
+
+
+def problems(book):
+    return {row: book.problems[row] for row in book.problems.where().nonzero()[0].tolist()}
+
+
 def lines(book):
-    assert book.problems == {}
-    rows = zip(book.amounts, book.currencies, book.days, strict=True)
-    return [line for line in rows if line[1]]
+    assert problems(book) == {}
+    return [
+        (amount, book.currencies[row], book.days[row])
+        for row, amount in enumerate(amounts(book))
+        if amount is not None
+    ]
+
+
+def read_file(path, columns=ROLES, with_days=True, **options):
+    return ledger.read(path, Layout(columns, **options), with_days)
 
 
 def workbook(path, **sheets):
@@ -38,7 +54,7 @@ def workbook(path, **sheets):
 def read(tmp_path):
     def from_text(text, columns=ROLES, **options):
         (path := tmp_path / "in.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return ledger.read(path, list(ROLES), Layout(columns, **options))
+        return read_file(path, columns, **options)
 
     return from_text
 
@@ -71,11 +87,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
 
 def test_amounts_in_any_locale_come_back_exactly(read):
     rng = random.Random(13)
-    amounts = [Decimal(rng.randint(-(10**n), 10**n)) / 100 for n in range(1, 18) for _ in range(9)]
+    money = [Decimal(rng.randint(-(10**n), 10**n)) / 100 for n in range(1, 18) for _ in range(9)]
     for group, point in (",.", ".,", " ,", "'.", "\u202f,"):
-        cells = (f"{a:,.2f}".translate({44: group, 46: point}) for a in amounts)
+        cells = (f"{a:,.2f}".translate({44: group, 46: point}) for a in money)
         text = "amount;currency;day\n" + "".join(f"{cell};EUR;2024-03-13\n" for cell in cells)
-        assert read(text).amounts == amounts
+        assert amounts(read(text)) == money
 
 
 @pytest.mark.parametrize(
@@ -100,8 +116,8 @@ def test_amounts_in_any_locale_come_back_exactly(read):
 )
 def test_a_bad_line_says_why_and_spares_the_others(read, line, problem):
     book = read(CLEAN + line)
-    assert list(book.problems) == [2] and problem in book.problems[2]
-    assert book.amounts == [Decimal("1234.5"), -20, None]
+    assert list(problems(book)) == [2] and problem in book.problems[2]
+    assert amounts(book) == [Decimal("1234.5"), -20, None]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +133,7 @@ def test_a_bad_line_says_why_and_spares_the_others(read, line, problem):
         (CLEAN.replace("\n2", "\nMüller").encode("cp1252"), r"not UTF-8 \(line 3\)"),
         ("amount,currency,day\n,,\n", "no lines"),
         ("", "is empty"),
-        pytest.param(CLEAN + "1\n" * (reading.ROW_LIMIT + 200), "1,000,000 rows", id="long"),
+        pytest.param(CLEAN + "1\n" * (table.ROW_LIMIT + 200), "1,000,000 rows", id="long"),
     ],
 )
 def test_a_file_that_cannot_be_told_names_the_cause(read, text, cause):
@@ -140,46 +156,60 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
     rows = [["March"], [], [None, "Amount", "Currency", "Date"]]
     rows += [[None, 1234.5, "EUR", datetime(2024, 3, 13, 23, 59)], [None, "-20", "GBp", 45355]]
     path = workbook(tmp_path / "in.XLSX", Notes=[["Read me"]], March=rows)
-    assert lines(ledger.read(path, ROLES, Layout())) == EXPECTED
+    assert lines(read_file(path)) == EXPECTED
     workbook(path, March=rows, April=rows[:-1])
     with pytest.raises(UsageError, match=r"several sheets \('March', 'April'\)"):
-        ledger.read(path, ROLES, Layout())
-    assert lines(ledger.read(path, ROLES, Layout(worksheet="april"))) == EXPECTED[:1]
+        read_file(path)
+    assert lines(read_file(path, worksheet="april")) == EXPECTED[:1]
 
 
 def test_parquet_numbers_count_as_they_print(tmp_path):
-    table = pa.table({"amount": pa.array([0.1], pa.float32()), "currency": ["EUR"]})
-    pq.write_table(table, tmp_path / "in.parquet")
-    assert ledger.read_holdings(tmp_path / "in.parquet", Layout()) == [("EUR", Decimal("0.1"))]
+    book = pa.table({"amount": pa.array([0.1], pa.float32()), "currency": ["EUR"]})
+    pq.write_table(book, tmp_path / "in.parquet")
+    assert exposures.read(tmp_path / "in.parquet") == {"EUR": 0.1}
 
 
 @pytest.mark.parametrize("name", ["in.xlsx", "in.parquet", "in.pdf"])
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     (tmp_path / name).write_text(CLEAN)
     with pytest.raises(UsageError, match=r"is not an? |must end in"):
-        ledger.read(tmp_path / name, ROLES, Layout())
+        read_file(tmp_path / name)
 
 
 def test_holdings_never_lose_a_line(tmp_path):
     (path := tmp_path / "in.csv").write_text("Currency;Amount\neur;(5,5)\nGBp;250\nSum;244,5\n")
-    assert ledger.read_holdings(path, Layout()) == [("EUR", Decimal("-5.5")), ("GBp", 250)]
+    assert exposures.read(path) == {"EUR": -5.5, "GBP": 2.5}
     path.write_text("currency,amount\nEUR,5\nJPY\n")
     with pytest.raises(UsageError, match=r"Line 3 of .*: The amount is empty"):
-        ledger.read_holdings(path, Layout())
+        exposures.read(path)
 
 
 @pytest.mark.parametrize("mark", Mark)
-def test_the_shortcuts_for_amounts_agree_with_the_full_reading(mark):
+def test_a_column_reads_as_each_of_its_cells_would_alone(read, mark):
     rng = random.Random(0)
-    texts = ["".join(rng.choices("0012789.,- ", k=rng.randint(1, 9))) for _ in range(20_000)]
-    plain = [text for text in texts if numbers.is_plain(text)]
-    assert len(plain) > 1000
-    assert [numbers.amount(text).value(Mark.point) for text in plain] == list(map(Decimal, plain))
+    pieces = [
+        *"00127899..,,- '",
+        "e1",
+        "E-2",
+        "EUR",
+        "€",
+        "Fr.",
+        "(",
+        ")",
+        "\uff17",
+        "\uff0e",
+        "DR",
+    ]
+    texts = ["".join(rng.choices(pieces, k=rng.randint(1, 7))) for _ in range(12_000)]
+    rows = "".join(f"{text};CHF;2024-03-13\n" for text in texts)
+    book = read("amount;currency;day\n" + rows, decimal=mark, negative=numbers.Side.dr)
 
-    def is_read(text):
-        return bool((amount := numbers.amount(text)) and amount.value(mark) is not None)
+    def alone(text):
+        written = numbers.amount(text)
+        value = written and written.unit in ("", "Fr.") and written.value(mark, numbers.Side.dr)
+        return value if isinstance(value, Decimal) else None
 
-    for text in texts[:3000]:
-        twin = text.replace("2", "9").replace("7", "1")
-        assert numbers.one_of_each_shape([text, twin]) == [text]
-        assert is_read(text) == is_read(twin)
+    pairs = [(alone(text), found) for text, found in zip(texts, amounts(book), strict=True)]
+    pairs = [pair for pair in pairs if pair[0] is None or abs(pair[0]) < 10**11]
+    assert sum(found is not None for _, found in pairs) > 1500
+    assert [pair for pair in pairs if pair[0] != pair[1]] == []
