@@ -1,4 +1,4 @@
-"""Exact money, converted files and closes, beside CurrencyConverter in its decimal mode."""
+"""Exact money and closes, beside CurrencyConverter in its decimal mode."""
 
 import sys
 from decimal import ROUND_HALF_UP, Decimal
@@ -10,8 +10,8 @@ import pandas as pd
 
 import fx_assets
 from benchmarks.conversion import converter
-from benchmarks.measuring import IMPORTS, PEERS, interleaved, measure, ours, report, timed
-from fx_assets_tests.stand_in import HISTORY, ecb_history
+from benchmarks.measuring import IMPORTS, interleaved, measure, ours, report, timed
+from fx_assets_tests.stand_in import ecb_history
 
 CENT = Decimal("0.01")
 COLUMNS = ["cents", "currency", "day"]
@@ -63,39 +63,6 @@ def compare_amounts(home):
     report("10,000,000 exact amounts, fx_money", ten, slower)
 
 
-def write_file(path, size):
-    frame = invoices(size, "2023-01-02", "2025-12-31")
-    lines = pd.DataFrame(
-        {
-            "invoice": [f"INV-{n}" for n in range(size)],
-            "customer": [f"Customer {n % 997}" for n in range(size)],
-            "amount": frame["cents"] / 100,
-            "currency": frame["currency"],
-            "day": frame["day"].dt.date,
-        }
-    )
-    write = {".csv": lines.to_csv, ".parquet": lines.to_parquet, ".xlsx": lines.to_excel}
-    write[path.suffix](path, index=False)
-    return path
-
-
-def compare_files(home, scratch, kind):
-    path, out = scratch / f"invoices.{kind}", scratch / f"converted.{kind}"
-    peer = partial(measure, sys.executable, "-P", PEERS / "pandas_file.py", HISTORY, path, out)
-    convert = partial(ours, f"convert-file {path} {out} --to USD", FX_HOME=home)
-    for size in (20, 100_000):
-        write_file(path, size)
-        theirs, cost = interleaved([peer, convert], 3)
-        report(f"{size:,} lines of {kind}, pandas", theirs.seconds, f"{theirs.megabytes:.0f} MB")
-        remarks = f"{cost.megabytes:.0f} MB", f"{theirs.seconds / cost.seconds:.2f}x as fast"
-        report(f"{size:,} lines of {kind}, convert-file", cost.seconds, *remarks)
-    write_file(path, 1_000_000)
-    ten = convert()
-    slower, larger = (big / small for big, small in zip(ten, cost, strict=True))
-    remarks = f"{ten.megabytes:.0f} MB", f"{slower:.1f}x the time, {larger:.1f}x the memory"
-    report(f"1,000,000 lines of {kind}, convert-file", ten.seconds, *remarks)
-
-
 def time_closes(home, scratch):
     """Each close is of a December that is still open, so its means cover a whole year."""
     years = iter(range(2025, 2000, -1))
@@ -111,6 +78,4 @@ def time_closes(home, scratch):
 
 def compare(home, scratch):
     compare_amounts(home)
-    for kind in ("csv", "parquet", "xlsx"):
-        compare_files(home, scratch, kind)
     time_closes(home, scratch)

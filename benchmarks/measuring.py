@@ -29,6 +29,7 @@ REQUIREMENTS["airflow"] += [
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def peer(name):
@@ -47,7 +48,8 @@ def measure(*command, cwd=None, **env):
     parent = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "code = subprocess.call(sys.argv[1:], stdout=sys.stderr);"
-        "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1024);"
+        "used = resource.getrusage(-1);"
+        "print(time.perf_counter() - start, used.ru_maxrss / 1024, used.ru_utime + used.ru_stime);"
         "sys.exit(code)"
     )
     with tempfile.TemporaryFile() as log:

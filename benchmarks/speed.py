@@ -17,7 +17,7 @@ from string import ascii_uppercase
 import dagster as dg
 import duckdb
 
-from benchmarks import books, conversion, storages, ui
+from benchmarks import books, conversion, files, storages, ui
 from benchmarks.measuring import IMPORTS, PEERS, measure, megabytes, ours, peer, report, timed
 from fx_assets.definitions import build_definitions
 from fx_assets.defs import commands
@@ -41,6 +41,7 @@ PARTS = [
     "wide",
     "conversion",
     "books",
+    "files",
     "year",
 ]
 
@@ -192,7 +193,7 @@ class Benchmark:
         self.ecb.lasting_fault = answer(zipped(days))
         real = self.full_load
         cost = ours(f"sync --no-model --source ecb --to {LAST}", FX_HOME=self.folder())
-        slower, larger = (wide / narrow for wide, narrow in zip(cost, real, strict=True))
+        slower, larger = cost.seconds / real.seconds, cost.megabytes / real.megabytes
         ratios = f"{slower:.1f}x the time, {larger:.1f}x the memory"
         report("Full history, ten times the currencies", cost.seconds, ratios)
 
@@ -224,6 +225,10 @@ class Benchmark:
     def books(self):
         ours("sync --offline --no-model", FX_HOME=(home := self.folder(self.full_home)))
         books.compare(home, self.scratch)
+
+    def files(self):
+        ours("sync --offline --no-model", FX_HOME=(home := self.folder(self.full_home)))
+        files.compare(home, self.scratch)
 
 
 def main():
