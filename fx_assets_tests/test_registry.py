@@ -47,7 +47,7 @@ def decisions(registry):
 
 
 def last_attempt(registry):
-    return attempts.counted_day(registry.last_decision())
+    return attempts.counted_day(registry.history())
 
 
 def client(registry):
@@ -233,6 +233,40 @@ def test_a_deleted_experiment_loses_nothing(weak_folder):
     assert (registry.champion().version, registry.history()) == (2, history)
     assert "had been deleted in MLflow, and was restored" in registry.rollback(LATER).reason
     assert_consistent(registry)
+
+
+def test_a_renamed_experiment_is_followed_also_in_a_moved_home(weak_folder, tmp_path):
+    registry = Registry(weak_folder, "USD", None)
+    history, mlflow = registry.history(), client(registry)
+    experiment = mlflow.get_experiment_by_name(registry.name).experiment_id
+    mlflow.rename_experiment(experiment, "Treasury")
+    registry = Registry(weak_folder.rename(tmp_path / "moved"), "USD", None)
+    assert (registry.champion().version, registry.history()) == (2, history)
+    back = registry.rollback(LATER)
+    assert back.production_version == 1
+    assert client(registry).get_run(back.run_id).info.experiment_id == experiment
+    assert f"/{experiment}/" in registry.runs_page()
+
+
+def test_edited_tags_change_no_history(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    history, mlflow = registry.history(), client(registry)
+    for entry in history:
+        for tag in mlflow.get_run(entry.run_id).data.tags:
+            mlflow.delete_tag(entry.run_id, tag)
+        mlflow.set_tag(entry.run_id, "as_of", "last week")
+    assert registry.history() == history
+    assert registry.rollback(LATER).production_version == 1
+
+
+def test_rollbacks_never_go_forward(weak_folder):
+    registry = Registry(weak_folder, "USD", None)
+    for number in "12":
+        client(registry).set_registered_model_alias(registry.name, "production", number)
+        registry.follow_alias(LATER)
+    assert registry.rollback(LATER).production_version == 1
+    with pytest.raises(FxError, match="Version 1 replaced no earlier model"):
+        registry.rollback(LATER)
 
 
 def test_a_deleted_champion_makes_a_first_model_due_and_can_be_rolled_back(weak_folder):

@@ -26,16 +26,56 @@ app = typer.Typer(help="Train, audit and test the risk model.", no_args_is_help=
 
 First = Annotated[date, typer.Option("--from", parser=arguments.day, metavar="DAY")]
 Last = Annotated[date, typer.Option("--to", parser=arguments.day, metavar="DAY")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print the scores and the decision, and record nothing.")
+]
 
 
 @app.command()
-def train() -> None:
+def train(dry_run: DryRun = False) -> None:
     """Make one attempt now, through the promotion gate."""
+    if dry_run:
+        return _dry_run(None)
     with running(require_rates(load_settings())) as runner:
         from fx_assets.defs import commands
 
         outcome = commands.train(runner)
-    print(outcome)
+    return print(outcome)
+
+
+@app.command()
+def challenge(
+    uri: Annotated[str, typer.Argument(help="A model's folder, runs:/... or models:/...")],
+    trained_until: Annotated[
+        date,
+        typer.Option(parser=arguments.day, metavar="DAY", help="The last day it was trained on."),
+    ],
+    dry_run: DryRun = False,
+) -> None:
+    """Put your own MLflow pyfunc model through the promotion gate. This runs its code."""
+    from fx_assets.model.challenger import locate
+
+    uri = locate(uri)
+    if dry_run:
+        return _dry_run((uri, trained_until))
+    with running(require_rates(load_settings())) as runner:
+        from fx_assets.defs import commands
+
+        outcome = commands.challenge(runner, uri, trained_until)
+    return print(outcome)
+
+
+def _dry_run(brought: tuple[str, date] | None) -> None:
+    from fx_assets.home import Home
+    from fx_assets.model import challenger, promotion
+
+    home = Home(require_rates(load_settings()))
+    with progress.bar("Judging the challenger"):
+        verdict = challenger.dry_run(home, brought)
+    if verdict.scores:
+        print_table(("score", "value"), promotion.rounded(verdict.scores).items())
+    print(f"The challenger would {'be promoted' if verdict.promoted else 'lose'}: {verdict.reason}")
+    say("This was a dry run, and nothing has been recorded.")
 
 
 @app.command()

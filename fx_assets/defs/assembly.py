@@ -9,7 +9,7 @@ from fx_assets.defs.extra import assembly as extra
 from fx_assets.defs.extra import jobs as extra_jobs
 from fx_assets.defs.model import automation as model_automation
 from fx_assets.defs.model import forecasts, training
-from fx_assets.defs.model.jobs import forecast_and_watch, retrain
+from fx_assets.defs.model.jobs import challenge_model, forecast_and_watch, retrain
 from fx_assets.defs.rates import assets, automation, checks
 from fx_assets.defs.rates.jobs import accept_held_day, check_rates, load_rates, record_no_fixing
 from fx_assets.defs.resources import resources
@@ -44,6 +44,7 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
             close_month,
             forecast_and_watch,
             retrain,
+            challenge_model,
         ],
         schedules=[automation.schedule(home)],
         sensors=[

@@ -1,10 +1,10 @@
 """Whether the stored bands have held lately, for each currency."""
 
-import math
 from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
+from scipy.special import bdtr, bdtrc
 
 from fx_assets.model.returns import PEG_SIZE
 
@@ -30,28 +30,25 @@ class BandRecord:
     def is_faulted(self) -> bool:
         return self.verdict in (TOO_NARROW, TOO_WIDE)
 
+    @property
+    def failed_band(self) -> tuple[str, int]:
+        """The band that a fault is of, the outer one if both, and the moves outside it."""
+        if _too_often(self.outside_1_99, self.forecasts, OUTSIDE_OUTER):
+            return "1-99%", self.outside_1_99
+        return "5-95%", self.outside_5_95
 
-def _at_most(count: int, tries: int, chance: float) -> float:
-    """The binomial distribution function, in logarithms so that a long record cannot overflow."""
-    return sum(
-        math.exp(
-            math.log(math.comb(tries, n)) + n * math.log(chance) + (tries - n) * math.log1p(-chance)
-        )
-        for n in range(count + 1)
-    )
+
+def _too_often(count: int, forecasts: int, chance: float) -> bool:
+    return count > 0 and bool(bdtrc(count - 1, forecasts, chance) < UNLIKELY)
 
 
 def _verdict(forecasts: int, inner: int, outer: int, pegged: bool) -> str:
-    as_many = (
-        1 - _at_most(inner - 1, forecasts, OUTSIDE_INNER),
-        1 - _at_most(outer - 1, forecasts, OUTSIDE_OUTER),
-    )
-    if min(as_many) < UNLIKELY:
+    if _too_often(inner, forecasts, OUTSIDE_INNER) or _too_often(outer, forecasts, OUTSIDE_OUTER):
         return TOO_NARROW
     if forecasts < FEWEST_OUTCOMES:
         return TOO_FEW
     # A peg hardly moves, so it is no fault that it never leaves its band.
-    return TOO_WIDE if not pegged and _at_most(inner, forecasts, OUTSIDE_INNER) < UNLIKELY else HELD
+    return TOO_WIDE if not pegged and bdtr(inner, forecasts, OUTSIDE_INNER) < UNLIKELY else HELD
 
 
 def by_currency(outcomes: pd.DataFrame) -> list[BandRecord]:

@@ -4,25 +4,44 @@ MLflow, scikit-learn and Matplotlib are imported where used, because they are sl
 """
 
 import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fx_assets.alerts import notices
 from fx_assets.alerts.notices import Kind
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
 from fx_assets.model import drift, forecast_tables, promotion, status
-from fx_assets.model.forecaster import LostModelError
+from fx_assets.model.forecaster import Forecaster, LostModelError
+from fx_assets.model.registry import attempts
 from fx_assets.model.returns import Days, wide
 from fx_assets.rates import no_fixings
+from fx_assets.warehouse import published
+from fx_assets.warehouse.sql import Connection
 
 if TYPE_CHECKING:
     from fx_assets.model.registry import Attempt, Champion, Registry
+    from fx_assets.model.registry.model_folder import ModelFolder
 
 MANUAL = "manual"
 NO_CHALLENGER = "There is no challenger to judge: train one first."
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    rates: pd.DataFrame
+    # What the alias pointed at when it began.
+    production_id: str
+    champion_version: int | None
+    holdout: promotion.Holdout
+    # The drift of the champion, from its stored forecasts. A first model shows its own.
+    signals: drift.Drift
 
 
 def freeze_training_set(home: Home) -> pd.DataFrame:
@@ -43,11 +62,11 @@ def require_current(home: Home, training_set: pd.DataFrame) -> None:
 
 
 def train(home: Home, training_set: pd.DataFrame, claimed_trigger: str | None) -> "Attempt":
-    """A repeated run copies its trigger, so that counts only while the report still asks for it."""
-    report = status.last_report(home.health())
+    """A repeated run copies its trigger, so that counts only while an attempt is still due."""
+    due = status.decision(home)
     trigger, cause = MANUAL, "Someone asked for an attempt."
-    if report and claimed_trigger and claimed_trigger == report.decision.trigger:
-        trigger, cause = str(claimed_trigger), report.decision.reason
+    if due and due.trigger and claimed_trigger == due.trigger:
+        trigger, cause = due.trigger, due.reason
     with home.warehouse.reading() as con:
         skipped = no_fixings.days(con)
     return submit(home.registry(), wide(training_set), trigger, cause, skipped)
@@ -56,11 +75,65 @@ def train(home: Home, training_set: pd.DataFrame, claimed_trigger: str | None) -
 def decide(home: Home) -> "Attempt":
     """The contest is on today's rates, however long the challenger has waited for it."""
     with home.warehouse.reading() as con:
-        rates, skipped = forecast_tables.model_rates(con, home.settings.base), no_fixings.days(con)
-        stored = forecast_tables.made(con, home.settings.base, date.min)
+        rates, skipped, stored = _evidence(con, home.settings.base)
+    return _conclude(home, lambda: settle(home.registry(), rates, skipped, stored))
+
+
+def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
+    """Put a user's model through the gate. It is run first, so that a fault records nothing."""
+    registry = home.registry()
+    with home.warehouse.reading() as con:
+        rates, skipped, stored = _evidence(con, registry.base)
+    folder, model = _fetch(registry, uri, trained_until)
+    contest = _contest(registry, model, rates, skipped, stored)
+    as_of = rates.index[-1].date()
+    parameters = _about(rates) | {"cause": f"The model at {uri}.", "trained_to": trained_until}
+
+    def record() -> "Attempt":
+        with registry.locked():
+            attempt = registry.add_challenger(folder, as_of, attempts.CHALLENGE, parameters)
+            return _record(registry, attempt, contest)
+
+    return _conclude(home, record)
+
+
+def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Verdict:
+    """The verdict on a newly trained model, or on the one with this URI and last training day."""
+    registry = home.registry()
+    with published.reading(home.settings.home) as con:
+        rates, skipped, stored = _evidence(con, registry.base)
+    model = _fetch(registry, *brought)[1] if brought else promotion.train_challenger(rates, skipped)
+    contest = _contest(registry, model, rates, skipped, stored)
+    return promotion.decide(contest.holdout.losses, (None, contest.champion_version))
+
+
+def locate(uri: str) -> str:
+    """The URI as it is recorded, and as it means the same in any folder."""
+    if re.search(r"://[^/]*:.*@|://.*\?", uri):
+        raise UsageError(
+            "The model's URI is recorded, so it may hold no password or token: "
+            "give those in the environment variables that its storage reads."
+        )
+    return uri if re.match(r"[a-z][a-z0-9+.-]+:/", uri) else str(Path(uri).expanduser().resolve())
+
+
+def _fetch(registry: "Registry", uri: str, trained_until: date) -> tuple["ModelFolder", Forecaster]:
+    folder = registry.fetch(uri)
+    return folder, folder.load(uri, trained_until, trained_here=False)
+
+
+def _evidence(con: Connection, base: str) -> tuple[pd.DataFrame, Days, pd.DataFrame]:
+    """The rates, the days without a fixing, and the stored forecasts."""
+    rates = forecast_tables.model_rates(con, base)
+    if rates.empty:
+        raise FxError("There are no rates to judge a model on: run `fx-assets sync`.")
+    return rates, no_fixings.days(con), forecast_tables.made(con, base, date.min)
+
+
+def _conclude(home: Home, judge: Callable[[], "Attempt"]) -> "Attempt":
     # The report is outdated before and after, so that no crash or race leaves a stale one.
     status.outdate_report(home)
-    attempt = settle(home.registry(), rates, skipped, stored)
+    attempt = judge()
     status.outdate_report(home)
     if attempt.was_contest:
         kind, text = Kind.PROMOTED if attempt.promoted else Kind.KEPT, describe(home, attempt)
@@ -110,53 +183,45 @@ def settle(
     stored: pd.DataFrame | None = None,
 ) -> "Attempt":
     """Judge the waiting challenger. With none waiting, return the last decision again."""
-    if rates.empty:
-        raise FxError(NO_CHALLENGER)
     with registry.waiting_attempt(rates.index[-1].date()) as attempt:
         if attempt is None or attempt.challenger_version is None:
             if (last := registry.last_decision()) is None:
                 raise FxError(NO_CHALLENGER)
             return registry.with_picture(last)
-        challenger, champion = registry.model(attempt.challenger_version), _rival(registry)
-        scored = promotion.holdout(rates, challenger, champion.model if champion else None, skipped)
-        watched = _drift(rates, champion, scored, stored, skipped)
-        return _record(registry, attempt, rates, scored, champion, watched)
+        challenger = registry.model(attempt.challenger_version)
+        return _record(registry, attempt, _contest(registry, challenger, rates, skipped, stored))
 
 
-def _drift(
-    rates: pd.DataFrame,
-    champion: "Champion | None",
-    scored: promotion.Holdout,
-    stored: pd.DataFrame | None,
-    skipped: Days,
-) -> drift.Drift:
-    """That of the model to be replaced, from its stored forecasts. A first model shows its own."""
-    if champion and stored is not None:
-        own = stored[stored["model_version"] == champion.version]
-        return drift.watch(rates, own, champion.since, skipped)
-    first = min([rates.index[-1], *scored.forecasts["as_of"][:1]])
-    return drift.watch(rates, scored.forecasts, first.date(), skipped)
-
-
-def _record(
+def _contest(
     registry: "Registry",
-    attempt: "Attempt",
+    challenger: Forecaster,
     rates: pd.DataFrame,
-    scored: promotion.Holdout,
-    champion: "Champion | None",
-    watched: drift.Drift,
-) -> "Attempt":
+    skipped: Days,
+    stored: pd.DataFrame | None,
+) -> Contest:
+    met, champion = registry.production_id(), _rival(registry)
+    scored = promotion.holdout(rates, challenger, champion.model if champion else None, skipped)
+    if champion and stored is not None:
+        watched, since = stored[stored["model_version"] == champion.version], champion.since
+    else:
+        watched, since = scored.forecasts, challenger.trained_to
+    signals = drift.watch(rates, watched, since, skipped)
+    return Contest(rates, met, champion.version if champion else None, scored, signals)
+
+
+def _record(registry: "Registry", attempt: "Attempt", contest: Contest) -> "Attempt":
     from fx_assets.model import pictures
 
-    versions = attempt.challenger_version, champion.version if champion else None
-    verdict = promotion.decide(scored.losses, versions)
+    versions = attempt.challenger_version, contest.champion_version
+    verdict = promotion.decide(contest.holdout.losses, versions)
     drawn = {
-        "bands.png": pictures.bands(rates, scored.forecasts, registry.base),
-        "signals.png": pictures.signals(watched),
+        "bands.png": pictures.bands(contest.rates, contest.holdout.forecasts, registry.base),
+        "signals.png": pictures.signals(contest.signals),
         "holdout.png": pictures.holdout(verdict),
     }
-    as_of = rates.index[-1].date()
-    return registry.with_picture(registry.record_verdict(attempt, verdict, as_of, drawn))
+    as_of = contest.rates.index[-1].date()
+    closed = registry.record_verdict(attempt, verdict, contest.production_id, as_of, drawn)
+    return registry.with_picture(closed)
 
 
 def _rival(registry: "Registry") -> "Champion | None":

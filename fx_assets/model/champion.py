@@ -146,8 +146,7 @@ def inspect(home: Home, basis: Basis) -> Inspection:
             name=model_name(base), version=champion.version, since=champion.since
         )
         served = _has_forecast(basis, own)
-    last = home.registry().last_decision()
-    situation = drift.situation(rates, watched, attempts.counted_day(last))
+    situation = drift.situation(rates, watched, attempts.counted_day(home.registry().history()))
     departure = status.departure(home.health(), base, situation.as_of)
     report = Report(
         production_model=production,

@@ -38,12 +38,14 @@ class Shock:
 
     day: date
     currency: str
+    # The log return, in percent. The message has the plain change of the rate.
     move_pct: float
     sigma: float
 
     def __str__(self) -> str:
         sigmas = abs(self.move_pct) / self.sigma
-        return f"{self.currency} {self.move_pct:+.1f}% on {self.day} ({sigmas:.0f} sigma)"
+        change = 100 * np.expm1(self.move_pct / 100)
+        return f"{self.currency} {change:+,.1f}% on {self.day} ({sigmas:.0f} sigma)"
 
 
 @dataclass(frozen=True, eq=False)

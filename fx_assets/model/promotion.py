@@ -112,3 +112,11 @@ def decide(losses: pd.DataFrame, versions: Versions = (None, None)) -> Verdict:
         f"{rule}."
     )
     return Verdict(promoted, reason, scores, losses)
+
+
+def rounded(scores: dict[str, float]) -> dict[str, float]:
+    """For people: losses are near 0.1 and differ in the third digit, the others are near 1."""
+    return {
+        name: int(score) if name == "holdout_days" else round(score, 4 if "loss" in name else 2)
+        for name, score in scores.items()
+    }

@@ -92,6 +92,21 @@ def outdate_report(home: Home) -> None:
         outdate_drift_report(con)
 
 
+def _beginning(home: Home) -> Situation:
+    """A home without a report or a champion need not wait for a report to say so."""
+    with home.warehouse.reading() as con:
+        newest = forecast_tables.newest_fixing(con, home.settings.base)
+        fixings = forecast_tables.count_fixings(con, home.settings.base)
+    return Situation(newest, fixings, has_champion=False)
+
+
+def decision(home: Home) -> Decision | None:
+    """Whether an attempt is due, by the last report even if the rates have changed since."""
+    if report := last_report(home.health()):
+        return report.decision
+    return None if production_id(home.settings) else retraining_due(_beginning(home))
+
+
 def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
     """What the model needs next, and why. It raises if only MLflow could say, and does not."""
     health = home.health()
@@ -105,6 +120,10 @@ def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
             raise
         # There is work to do. The run that this leads to fails, and tells someone why.
         in_production = None
+    if in_production == "" and not last_report(health):
+        first = _beginning(home)
+        if (due := retraining_due(first)).trigger:
+            return Retrain(due.trigger, first), due.reason
     if not report or report.production_id != in_production:
         reason = "The rates or the champion have changed since the last drift report."
         return Forecast(health.newest, in_production), reason

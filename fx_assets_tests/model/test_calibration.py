@@ -32,3 +32,11 @@ def test_sound_bands_are_seldom_faulted():
 @pytest.mark.parametrize(("volatility", "verdict"), [(1, "too few to say"), (20, "too narrow")])
 def test_a_short_record_says_only_what_it_can(volatility, verdict):
     assert by_currency(outcomes({"ONE": volatility}, fixings=8))[0].verdict == verdict
+
+
+def test_a_fault_names_the_band_that_failed():
+    rows = outcomes({"CALM": 0.4, "TAILS": 0.4})
+    rows.loc[rows.index[rows["currency"] == "TAILS"][:10], "broke"] = "q99"
+    calm, tails = by_currency(rows)
+    assert (calm.verdict, calm.failed_band) == ("too wide", ("5-95%", 0))
+    assert (tails.verdict, tails.failed_band) == ("too narrow", ("1-99%", 10))

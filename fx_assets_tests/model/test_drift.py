@@ -4,7 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fx_assets.model.drift import LOSING, SHIFTED, TOO_NARROW, TOO_WIDE, Alarm, situation, watch
+from fx_assets.model.drift import (
+    LOSING,
+    SHIFTED,
+    TOO_NARROW,
+    TOO_WIDE,
+    Alarm,
+    Shock,
+    situation,
+    watch,
+)
 from fx_assets.model.policy import retraining_due
 from fx_assets_tests.model import trials
 from fx_assets_tests.model.markets import as_rates
@@ -101,3 +110,9 @@ def test_a_stationary_market_rarely_alarms():
 
 def test_doubled_volatility_is_caught():
     assert sum(map(trials.doubling_is_caught, range(10))) >= 8
+
+
+@pytest.mark.parametrize(("factor", "shown"), [(100, "+9,900.0%"), (0.5, "-50.0%")])
+def test_a_shock_is_told_as_the_change_of_the_rate(factor, shown):
+    shock = Shock(date(2020, 1, 2), "JPY", 100 * np.log(factor), sigma=1)
+    assert str(shock).startswith(f"JPY {shown} on 2020-01-02")

@@ -12,6 +12,7 @@ import pytest
 
 from fx_assets.model.registry import Registry
 from fx_assets_tests.system.processes import ROOT
+from fx_assets_tests.test_registry import client
 
 NAME = "fx_risk_usd"
 DAYS = ["2004-01-02", "2004-01-05", "2004-01-06"]
@@ -94,13 +95,13 @@ def test_a_version_that_lacks_a_library_is_not_called_damaged_or_replaced(traine
 @pytest.mark.slow
 @pytest.mark.parametrize("commit", ["003f171", "594badc"])
 def test_a_released_version_goes_on_forecasting(
-    commit, server, tmp_path, fx, sql, monkeypatch, stored_days
+    commit, server, home, tmp_path, fx, sql, monkeypatch, stored_days
 ):
     archive = subprocess.check_output(["git", "archive", commit, "fx_assets"], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=tmp_path, check=True)
     run_in(tmp_path, "sync --offline", DAYS[0])
     first = sql("FROM fx_forecasts ORDER BY ALL")
-    shutil.copytree(os.environ["FX_HOME"], tmp_path / "stayed")
+    shutil.copytree(home, tmp_path / "stayed")
     with monkeypatch.context() as patch:
         patch.setenv("FX_HOME", str(tmp_path / "stayed"))
         run_in(tmp_path, "sync --offline", DAYS[2])
@@ -118,5 +119,12 @@ def test_a_released_version_goes_on_forecasting(
     monkeypatch.setenv("FX_UNTIL", "2004-01-08")
     fx("sync")
     assert stored_days("fx_forecasts") == [*DAYS, "2004-01-08"]
+
+    # Its run has the record in tags alone.
     (entry,) = json.loads(fx("model history --json").out)
     assert (entry["decision"], entry["package_version"]) == ("promoted", "")
+    mlflow = client(Registry(home / "mlflow", "USD"))
+    for tag in ("reason", "as_of"):
+        mlflow.delete_tag(entry["run_id"], tag)
+    unexplained = entry | {"reason": "No reason is on record."}
+    assert json.loads(fx("model history --json").out) == [unexplained]

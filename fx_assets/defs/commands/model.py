@@ -1,6 +1,7 @@
 """Forecasting, retraining and rolling back."""
 
 from contextlib import suppress
+from datetime import date
 
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError
@@ -18,11 +19,13 @@ def forecast(runner: Runner) -> status.Report | None:
 
 def tend_model(runner: Runner) -> None:
     """Do what the forecast and drift sensors would."""
-    if forecast(runner):
-        step, reason = status.model_step(runner.home)
+    report = forecast(runner)
+    step, reason = status.model_step(runner.home)
+    if isinstance(step, status.Retrain):
         runner.say(reason)
-        if isinstance(step, status.Retrain):
-            runner.say(retrain(runner, step.trigger))
+        runner.say(retrain(runner, step.trigger))
+    elif report:
+        runner.say(reason)
 
 
 def retrain(runner: Runner, trigger: str) -> str:
@@ -34,6 +37,14 @@ def retrain(runner: Runner, trigger: str) -> str:
 def train(runner: Runner) -> str:
     _finish_reign(runner)
     return retrain(runner, challenger.MANUAL)
+
+
+def challenge(runner: Runner, uri: str, trained_until: date) -> str:
+    _finish_reign(runner)
+    runner.say("Judging the challenger, a day at a time")
+    outcome = runner.challenge(uri, trained_until)
+    forecast(runner)
+    return outcome
 
 
 def rollback(runner: Runner) -> str:

@@ -116,11 +116,14 @@ def _describe_inspection(
     facts["bands_lately"] = calibration.summarize(records)
     if faulted := [record for record in records if record.is_faulted]:
         # Dagster cuts off every value on the page if one table is wide, so these are narrow.
-        rows = [(r.currency, r.verdict, f"{r.outside_5_95} of {r.forecasts}") for r in faulted]
-        columns = ["currency", "bands", "outside 5-95%"]
+        rows = [
+            (r.currency, f"{r.failed_band[0]} {r.verdict}", f"{r.failed_band[1]} of {r.forecasts}")
+            for r in faulted
+        ]
+        columns = ["currency", "band", "moves outside"]
         facts["bands_that_failed"] = table(pd.DataFrame(rows, columns=columns))
     # As plain numbers, the levels also get Dagster's plots over time.
-    return facts | report.levels
+    return facts | {signal: round(level, 3) for signal, level in report.levels.items()}
 
 
 def _describe_drift(

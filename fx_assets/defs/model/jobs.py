@@ -1,8 +1,15 @@
-"""The jobs that forecast and retrain."""
+"""The jobs that forecast, retrain, and judge a user's own model."""
 
 import dagster as dg
+from pydantic import Field
 
+from fx_assets.defs.model import production
+from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import ours
+from fx_assets.defs.runs.failures import explained
+from fx_assets.errors import UsageError
+from fx_assets.model import challenger
+from fx_assets.rates.calendar import parse_day
 
 _FORECASTS = dg.AssetSelection.assets("fx_forecasts", "drift_report")
 _TRAINING = dg.AssetSelection.assets("training_set", "challenger_model", "production_model")
@@ -19,3 +26,28 @@ retrain = dg.define_asset_job(
     description="Trains a challenger, and promotes it if it beats the champion.",
     tags=ours.TAGS,
 )
+
+
+class ChallengeConfig(dg.Config):
+    uri: str = Field(description="An MLflow model: a folder's full path, runs:/... or models:/...")
+    trained_until: str = Field(description="The last day that it was trained on, as YYYY-MM-DD.")
+
+
+# The result is only a message, which our IO manager, unlike the default one, does not store.
+@dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
+@explained()
+def challenge(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx) -> str:
+    try:
+        trained_until = parse_day(config.trained_until)
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
+    attempt = challenger.challenge(fx, challenger.locate(config.uri), trained_until)
+    production.show(context, attempt)
+    context.log.info(text := challenger.describe(fx, attempt))
+    return text
+
+
+@dg.job(tags=ours.ATTENDED_TAGS)
+def challenge_model() -> None:
+    """Puts your own MLflow model through the promotion gate. Loading a model runs its code."""
+    challenge()

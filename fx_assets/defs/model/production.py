@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 
 from fx_assets.defs.metadata import picture
+from fx_assets.model.promotion import rounded
 
 if TYPE_CHECKING:
     from fx_assets.model.registry import Attempt
@@ -26,13 +27,15 @@ def metadata(decision: "Attempt | None") -> dict[str, Any]:
         "decision": decision.decision,
         "reason": decision.reason,
         **about(decision),
-        **decision.scores,
+        **rounded(decision.scores),
         **({"holdout": picture("Champion against challenger", png)} if png else {}),
     }
 
 
-def show(context: dg.AssetExecutionContext, decision: "Attempt | None") -> None:
-    """A rollback or a move in MLflow runs no step of production_model, so its event is added."""
+def show(
+    context: dg.AssetExecutionContext | dg.OpExecutionContext, decision: "Attempt | None"
+) -> None:
+    """A challenge, a rollback or a move in MLflow runs no step of it, so its event is added."""
     event = context.instance.get_latest_materialization_event(KEY)
     last = event.asset_materialization if event else None
     shown_run = last.metadata.get("mlflow_run") if last else None

@@ -89,6 +89,12 @@ class Runner:
     def retrain(self, trigger: str) -> None:
         self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}))
 
+    def challenge(self, uri: str, trained_until: date) -> str:
+        config = {"uri": uri, "trained_until": str(trained_until)}
+        result = self._run("challenge_model", config={"ops": {"challenge": {"config": config}}})
+        self._raise_failure(result)
+        return str(result.output_for_node("challenge"))
+
     def decide(self, job: str, day: date, reason: str, **more: str) -> None:
         (op,) = self._definitions.resolve_job_def(job).nodes
         config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason, **more}}}}

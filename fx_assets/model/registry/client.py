@@ -8,7 +8,7 @@ that a RUNNING one has lost its process. Moving the alias is the commit: a run a
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -23,12 +23,13 @@ from fx_assets.model.forecaster import LostModelError, PyfuncModel, UnusableMode
 from fx_assets.model.promotion import Verdict
 from fx_assets.model.registry import attempts
 from fx_assets.model.registry.alias import PRODUCTION, model_name
-from fx_assets.model.registry.attempts import Attempt, read_attempt
-from fx_assets.model.registry.journal import Journal, is_unfinished
+from fx_assets.model.registry.attempts import Attempt, is_unfinished, read_attempt
+from fx_assets.model.registry.journal import Journal
 from fx_assets.model.registry.model_folder import ModelFolder
 from fx_assets.model.registry.store import Store, unless_missing
 
 CHALLENGER = "challenger"
+MOVED_MEANWHILE = "The alias `production` was moved before the challenger was judged."
 WAYS_OUT = "`fx-assets model rollback`, or move or remove the alias `production` in MLflow."
 
 
@@ -47,7 +48,7 @@ class Registry:
     def __init__(self, folder: Path, base: str, tracking_uri: str | None = None) -> None:
         self.base, self.name = base.upper(), model_name(base)
         self._store = Store(folder, tracking_uri)
-        self._journal = Journal(self._store, self.name)
+        self._journal = Journal(self._store, self.base)
         self.uri = self._store.uri
 
     def champion(self) -> Champion | None:
@@ -72,6 +73,11 @@ class Registry:
                 f"{self.name} version {version} has been deleted: run `fx-assets model train`."
             )
 
+    def fetch(self, uri: str) -> ModelFolder:
+        folder = ModelFolder()
+        self._store.fetch(uri, folder.path)
+        return folder
+
     def history(self) -> list[Attempt]:
         """Every attempt and every other move of the alias, oldest first."""
         with self._store.plain_errors():
@@ -95,9 +101,10 @@ class Registry:
     def runs_page(self) -> str:
         """The path of the list of attempts in MLflow's UI, whose start page does not show them."""
         with self._store.plain_errors():
-            if (experiment := self._journal.experiment()) is None:
+            if not (runs := self._journal.runs()):
                 raise FxError("No attempt has been made yet: run `fx-assets sync`.")
-            return f"/#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning"
+            experiment = runs[-1].info.experiment_id
+            return f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
 
     def add_challenger(
         self, folder: ModelFolder, as_of: date, trigger: str, parameters: dict[str, object]
@@ -121,6 +128,10 @@ class Registry:
             self._client.update_run(run_id, "SCHEDULED")
             return self._journal.read(run_id)
 
+    def locked(self) -> AbstractContextManager[None]:
+        """Nobody else can write until the block ends."""
+        return self._writing(create=True)
+
     @contextmanager
     def waiting_attempt(self, as_of: date) -> Iterator[Attempt | None]:
         """The attempt that waits for its verdict. Nobody else can write until the block ends."""
@@ -129,14 +140,20 @@ class Registry:
             yield next((a for a in self.history() if a.decision == attempts.PENDING), None)
 
     def record_verdict(
-        self, attempt: Attempt, verdict: Verdict, as_of: date, pictures: dict[str, bytes]
+        self, attempt: Attempt, verdict: Verdict, met: str, as_of: date, pictures: dict[str, bytes]
     ) -> Attempt:
-        """Close the waiting attempt, and move `production` to its challenger if that has won."""
+        """Close the waiting attempt, and move `production` to its challenger if that has won.
+
+        `met` is the `production_id` at the start of the contest.
+        """
+        if met != self.production_id():
+            self._journal.abandon(attempt.run_id, MOVED_MEANWHILE)
+            raise FxError(f"{MOVED_MEANWHILE} Make the attempt again.")
         run_id, now = attempt.run_id, int(time.time() * 1000)
         self._client.log_batch(run_id, [Metric(k, v, now, 0) for k, v in verdict.scores.items()])
-        met = self._production_number()
+        champion = self._production_number()
         self._journal.tag(
-            run_id, {"reason": verdict.reason, "champion_version": met, "as_of": as_of}
+            run_id, {"reason": verdict.reason, "champion_version": champion, "as_of": as_of}
         )
         with TemporaryDirectory() as scratch:
             for name, png in pictures.items():
@@ -202,11 +219,11 @@ class Registry:
             yield
 
     def _recover(self, run: Run) -> None:
-        run_id, tags = run.info.run_id, run.data.tags
+        run_id, tags = run.info.run_id, attempts.facts(run)
         if "decision" in tags:
             self._journal.close(run_id, tags["decision"])
         elif tags.get("moves_to") == str(self._production_number()):
-            rollback = tags["trigger"] == attempts.ROLLBACK
+            rollback = tags.get("trigger") == attempts.ROLLBACK
             self._journal.close(run_id, attempts.ROLLED_BACK if rollback else attempts.PROMOTED)
         elif run.info.status == "RUNNING":
             self._journal.abandon(run_id, "Its process ended before it was complete.")
@@ -220,7 +237,7 @@ class Registry:
         self, as_of: date, trigger: str, before: int | None, after: int | None, reason: str
     ) -> str:
         # Otherwise a retraining run that is already under way would undo the move at once.
-        self._abandon_waiting("The alias `production` was moved before it was judged.")
+        self._abandon_waiting(MOVED_MEANWHILE)
         run_id: str = self._journal.open(as_of, trigger).info.run_id
         versions = {"challenger_version": after, "champion_version": before}
         self._journal.tag(run_id, versions | {"reason": reason})
@@ -258,7 +275,9 @@ class Registry:
         folder, trained_to = ModelFolder(), date.fromisoformat(params["trained_to"])
         self._store.download(run_id, folder.path.name, folder.path.parent)
         try:
-            return folder.load(name, trained_to, trained_here=True)
+            return folder.load(
+                name, trained_to, trained_here=params.get("trigger") != attempts.CHALLENGE
+            )
         except LostModelError as error:
             raise LostModelError(
                 f"{error} Restore them in MLflow, or run `fx-assets model rollback` or "

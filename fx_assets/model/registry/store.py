@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 from sqlalchemy import NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
@@ -82,6 +84,31 @@ class Store:
             if artifact in [file.path for file in self.client.list_artifacts(run_id)]:
                 self.client.download_artifacts(run_id, artifact, str(into))
 
+    def fetch(self, uri: str, to: Path) -> None:
+        """Copy the model that a user names. `runs:/` and `models:/` are looked up in this store."""
+        if not urlsplit(uri).scheme:
+            if not Path(uri, "MLmodel").is_file():
+                raise FxError(f"There is no MLflow model at {uri}: that needs a file MLmodel.")
+        elif uri.startswith(("runs:", "models:")):
+            if self.absent:
+                raise FxError(f"There is no MLflow model at {uri}: the home's store is empty.")
+            with self.plain_errors():
+                self.client.search_experiments(max_results=1)
+        try:
+            copy = download_artifacts(
+                uri,
+                dst_path=str(to.with_name("copy")),
+                tracking_uri=self.uri,
+                registry_uri=self.uri,
+            )
+        except Exception as error:
+            # Each kind of storage has errors of its own, whose messages may quote a password.
+            code = getattr(error, "error_code", type(error).__name__)
+            raise FxError(f"No MLflow model can be fetched from {uri}: {code}.") from None
+        if not Path(copy, "MLmodel").is_file():
+            raise FxError(f"There is no MLflow model at {uri}: that needs a file MLmodel.")
+        Path(copy).rename(to)
+
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
         """MLflow's messages quote the URI with its password, so neither they nor it get out."""
@@ -121,11 +148,13 @@ class Store:
     def _follow_move(self) -> None:
         """Point a moved or copied store's absolute paths at its own artifacts."""
         with closing(sqlite3.connect(self._database, timeout=30)) as db, db:
+            # An experiment may have been renamed, but its folder keeps the first name.
             found = db.execute(
-                "SELECT name, artifact_location FROM experiments WHERE name GLOB 'fx_risk_*'"
+                "SELECT artifact_location FROM experiments "
+                "WHERE artifact_location GLOB '*/artifacts/fx_risk_???'"
             ).fetchall()
-            for name, old in found:
-                new = self.artifact_location(name)
+            for (old,) in found:
+                new = self.artifact_location(old.rpartition("/")[2])
                 if old == new:
                     continue
                 for table, column in PATH_COLUMNS:
