@@ -38,7 +38,12 @@ def fixings_between(rates: pd.DataFrame, first: date, last: date) -> pd.Datetime
 
 
 def _walk_forward(
-    rates: pd.DataFrame, first: date, last: date, no_fixings: Days, show: Show
+    rates: pd.DataFrame,
+    targets: pd.DataFrame,
+    first: date,
+    last: date,
+    no_fixings: Days,
+    show: Show,
 ) -> pd.DataFrame:
     """Forecasts for the target days from `first` to `last`."""
     if (known := len(_before(rates, first.year))) < TRAINING_FIXINGS:
@@ -52,7 +57,8 @@ def _walk_forward(
     with threadpool_limits(1), warnings.catch_warnings():
         try:
             pending = [
-                pool.submit(_one_year, rates, year, first, last, no_fixings) for year in years
+                pool.submit(_one_year, rates, targets, year, first, last, no_fixings)
+                for year in years
             ]
             made: list[pd.DataFrame] = []
             for year, forecasts in zip(years, pending, strict=True):
@@ -68,21 +74,30 @@ def _before(rates: pd.DataFrame, year: int) -> pd.DataFrame:
 
 
 def _one_year(
-    rates: pd.DataFrame, year: int, first: date, last: date, no_fixings: Days
+    rates: pd.DataFrame, targets: pd.DataFrame, year: int, first: date, last: date, no_fixings: Days
 ) -> pd.DataFrame:
     model = fit(_before(rates, year), no_fixings)
     start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), last)
-    made = model.forecast(rates[rates.index <= pd.Timestamp(end)], model.trained_to, no_fixings)
+    made = model.forecast(targets[targets.index <= pd.Timestamp(end)], model.trained_to, no_fixings)
     wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
     return made[wanted].assign(model_version=year)
 
 
 def forecasts_on(
-    rates: pd.DataFrame, days: pd.DatetimeIndex, no_fixings: Days = (), show: Show = unshown
+    rates: pd.DataFrame,
+    days: pd.DatetimeIndex,
+    no_fixings: Days = (),
+    show: Show = unshown,
+    targets: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """The forecasts that would have been made on these consecutive fixings."""
+    """The forecasts that would have been made on these consecutive fixings.
+
+    The models are fitted on `rates`. They forecast those too, or else the rates in `targets`.
+    """
     first, last = (next_fixing(day.date(), no_fixings) for day in (days[0], days[-1]))
-    return _walk_forward(rates, first, last, no_fixings, show)
+    return _walk_forward(
+        rates, rates if targets is None else targets, first, last, no_fixings, show
+    )
 
 
 def backtest(
@@ -91,7 +106,7 @@ def backtest(
     """Forecasts for the target days from `first` to `last`, and their scores."""
     days = fixings_between(rates, first, last)
     start = max(first, date(days[0].year, 1, 1))
-    forecasts = _walk_forward(rates, start, days[-1].date(), no_fixings, show)
+    forecasts = _walk_forward(rates, rates, start, days[-1].date(), no_fixings, show)
     scored = outcomes(Returns(rates, no_fixings), forecasts)
     if scored.empty:
         raise FxError(f"No currency has enough consecutive fixings to score {first} to {last}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
@@ -13,11 +13,11 @@ from fx_assets.alerts.notices import Kind
 from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.model import calibration, drift, forecast_tables, status
-from fx_assets.model.forecaster import UnusableModelError
-from fx_assets.model.policy import retraining_due
+from fx_assets.model.forecaster import PyfuncModel, UnusableModelError
+from fx_assets.model.policy import EXTRA_LAG, retraining_due
 from fx_assets.model.registry import Attempt, attempts
 from fx_assets.model.registry.alias import model_name
-from fx_assets.model.returns import Days, Returns
+from fx_assets.model.returns import Days, Returns, joined, long
 from fx_assets.model.status import ProductionModel, Report
 from fx_assets.rates import no_fixings
 from fx_assets.warehouse.sql import Connection
@@ -39,6 +39,8 @@ class Basis:
     # How often the rates or the champion had changed.
     inputs: int
     rates: pd.DataFrame
+    # The extra currencies get bands, and have no part in anything else.
+    extra: pd.DataFrame
     no_fixings: Days
     champion: "Champion | None"
 
@@ -50,6 +52,8 @@ class Bands:
     # For the picture.
     recent: pd.DataFrame
     rates: pd.DataFrame
+    # Why some extra currencies have none.
+    remark: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +97,9 @@ def working(home: Home) -> Iterator[Basis]:
     with home.warehouse.reading() as con:
         inputs, skipped = forecast_tables.model_inputs(con), no_fixings.days(con)
         rates = forecast_tables.model_rates(con, home.settings.base)
+        extra = forecast_tables.extra_rates(con, home.settings.base)
     try:
-        yield Basis(inputs, rates, skipped, home.registry().champion())
+        yield Basis(inputs, rates, extra, skipped, home.registry().champion())
     except FxError as error:
         if isinstance(error, UnusableModelError):
             _report_fault(home, error)
@@ -121,14 +126,40 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
     champion, as_of = basis.champion, rates.index[-1].date()
     with home.warehouse.reading() as con:
         first = forecast_tables.first_without_forecast(con, base, champion.since)
+        stored = set(forecast_tables.made(con, base, as_of - PICTURED)["as_of"])
     # Days that the champion was trained on get no forecast, as they would make it look too good.
     since = min(max(first or as_of, champion.model.trained_to), as_of)
     new = champion.model.forecast(rates, since, basis.no_fixings)
+    # Extra rates come later than the ECB's, so their last days are made up for.
+    awaited = {day for day in rates.index[-EXTRA_LAG - 1 :] if day in stored}
+    days = awaited | set(new["as_of"])
+    extra, remark = _extra_bands(champion.model, basis, days)
+    new = pd.concat([new, extra], ignore_index=True) if len(extra) else new
     with home.warehouse.writing() as con:
         forecast_tables.add(con, new.assign(base=base, model_version=champion.version), base)
         recent = forecast_tables.made(con, base, as_of - PICTURED)
     newest = recent[recent["as_of"] == pd.Timestamp(as_of)]
-    return Bands(newest.assign(rate=newest["currency"].map(rates.iloc[-1])), recent, rates)
+    last_rates = joined(rates.tail(1), basis.extra).iloc[0]
+    return Bands(newest.assign(rate=newest["currency"].map(last_rates)), recent, rates, remark)
+
+
+def _extra_bands(
+    model: PyfuncModel, basis: Basis, days: set[pd.Timestamp]
+) -> tuple[pd.DataFrame, str | None]:
+    """From a call of their own, so that they can neither change nor stop the ECB's currencies'."""
+    days = {day for day in days if day.date() >= model.trained_to} | {basis.rates.index[-1]}
+    quoted = long(basis.extra[basis.extra.index.isin(days)])[["as_of", "currency"]]
+    if quoted.empty:
+        return quoted, None
+    rates, since = joined(basis.rates, basis.extra), quoted["as_of"].min().date()
+    try:
+        made = replace(model, may_leave_out=True).forecast(rates, since, basis.no_fixings)
+    except UnusableModelError as error:
+        return quoted[:0], f"The extra currencies have no bands. {error}"
+    made, newest = made.merge(quoted), quoted[quoted["as_of"] == quoted["as_of"].max()]
+    lacking = ", ".join(sorted(set(newest["currency"]) - set(made.merge(newest)["currency"])))
+    why = "It takes 61 consecutive fixings, and a sound row from the model."
+    return made, f"There are no bands for {lacking}. {why}" if lacking else None
 
 
 def inspect(home: Home, basis: Basis) -> Inspection:

@@ -12,21 +12,26 @@ if TYPE_CHECKING:
 
 # Each stored forecast with what followed, in the warehouse and in fx.duckdb alike.
 OUTCOMES = """
-    WITH followed AS (
+    WITH quoted AS (
+        SELECT as_of, currency, rate_per_eur FROM fx_rates UNION ALL
+        SELECT as_of, currency, rate_per_eur FROM fx_extra_rates
+    ), followed AS (
         SELECT made.*,
             own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE AS rate,
-            100 * ln(
+            CASE WHEN new_unit.as_of IS NULL THEN 100 * ln(
                 own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE
                 / (own.rate_per_eur::DOUBLE / base_before.rate_per_eur::DOUBLE)
-            ) AS move
+            ) END AS move
         FROM fx_forecasts made
-        LEFT JOIN fx_rates own ON own.as_of = made.as_of AND own.currency = made.currency
+        LEFT JOIN quoted own ON own.as_of = made.as_of AND own.currency = made.currency
         LEFT JOIN fx_rates base_before
             ON base_before.as_of = made.as_of AND base_before.currency = made.base
-        LEFT JOIN fx_rates own_after
+        LEFT JOIN quoted own_after
             ON own_after.as_of = made.target_day AND own_after.currency = made.currency
         LEFT JOIN fx_rates base_after
             ON base_after.as_of = made.target_day AND base_after.currency = made.base
+        LEFT JOIN fx_unit_changes new_unit
+            ON new_unit.as_of = made.target_day AND new_unit.currency = made.currency
     )
     SELECT *,
         CASE WHEN move < q01 THEN 'q01' WHEN move > q99 THEN 'q99'
@@ -48,6 +53,20 @@ def model_rates(con: Connection, base: str) -> "pd.DataFrame":
     from fx_assets.model.returns import wide
 
     return wide(rates_per(con, base))
+
+
+def extra_rates(con: Connection, base: str) -> "pd.DataFrame":
+    """As `model_rates`. A change of unit is no move, so a currency's history starts anew there."""
+    from fx_assets.model.returns import wide
+
+    query = """
+        SELECT as_of, own.currency, own.rate_per_eur::DOUBLE / home.rate_per_eur::DOUBLE AS rate
+        FROM fx_extra_rates own JOIN fx_rates home USING (as_of)
+        WHERE home.currency = $1 AND own.currency <> $1 AND NOT EXISTS (
+            FROM fx_unit_changes changed
+            WHERE changed.currency = own.currency AND changed.as_of > own.as_of
+        )"""
+    return wide(frame(con, query, base))
 
 
 def count_fixings(con: Connection, base: str) -> int:

@@ -71,8 +71,10 @@ class PyfuncModel:
     trained_to: date
     predict: Callable[[pd.DataFrame, dict[str, Any]], object]
     parameters: Set[str]
-    # A model from outside is never given a later day, and may leave no currency out.
+    # A model from outside is never given a later day, and must have a row for every currency.
     trained_here: bool
+    # Whether a currency with a faulty row goes without bands, instead of failing all of them.
+    may_leave_out: bool = False
 
     def forecast(self, rates: pd.DataFrame, since: date, no_fixings: Days = ()) -> pd.DataFrame:
         returns = Returns(rates, no_fixings)
@@ -114,30 +116,31 @@ class PyfuncModel:
 
     def _checked(self, answer: pd.DataFrame, keys: pd.MultiIndex) -> pd.DataFrame:
         """The numbers for these days and currencies, in their order. Other rows are ignored."""
-
-        def refuse(faulty: pd.Index, what: str) -> None:
-            if len(faulty):
+        rows = answer.set_index(["as_of", "currency"])
+        rows = rows[rows.index.isin(keys)]
+        repeated, given = rows.index[rows.index.duplicated()], keys.isin(rows.index)
+        rows = rows[~rows.index.duplicated()].reindex(keys[given])
+        rows = rows.assign(**{name: pd.to_numeric(rows[name], errors="coerce") for name in NUMBERS})
+        rows = rows.astype(float)
+        sigma, bands = rows["sigma"].to_numpy(), rows[list(QUANTILES)].to_numpy()
+        with np.errstate(all="ignore"):
+            finite = np.isfinite(np.exp(rows.abs().to_numpy() / 100)).all(axis=1)
+            faults = {
+                "it has more than one row": repeated,
+                "it has no row": keys[:0] if self.trained_here else keys[~given],
+                "a value is not a finite number": rows.index[~finite],
+                "sigma is not above zero": rows.index[sigma <= 0],
+                "the quantiles are out of order": rows.index[np.diff(bands).min(axis=1) < 0],
+            }
+        for what, faulty in faults.items():
+            if len(faulty) and not self.may_leave_out:
                 day = faulty[0][0]
                 codes = sorted({code for as_of, code in faulty if as_of == day})
                 raise self._fault(day, f"{what} for {', '.join(codes)}")
-
-        rows = answer.set_index(["as_of", "currency"])
-        rows = rows[rows.index.isin(keys)]
-        refuse(rows.index[rows.index.duplicated()], "it has more than one row")
-        given = keys.isin(rows.index)
-        if not self.trained_here:
-            refuse(keys[~given], "it has no row")
-        rows = rows.reindex(keys[given])
-        rows = rows.assign(**{n: pd.to_numeric(rows[n], errors="coerce") for n in NUMBERS})
-        rows = rows.astype(float)
-        sigma, bands = rows["sigma"].to_numpy(), rows[list(QUANTILES)].to_numpy()
-        with np.errstate(over="ignore"):
-            finite = np.isfinite(np.exp(rows.abs().to_numpy() / 100)).all(axis=1)
-        refuse(rows.index[~finite], "a value is not a finite number")
-        refuse(rows.index[sigma <= 0], "sigma is not above zero")
-        refuse(rows.index[np.diff(bands).min(axis=1) < 0], "the quantiles are out of order")
-        implied = np.ptp(bands, axis=1) / np.ptp(NORMAL_QUANTILES)
-        if len(rows) and not 1 / SIGMA_MISMATCH < np.median(implied / sigma) < SIGMA_MISMATCH:
+            rows = rows[~rows.index.isin(faulty)]
+        implied = (rows["q99"] - rows["q01"]) / np.ptp(NORMAL_QUANTILES)
+        ratio = (implied / rows["sigma"]).median()
+        if ratio < 1 / SIGMA_MISMATCH or ratio > SIGMA_MISMATCH:
             last = keys.get_level_values(0).max()
             raise self._fault(last, "sigma does not fit the bands; all are in percent")
         return rows

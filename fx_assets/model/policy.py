@@ -11,6 +11,8 @@ FIXINGS_NEEDED = TRAINING_FIXINGS + HOLDOUT_FIXINGS
 # Half a holdout. Attempts that are closer would be judged on nearly the same days.
 FIXINGS_BETWEEN_ATTEMPTS = 60
 OLDEST_ATTEMPT_FIXINGS = 250
+# In fixings. An extra rate that is late or held is asked for again for this long.
+EXTRA_LAG = 5
 
 Trigger = Literal["first", "drift", "age"]
 

@@ -29,6 +29,13 @@ def wide(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.pivot(index="as_of", columns="currency", values="rate")
 
 
+def joined(rates: pd.DataFrame, extra: pd.DataFrame) -> pd.DataFrame:
+    """With the extra currencies, on the ECB's days. A former currency of the ECB may be in both."""
+    if extra.columns.empty:
+        return rates
+    return rates.combine_first(extra.reindex(rates.index))
+
+
 def long(rates: pd.DataFrame) -> pd.DataFrame:
     """The reverse of `wide`, oldest first."""
     values = rates.to_numpy(dtype=float)

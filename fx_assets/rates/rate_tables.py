@@ -128,6 +128,8 @@ def _load_extra_rates(con: Connection, waiting: str) -> list[date]:
         [calendar.utc()],
     )
     _note_unit_changes(con)
+    # The champion forecasts these too.
+    sql.outdate_drift_report(con)
     return new_days
 
 

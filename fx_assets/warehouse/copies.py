@@ -49,13 +49,13 @@ def build_published(con: Connection) -> None:
         .read_text()
         .format(
             open_days=day_list(provider.open_days(ECB.first_day, last)),
-            outcomes=forecast_tables.OUTCOMES,
             first=ECB.first_day,
             last=last,
         )
     )
     con.execute(script)
     views.create(con)
+    con.execute(f"CREATE VIEW fx_forecast_outcomes AS {forecast_tables.OUTCOMES}")
     con.execute("COMMIT")
 
 

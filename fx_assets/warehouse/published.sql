@@ -6,7 +6,6 @@ CREATE VIEW internal.answers AS FROM main._fx_answers;
 CREATE VIEW fx_answers AS
     SELECT as_of, source, state, digest, first_seen, last_seen, quotes, provider
     FROM _fx_answers;
-CREATE VIEW fx_forecast_outcomes AS {outcomes};
 
 -- The carry-forward rule: a day takes the fixing of the last open day, and no older one.
 CREATE TABLE fx_calendar AS

@@ -1,6 +1,7 @@
 """A user's own model at the promotion gate."""
 
 import sys
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -221,3 +222,9 @@ def test_nothing_is_promoted_over_a_champion_that_it_did_not_meet(trained, mlflo
     error = fx("model challenge --trained-until 2004-01-02", meddler, code=1).err
     assert "was moved before the challenger was judged" in error
     assert history(fx)[1:] == [("by hand", "removed"), ("challenge", "abandoned")]
+
+
+def test_an_extra_currency_with_a_faulty_row_only_goes_without(rates):
+    faulty = outsider(lambda rows, params: usual(rows, params).assign(sigma=[1, 0, 1])[:2])
+    made = replace(faulty, may_leave_out=True).forecast(rates, rates.index[-1].date())
+    assert list(made["currency"]) == ["C00"]

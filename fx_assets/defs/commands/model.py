@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date
 
 from fx_assets.defs.commands.runner import Runner
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, StorageError
 from fx_assets.model import challenger, forecast_tables, status
 from fx_assets.model.forecaster import UnusableModelError
 
@@ -15,6 +15,17 @@ def forecast(runner: Runner) -> status.Report | None:
         runner.say("Forecasting and checking for drift")
         runner.forecast()
     return status.current_report(runner.home.health())
+
+
+def forecast_extra(runner: Runner) -> list[FxError]:
+    """The extra rates come after the ECB's forecasts. A fault is returned, for `sync` to go on."""
+    try:
+        forecast(runner)
+    except StorageError:
+        raise
+    except FxError as error:
+        return [error]
+    return []
 
 
 def tend_model(runner: Runner) -> None:

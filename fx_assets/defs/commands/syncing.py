@@ -4,7 +4,7 @@ from datetime import date
 
 from fx_assets.alerts import incidents
 from fx_assets.defs.commands.extra import load_extra
-from fx_assets.defs.commands.model import tend_model
+from fx_assets.defs.commands.model import forecast_extra, tend_model
 from fx_assets.defs.commands.rates import load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
@@ -20,11 +20,12 @@ def sync(
     extra: bool = True,
 ) -> list[FxError]:
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
-    problems = []
+    problems, tended = [], False
     try:
         problems += load_rates(runner, first, last, source)
         if model:
             tend_model(runner)
+            tended = True
     except StorageError:
         raise
     except FxError as error:
@@ -35,6 +36,8 @@ def sync(
     # These come last, so that a fault of their provider delays nothing else.
     if runner.home.settings.extra and extra:
         problems += load_extra(runner, first, last)
+        if tended:
+            problems += forecast_extra(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and runner.home.health().newest:
         problems += deliver(runner)

@@ -89,6 +89,9 @@ def _describe_bands(
         "version": int(first["model_version"]),
         "units_per": first["base"],
     }
+    if bands.remark:
+        context.log.warning(bands.remark)
+        facts["note"] = bands.remark
 
     def draw() -> bytes:
         from fx_assets.model import pictures
