@@ -14,13 +14,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import IMPORTS, interleaved, measure, ours, report
+from benchmarks.measuring import IMPORTS, imports, interleaved, measure, ours, report
 from fx_assets.model.backtest import fixings_between, forecasts_on
 from fx_assets.portfolio.book_backtest import HISTORICAL, OURS, RISKMETRICS, record
+from fx_assets_tests.model import trials
 from fx_assets_tests.model.markets import ecb
 
 BOOKS, CURRENCIES_IN_A_BOOK = 40, 5
-HORIZONS = (1, 5, 21, 63)
+HORIZONS = (1, 5, 21, 63, 126, 260)
 
 
 def books(rates, days):
@@ -38,7 +39,8 @@ def compare(base, first_year, last_year):
     forecasts = forecasts_on(rates, days)
     for horizon in HORIZONS:
         scores = [
-            record(rates, forecasts, book, horizon, days).scores() for book in books(rates, days)
+            record(rates, forecasts, pd.DataFrame(book, [horizon]), days).scores()
+            for book in books(rates, days)
         ]
         mean = sum(scores) / len(scores)
         yield {
@@ -48,15 +50,55 @@ def compare(base, first_year, last_year):
             "% below RM": mean.loc[RISKMETRICS, "gain_pct"],
             "books ahead of RM": sum(s.loc[RISKMETRICS, "gain_pct"] > 0 for s in scores),
             "mean DM, RM": mean.loc[RISKMETRICS, "dm"],
+            "over VaR95 %": mean.loc[OURS, "over_var95_pct"],
             "over VaR99 %": mean.loc[OURS, "over_var99_pct"],
             "HS": mean.loc[HISTORICAL, "over_var99_pct"],
             "RM": mean.loc[RISKMETRICS, "over_var99_pct"],
         }
 
 
+def sliding():
+    """How often a holding of TRY alone has passed its 95% figure at 63 fixings."""
+    rates = ecb()
+    days = rates["2022":].index
+    made = forecasts_on(rates, days, targets=rates[["TRY"]])
+    past = record(rates, made, pd.DataFrame({"TRY": 5e7}, [63]), days).scored
+    for year in ("2022", "2025"):
+        share = (past["loss"] > past["var95"])[year:].mean()
+        print(f"TRY alone passed its 95% figure on {share:.1%} of fixings since {year}.")
+
+
+def simulated():
+    """Books with due days, in markets whose volatility comes in spells."""
+    for longest in (21, 63, 260):
+        passed = [share for seed in range(40) for share in trials.dated_books(seed, 2, longest)]
+        print(f"Due within {longest} fixings: the 99% figure was passed on {np.mean(passed):.2f}%.")
+
+
+def long_book(folder):
+    """Lines in every current currency, due within a year."""
+    rng, codes, work = np.random.default_rng(0), ecb().iloc[-1].dropna().index, []
+    for count in (30, 100_000):
+        due = ecb().index[-1] + pd.to_timedelta(rng.integers(1, 360, count), "D")
+        amounts = rng.normal(0, 1e4, count).round(2)
+        lines = pd.DataFrame({"currency": np.resize(codes, count), "amount": amounts, "due": due})
+        lines.to_csv(book := Path(folder, f"{count}.csv"), index=False)
+        work.append(partial(ours, f"risk {book}", FX_HOME=folder))
+    short, long = (cost.seconds for cost in interleaved(work, 5))
+    report("risk, 30 dated lines", short)
+    report("risk, 100,000 dated lines", long, f"{long / short:.2f}x as long")
+
+
+def challenge(folder):
+    """The challenger is a copy of our champion, which as a user's model is called once a day."""
+    (model,) = Path(folder, "mlflow").rglob("MLmodel")
+    line = f"model challenge {model.parent} --trained-until {ecb().index[-121].date()}"
+    taken = ours(line, FX_HOME=folder).seconds
+    report("model challenge, 121 calls", taken, f"{taken / imports():.1f}x the imports")
+
+
 def speed(folder):
     """A book of three currencies, and one of every current currency."""
-    ours("sync --offline", FX_HOME=folder)
     work = {"The four imports": partial(measure, sys.executable, "-c", IMPORTS)}
     backtest = "model backtest --to 2025-12-31"
     for codes in (["EUR", "GBP", "JPY"], ["USD", *ecb().iloc[-1].dropna().index]):
@@ -85,7 +127,11 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     if asked.speed:
         with tempfile.TemporaryDirectory() as home:
-            speed(home)
+            ours("sync --offline", FX_HOME=home)
+            for part in (speed, long_book, challenge):
+                part(home)
     else:
         rows = [row for base in asked.bases for row in compare(base, asked.first, asked.last)]
         print(pd.DataFrame(rows).round(2).to_string(index=False))
+        sliding()
+        simulated()

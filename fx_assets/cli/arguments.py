@@ -10,6 +10,7 @@ from fx_assets.books import currencies, periods
 from fx_assets.errors import UsageError, plain
 from fx_assets.rates.calendar import FIRST_DAY, parse_day
 from fx_assets.settings import currency_code, source_name
+from fx_assets.sheets.dates import Order
 from fx_assets.sheets.numbers import Mark, Side
 
 T = TypeVar("T")
@@ -57,6 +58,7 @@ Column = Annotated[
 ]
 DecimalMark = Annotated[Mark | None, typer.Option(help="Settles an amount like 1,234.")]
 Negative = Annotated[Side | None, typer.Option(help="Which mark makes an amount negative.")]
+DateOrder = Annotated[Order | None, typer.Option(help="Settles a date like 01/02/2024.")]
 Worksheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
 Encoding = Annotated[
     str | None,

@@ -15,7 +15,6 @@ from fx_assets.rates import health_queries as healths
 from fx_assets.rates.health import Health
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
-from fx_assets.sheets.dates import Order
 from fx_assets.sheets.layout import ENDINGS, Layout
 from fx_assets.warehouse.published import reading
 
@@ -53,7 +52,7 @@ def convert_file(
     day: arguments.Column = None,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
-    dates: Annotated[Order | None, typer.Option(help="Settles a date like 01/02/2024.")] = None,
+    dates: arguments.DateOrder = None,
     sheet: arguments.Worksheet = None,
     encoding: arguments.Encoding = None,
 ) -> None:

@@ -150,9 +150,11 @@ def backtest(
     base: Base = None,
     out: Annotated[Path | None, typer.Option(help="Write the forecasts, .csv or .parquet.")] = None,
     exposures: Annotated[Path | None, typer.Option(help="Test this book's risk instead.")] = None,
-    horizon: Annotated[int | None, typer.Option(help="For the book: 1 to 63 fixings.")] = None,
+    horizon: risk.Horizon = None,
     amount: arguments.Column = None,
     currency: arguments.Column = None,
+    due: arguments.Column = None,
+    dates: arguments.DateOrder = None,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
     sheet: arguments.Worksheet = None,
@@ -160,10 +162,11 @@ def backtest(
 ) -> None:
     """Score walk-forward forecasts, refitted each January."""
     arguments.check_range(first, last)
-    layout = Layout({"amount": amount, "currency": currency}, decimal, negative, sheet, encoding)
+    columns = {"amount": amount, "currency": currency, "due": due}
+    layout = Layout(columns, decimal, negative, sheet, encoding, dates)
     if not exposures and horizon is not None:
         raise UsageError("--horizon needs --exposures.")
-    if not exposures and any((amount, currency, decimal, negative, sheet, encoding)):
+    if not exposures and any((amount, currency, due, dates, decimal, negative, sheet, encoding)):
         raise UsageError("The options for reading a file need --exposures.")
     if out:
         target.check(out, (".csv", ".parquet"))
@@ -171,14 +174,14 @@ def backtest(
             raise UsageError(f"--out would overwrite the exposures in {out}: name another file.")
     settings = load_settings()
     base = base or settings.base
-    rates, skipped = _rates(settings, base)
     if exposures:
         from fx_assets.portfolio.exposures import read
 
-        book, fixings = read(exposures, layout, say), 1 if horizon is None else horizon
-        return risk.backtest_book(rates, skipped, book, base, fixings, (first, last), out)
+        book = read(exposures, layout, say)
+        return risk.backtest_book(settings, book, base, horizon, (first, last), out)
     from fx_assets.model.backtest import backtest
 
+    rates, skipped = _rates(settings, base)
     with progress.bar("Testing the model on the past") as show:
         result = backtest(rates, first, last, skipped, show)
     print_table(("score", "value"), ((name, f"{x:.6g}") for name, x in result.scores.items()))

@@ -11,25 +11,34 @@ from fx_assets.books import export
 from fx_assets.cli import arguments, progress
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.settings import load_settings
+from fx_assets.settings import Settings, load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import Layout
+from fx_assets.warehouse.published import reading
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from fx_assets.portfolio.book import Book
 
-    from fx_assets.portfolio.measures import Book
+Horizon = Annotated[
+    str | None,
+    typer.Option(
+        metavar="H",
+        help="1 to 260 fixings, month-end, quarter-end or a day. Default: the last due day, or 1.",
+    ),
+]
 
 
 def risk(
     file: Annotated[
-        Path, typer.Argument(help="Columns currency and amount: units held, negative if owed.")
+        Path, typer.Argument(help="Columns currency, amount (negative if owed) and maybe due.")
     ],
-    horizon: Annotated[str, typer.Option(metavar="N", help="1 to 63 fixings, or month-end.")] = "1",
+    horizon: Horizon = None,
     as_json: Json = False,
     out: Annotated[Path | None, typer.Option(help="Also write a page, as .html.")] = None,
     amount: arguments.Column = None,
     currency: arguments.Column = None,
+    due: arguments.Column = None,
+    dates: arguments.DateOrder = None,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
     sheet: arguments.Worksheet = None,
@@ -41,9 +50,10 @@ def risk(
     settings = load_settings()
     from fx_assets.portfolio import assessment, exposures, wording
 
-    layout = Layout({"amount": amount, "currency": currency}, decimal, negative, sheet, encoding)
+    columns = {"amount": amount, "currency": currency, "due": due}
+    layout = Layout(columns, decimal, negative, sheet, encoding, dates)
     book = exposures.read(file, layout, say)
-    result = assessment.assess(settings, book, int(horizon) if horizon.isdecimal() else horizon)
+    result = assessment.assess(settings, book, horizon)
     for warning in result.warnings:
         say(warning)
     if as_json:
@@ -55,33 +65,42 @@ def risk(
             print(f"{title + ':':27}a loss of {loss} {result.base}. {meaning}")
         print(f"\n{wording.shares_note(result)}")
         print_table(*wording.shares_table(result), figures_from=1)
+        if result.by_month:
+            print(f"\n{wording.MONTHS_NOTE}")
+            print_table(*wording.months_table(result), figures_from=1)
     if out:
         with progress.bar("Testing the book on the past") as show, target.replacing(out) as draft:
             from fx_assets.portfolio import page
 
-            draft.write_text(page.render(settings, result, show), encoding="utf-8")
+            draft.write_text(page.render(settings, book, result, show), encoding="utf-8")
         say(f"Wrote {out}.")
 
 
 def backtest_book(
-    rates: "pd.DataFrame",
-    skipped: set[date],
+    settings: Settings,
     book: "Book",
     base: str,
-    horizon: int,
+    horizon: str | None,
     span: tuple[date, date],
     out: Path | None,
 ) -> None:
     from fx_assets.model.backtest import fixings_between
     from fx_assets.portfolio import assessment, wording
+    from fx_assets.portfolio.book import schedule
     from fx_assets.portfolio.book_backtest import OURS
 
-    days, foreign = fixings_between(rates, *span), assessment.foreign_part(book, base)
+    with reading(settings.home) as con:
+        market = assessment.read_market(con, base)
+    days = fixings_between(market.rates, *span)
+    # Each line stays as far from its day as it is from the newest fixing.
+    plan = schedule(book, horizon, market.rates.index[-1].date(), market.no_fixings)
     with progress.bar("Testing the book on the past") as show:
-        past, _ = assessment.look_back(rates, foreign, horizon, days, skipped, show)
+        past, _ = assessment.look_back(market, plan, days, show)
     for code, count in past.without_forecast.items():
         say(f"{code} has no forecast on {count:,} of the fixings, so those have no figures.")
-    print(f"{len(past.scored):,} fixings scored at a horizon of {horizon}. Losses are in {base}.")
+    print(
+        f"{len(past.scored):,} fixings scored at a horizon of {plan.horizon}. Losses are in {base}."
+    )
     print_table(
         ("method", "pinball loss", "over VaR 95%", "over VaR 99%", "this model's gain", "DM"),
         (

@@ -20,14 +20,16 @@ if TYPE_CHECKING:  # Some of these would bring in scikit-learn.
 INK, BLUE, RED, GREEN, GREY = "#1f2933", "#2f6fb3", "#c8372d", "#23854f", "#8a939c"
 INNER_BAND, OUTER_BAND = "#a9c8e8", "#dce9f6"
 MOST_TRADED = ("EUR", "USD", "JPY", "GBP", "CNY", "CHF", "AUD", "CAD")
-BAND_PANELS = 6
+BAND_PANELS, BAND_COLUMNS = 6, 3
 BAND_FIXINGS = 60
 SIGNAL_FIXINGS = 500
 
 
-def new_figure(title: str, rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+def new_figure(
+    title: str, rows: int, columns: int, height: float, width: float = 9
+) -> tuple[Figure, list[Axes]]:
     # Margins are set by hand because a layout engine draws everything twice.
-    figure = Figure(figsize=(9, height), dpi=100)
+    figure = Figure(figsize=(width, height), dpi=100)
     figure.subplots_adjust(0.075, 0.5 / height, 0.975, 1 - 0.85 / height, 0.25, 0.55)
     if title:
         figure.text(0.012, 1 - 0.3 / height, title, size=11, weight="bold", color=INK)
@@ -97,25 +99,23 @@ def bands(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str) -> bytes:
     newest = forecasts[forecasts["as_of"] == forecasts["as_of"].max()]
     live = sorted(set(newest["currency"]) & set(rates.columns))
     shown = list(dict.fromkeys([c for c in MOST_TRADED if c in live] + live))[:BAND_PANELS]
-    return _png(band_figure(title, rates, forecasts, base, shown))
-
-
-def band_figure(
-    title: str, rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, shown: list[str]
-) -> Figure:
-    newest = forecasts[forecasts["as_of"] == forecasts["as_of"].max()]
-    recent = rates[rates.index <= pd.Timestamp(newest["target_day"].max())]
-    recent = recent.tail(min(BAND_FIXINGS, forecasts["as_of"].nunique() + BAND_FIXINGS // 4))
-    days = recent.index.union(pd.DatetimeIndex(newest["target_day"][:1]))
-    columns = min(len(shown), 3) or 1
-    rows = -(-len(shown) // columns) or 1
-    figure, panels = new_figure(title, rows, columns, 1 + 2 * rows)
+    rows = -(-len(shown) // BAND_COLUMNS) or 1
+    figure, panels = new_figure(title, rows, min(len(shown), BAND_COLUMNS) or 1, 1 + 2 * rows)
     for panel, currency in zip(panels, shown, strict=False):
-        _band_panel(panel, recent[currency], forecasts[forecasts["currency"] == currency])
-        label(panel, f"{currency} per {base}", days, ticks=5)
+        draw_bands(panel, rates, forecasts, base, currency)
     for panel in panels[len(shown) :]:
         panel.set_axis_off()
-    return figure
+    return _png(figure)
+
+
+def draw_bands(
+    panel: Axes, rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, currency: str
+) -> None:
+    last = pd.DatetimeIndex([forecasts["target_day"].max()])
+    recent = rates[currency][rates.index <= last[0]]
+    recent = recent.tail(min(BAND_FIXINGS, forecasts["as_of"].nunique() + BAND_FIXINGS // 4))
+    _band_panel(panel, recent, forecasts[forecasts["currency"] == currency])
+    label(panel, f"{currency} per {base}", recent.index.union(last), ticks=5)
 
 
 def signals(drift: Drift) -> bytes:

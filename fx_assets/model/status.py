@@ -55,10 +55,11 @@ class Retrain(NamedTuple):
 @dataclass(frozen=True)
 class Outlook:
     as_of: date
-    model_version: int
     # The rows of fx_forecasts, one for each currency.
     rows: list[dict[str, Any]]
     warnings: tuple[str, ...]
+    # The signal of a drift that lasts, or of an alarm that no attempt has answered.
+    drift: str | None
 
 
 def last_report(health: Health) -> Report | None:
@@ -139,7 +140,9 @@ def outlook(con: Connection, settings: Settings) -> Outlook:
         departure(health, settings.base, last_fixing) or health.staleness,
         _lag(health, settings, as_of, last_fixing),
     )
-    return Outlook(as_of, rows[0]["model_version"], rows, tuple(filter(None, warnings)))
+    report = last_report(health)
+    drift = report.situation.lasting_signal or report.situation.alarm_signal if report else None
+    return Outlook(as_of, rows, tuple(filter(None, warnings)), drift)
 
 
 def _lag(health: Health, settings: Settings, as_of: date, last_fixing: date) -> str | None:

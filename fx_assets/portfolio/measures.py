@@ -1,20 +1,15 @@
 """The risk of a whole book, from the model's sigmas and from how its currencies move together.
 
-A `book` is the units held of each currency, negative if owed. Money is in the base, and a loss is
-positive. Every setting here was chosen on 2006-2021: see benchmarks/risk.py. Needs no scikit-learn.
+`positions` are the units held, negative if owed: a column for each currency, and an ascending row
+for each number of fixings that some are at risk for. Money is in the base, and a loss is positive.
+For the settings, see benchmarks/risk.py. Needs no scikit-learn.
 """
-
-from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from fx_assets.errors import UsageError
-from fx_assets.model.returns import Days, Floats, Returns, ewma
+from fx_assets.model.returns import Floats, Returns, ewma
 
-Book = Mapping[str, float]
-
-LONGEST_HORIZON = 63
 # In standard deviations of Student's t with 8 degrees of freedom. Tails of 5 and 6 scored worse,
 # and so did each book's own past tails.
 MEASURES = {"var95": 1.6104158, "var99": 2.5084075, "es975": 2.5720146}
@@ -28,11 +23,6 @@ USUAL_HALF_LIVES, SIGMAS_PER_SIZE = (21, 500), 1.3
 MOST_USUAL_WEIGHT, REVERSION_FIXINGS = 0.8, 8
 # Some currencies slide for decades. Counting all of a past trend, or a recent one, scored worse.
 TREND_HALF_LIFE, TREND_SHARE = 1000, 0.6
-
-
-def check_horizon(horizon: int) -> None:
-    if not 1 <= horizon <= LONGEST_HORIZON:
-        raise UsageError(f"The horizon must be 1 to {LONGEST_HORIZON} fixings, not {horizon}.")
 
 
 def sigmas(returns: Returns, forecasts: pd.DataFrame) -> Floats:
@@ -61,45 +51,40 @@ def _correlations(returns: Returns, rows: np.ndarray, half_life: float) -> Float
     return correlations
 
 
-def _covariances(returns: Returns, rows: np.ndarray, sigma: Floats, horizon: int) -> Floats:
-    """Of the log returns over the whole horizon, in percent squared."""
-    mix = [weight * _correlations(returns, rows, life) for life, weight in CORRELATION_MIX.items()]
+def _volatilities(returns: Returns, rows: np.ndarray, sigma: Floats, fixings: Floats) -> Floats:
+    """Of each currency's log return from one of these horizons to the next, in percent."""
     usual = SIGMAS_PER_SIZE * np.mean([returns.size(life)[rows] for life in USUAL_HALF_LIVES], 0)
-    weight = MOST_USUAL_WEIGHT * (horizon - 1) / (horizon - 1 + REVERSION_FIXINGS)
-    daily = (1 - weight) * sigma + weight * usual
-    covariances: Floats = horizon * np.sum(mix, axis=0) * daily[:, :, None] * daily[:, None, :]
-    return covariances
+    weight = (MOST_USUAL_WEIGHT * (fixings - 1) / (fixings - 1 + REVERSION_FIXINGS))[:, None]
+    daily = (1 - weight) * sigma[:, None] + weight * usual[:, None]
+    steps: Floats = np.sqrt(np.diff(fixings[:, None] * daily**2, axis=1, prepend=0).clip(0))
+    return steps
 
 
-def shares(
-    returns: Returns, sigma: Floats, units: Floats, horizon: int, multiples: Floats
+def still_open(values: Floats) -> Floats:
+    """For each row of positions, the sum of it and of all that fall due later."""
+    return np.flip(np.flip(values, -2).cumsum(-2), -2)
+
+
+def unit_losses(
+    returns: Returns, rows: np.ndarray, sigma: Floats, positions: pd.DataFrame, multiples: Floats
 ) -> Floats:
-    """What each currency loses when the book is these many standard deviations worse off.
+    """What a unit of each position loses when the book is these many standard deviations worse off.
 
-    The result is open days by multiples by currencies, and NaN on a day that lacks a sigma. It is
-    the book revalued at the likeliest rates that lead to such a loss, so the shares add up, a hedge
-    has a negative one, and a holding never loses more than it is worth.
+    The result is `rows` by multiples by positions, and NaN on a day that lacks a sigma. It is the
+    book revalued along the likeliest path of rates that leads to such a loss, so the shares add up,
+    a hedge has a negative one, and a holding never loses more than it is worth.
     """
-    result = np.full((len(sigma), len(multiples), len(units)), np.nan)
-    rows = np.flatnonzero(np.isfinite(sigma + returns.rates).all(axis=1))
-    values = units / returns.rates[rows]
-    # Rates are units per base, so a holding loses when its rate rises.
-    pull = np.einsum("tij,tj->ti", _covariances(returns, rows, sigma[rows], horizon), values)
-    spread = np.sqrt(np.maximum((pull * values).sum(axis=1, keepdims=True), 1e-300))
-    trend = horizon * TREND_SHARE * ewma(returns.pct, TREND_HALF_LIFE)[rows]
-    # A trend counts for one standard deviation at most, so it never turns a risk into a sure gain.
-    trend /= np.maximum(1, np.abs((trend * values).sum(axis=1, keepdims=True)) / spread)
-    moves = trend[:, None] + multiples[:, None] * (pull / spread)[:, None]
-    result[rows] = -values[:, None] * np.expm1(-moves / 100)
-    return result
-
-
-def newest_risk(
-    rates: pd.DataFrame, forecasts: pd.DataFrame, book: Book, horizon: int, no_fixings: Days = ()
-) -> pd.DataFrame:
-    """A row for each currency at the last fixing: its `value` and its share of each measure."""
-    returns, units = Returns(rates[list(book)], no_fixings), np.array(list(book.values()))
-    multiples = np.array(list(MEASURES.values()))
-    found = shares(returns, sigmas(returns, forecasts), units, horizon, multiples)[-1]
-    columns = {"value": units / returns.rates[-1], **dict(zip(MEASURES, found, strict=True))}
-    return pd.DataFrame(columns, index=returns.currencies)
+    fixings, worth = positions.index.to_numpy(dtype=float), 1 / returns.rates[rows][:, None]
+    values = positions.to_numpy(dtype=float) * worth
+    mix = [weight * _correlations(returns, rows, life) for life, weight in CORRELATION_MIX.items()]
+    steps = _volatilities(returns, rows, sigma[rows], fixings)
+    # The covariance of each position's move with the book's loss. Rates are units per base, so a
+    # holding loses when its rate rises. The moves from one due day to the next are independent.
+    pull = (steps * ((steps * still_open(values)) @ np.sum(mix, axis=0))).cumsum(axis=1)
+    spread = np.sqrt(np.maximum((pull * values).sum(axis=(1, 2), keepdims=True), 1e-300))
+    trend = TREND_SHARE * fixings[:, None] * ewma(returns.pct, TREND_HALF_LIFE)[rows][:, None]
+    # A trend that gains counts for one standard deviation at most, so a risk is never a sure gain.
+    trend /= np.maximum(1, -(trend * values).sum(axis=(1, 2), keepdims=True) / spread)
+    moves = trend[:, None] + multiples[:, None, None] * (pull / spread)[:, None]
+    losses: Floats = -worth[:, None] * np.expm1(-moves / 100)
+    return losses

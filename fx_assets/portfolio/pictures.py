@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
-from fx_assets.model.pictures import BLUE, GREY, INK, RED, band_figure, label, new_figure
+from fx_assets.model.pictures import BLUE, GREY, INK, RED, draw_bands, label, new_figure
 from fx_assets.portfolio.book_backtest import BookRecord
 
 
@@ -19,15 +19,17 @@ def _svg(figure: Figure) -> bytes:
     return out.getvalue()
 
 
-def held_bands(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, held: list[str]) -> bytes:
-    """Each currency of a book inside the bands forecast for it."""
-    return _svg(band_figure("", rates, forecasts, base, held))
+def held_band(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, currency: str) -> bytes:
+    """A picture for each currency, so that the page can set as many in a row as fit."""
+    figure, (panel,) = new_figure("", 1, 1, 2.9, width=3.1)
+    draw_bands(panel, rates, forecasts, base, currency)
+    return _svg(figure)
 
 
-def book_losses(past: BookRecord, base: str) -> bytes:
+def book_losses(past: BookRecord, base: str, inches: float) -> bytes:
     """What a book lost after each fixing, under the value at risk that was given on it."""
     figures = past.figures
-    figure, (panel,) = new_figure("", 1, 1, 4)
+    figure, (panel,) = new_figure("", 1, 1, 4, inches)
     days, loss = date2num(figures.index), figures["loss"].to_numpy()  # type: ignore[no-untyped-call]
     panel.vlines(days, 0, loss, color=GREY, linewidth=0.8, label="Loss (a gain is below zero)")
     panel.plot(days, figures["var95"].to_numpy(), color=BLUE, linewidth=1, label="95%")
@@ -35,6 +37,9 @@ def book_losses(past: BookRecord, base: str) -> bytes:
     over = loss > figures["var99"].to_numpy()
     panel.plot(days[over], loss[over], "o", color=RED, markersize=4, label="Over 99%")
     panel.yaxis.set_major_formatter("{x:,.12g}")
-    panel.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=4, frameon=False, fontsize=8)
-    label(panel, f"Loss and value at risk, in {base}", figures.index, 10)
+    columns = 4 if inches > 6 else 2
+    panel.legend(
+        loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=columns, frameon=False, fontsize=8
+    )
+    label(panel, f"Loss and value at risk, in {base}", figures.index, round(inches) + 1)
     return _svg(figure)

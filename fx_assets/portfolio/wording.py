@@ -1,12 +1,15 @@
 """The words and the table in which a book's risk is shown, in the terminal and on the page."""
 
-from fx_assets.portfolio.assessment import Risk
+from collections.abc import Sequence
+
+from fx_assets.portfolio.assessment import Month, Position, Risk
 
 MEASURES = {
     "var95": ("Value at risk, 95%", "A larger loss comes once in 20 times."),
     "var99": ("Value at risk, 99%", "A larger loss comes once in 100 times."),
     "es975": ("Expected shortfall, 97.5%", "The average of the worst 2.5% of outcomes."),
 }
+MONTHS_NOTE = "Each line is at risk until its day, or until the horizon if that comes first."
 # From here on, cents say nothing about an estimate.
 WHOLE_UNITS_FROM = 1000
 
@@ -45,20 +48,27 @@ def _column(parts: list[float], decimals: int) -> list[str]:
     return [f"{amount:z,.{decimals}f}" for amount in (*rounded, total)]
 
 
+def _figures(risk: Risk, parts: Sequence[Position | Month]) -> dict[str, list[str]]:
+    decimals = _decimals(risk.var95 or risk.value)
+    titles = {"Value": "value", "VaR 95%": "var95", "VaR 99%": "var99", "ES 97.5%": "es975"}
+    percent = [100 * part.var99 / (risk.var99 or 1) for part in parts]
+    return {
+        title: _column([getattr(part, name) for part in parts], decimals)
+        for title, name in titles.items()
+    } | {"Of VaR 99%": [f"{share}%" for share in _column(percent, 0)]}
+
+
 def shares_table(risk: Risk) -> tuple[list[str], list[tuple[str, ...]]]:
     held, decimals = risk.by_currency, _decimals(risk.var95 or risk.value)
-
-    def column(name: str) -> list[str]:
-        return _column([getattr(position, name) for position in held], decimals)
-
-    percent = [100 * position.var99 / (risk.var99 or 1) for position in held]
     columns = {
         "Currency": [*(position.currency for position in held), "Total"],
         "Amount": [*(f"{position.amount:z,.{decimals}f}" for position in held), ""],
-        "Value": column("value"),
-        "VaR 95%": column("var95"),
-        "VaR 99%": column("var99"),
-        "ES 97.5%": column("es975"),
-        "Of VaR 99%": [f"{share}%" for share in _column(percent, 0)],
+        **_figures(risk, held),
     }
+    return list(columns), list(zip(*columns.values(), strict=True))
+
+
+def months_table(risk: Risk) -> tuple[list[str], list[tuple[str, ...]]]:
+    months = [*(part.month or "No date" for part in risk.by_month), "Total"]
+    columns = {"Month due": months, **_figures(risk, risk.by_month)}
     return list(columns), list(zip(*columns.values(), strict=True))

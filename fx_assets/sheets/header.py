@@ -10,7 +10,11 @@ from fx_assets.sheets.layout import Layout
 from fx_assets.sheets.table import Cell, is_empty, text_of
 
 # What a role's column may be called if the user does not name it. Any other goes by its own name.
-USUAL_NAMES = {"currency": ("currency", "ccy", "currency code"), "day": ("day", "date")}
+USUAL_NAMES = {
+    "currency": ("currency", "ccy", "currency code"),
+    "day": ("day", "date"),
+    "due": ("due", "due date", "maturity", "value date"),
+}
 
 Rows = Sequence[Sequence[Cell]]
 
@@ -128,7 +132,7 @@ class Search:
         if set(self._needed) - self._numbers.keys():
             return None
         read = [
-            [_reads(role, row, n) for role, n in self._numbers.items() if role != "currency"]
+            [_reads(role, row, n) for role, n in self._numbers.items() if role in ("amount", "day")]
             for row in rows
         ]
         lines = [n for n, row in enumerate(rows) if all(read[n]) and not self._absent(row)]

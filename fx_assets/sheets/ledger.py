@@ -78,7 +78,11 @@ class Ledger:
 
 
 def read(path: Path, layout: Layout, with_days: bool) -> Ledger:
-    search = Search(layout, ["amount", "day"] if with_days else ["amount"], ["currency"])
+    """Without `with_days`, the days are those on which lines fall due, where the file has any."""
+    if with_days:
+        search = Search(layout, ["amount", "day"], ["currency"])
+    else:
+        search = Search(layout, ["amount"], ["currency", "due"])
     try:
         return _read_lines(reading.read(path, search, layout), search, layout)
     except Unreadable as error:
@@ -100,6 +104,9 @@ def _read_lines(sheet: Sheet, search: Search, layout: Layout) -> Ledger:
         has_day = days.where(lambda day: isinstance(day, date))
     else:
         has_day = other_rows.days_in_any_column(sheet)
+    if "due" in cells:
+        undated = fields.day_texts(cells["due"]).equals("")
+        days = fields.days(cells["due"], sheet.lines, layout.order).put(undated, None)
     money = amounts.read(cells["amount"], sheet.lines, layout)
     stated = fields.codes(cells["currency"]) if "currency" in cells else Coded.repeat("", length)
     units = money.units.map(lambda unit: unit if isinstance(unit, str) else "").compacted()

@@ -54,7 +54,7 @@ def test_the_pages_about_risk_and_the_model(fx):
     (risk,) = run_page(fx, "docs/risk.md")
     assert re.fullmatch(r"\d+,\d{3} USD by 2024-04-09\n", risk)
     assert len(pd.read_csv("record.csv")) == 255 and "<img" in Path("risk.html").read_text()
-    (bands,) = run_page(fx, "docs/model.md")
+    _, bands = run_page(fx, "docs/model.md")
     assert "2024-04-03" in bands and "JPY" in bands
     assert set(pd.read_csv("forecasts.csv")["model_version"]) == {2023}
     assert Path("replay.png").read_bytes().startswith(b"\x89PNG")

@@ -6,8 +6,12 @@ import pytest
 from scipy import stats
 
 from fx_assets.model.backtest import forecasts_on
-from fx_assets.portfolio.book_backtest import HISTORICAL, OURS, RISKMETRICS, record
-from fx_assets.portfolio.measures import MEASURES, newest_risk
+from fx_assets.portfolio import book_backtest
+from fx_assets.portfolio.assessment import FIGURES, shares
+from fx_assets.portfolio.book import Net, schedule
+from fx_assets.portfolio.book_backtest import HISTORICAL, OURS, RISKMETRICS, Verdict
+from fx_assets.portfolio.measures import MEASURES
+from fx_assets_tests.model import trials
 from fx_assets_tests.model.markets import as_rates, ecb
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -21,7 +25,20 @@ def flat_forecasts(rates, sigma):
 
 
 def risk(rates, book, horizon=1, sigma=0.5):
-    return newest_risk(rates, flat_forecasts(rates.tail(1), sigma), book, horizon)
+    """A key of the book is a currency, or one with its due day."""
+    lines = {key if isinstance(key, tuple) else (key, None): Net(n) for key, n in book.items()}
+    plan = schedule(lines, horizon, rates.index[-1].date())
+    found = shares(rates, flat_forecasts(rates.tail(1), sigma), plan, "XXX")
+    return found.groupby("currency")[FIGURES].sum()
+
+
+def record(rates, forecasts, book, horizon, days):
+    return book_backtest.record(rates, forecasts, pd.DataFrame(book, [horizon]), days)
+
+
+def known_market(rng, fixings=3000):
+    shocks = rng.standard_normal((fixings, 4)) / np.sqrt(rng.chisquare(8, (fixings, 1)) / 6)
+    return as_rates(0.5 * (0.8 * shocks[:, :1] + 0.6 * shocks[:, 1:]))
 
 
 def test_the_multiples_are_those_of_students_t():
@@ -33,9 +50,7 @@ def test_the_multiples_are_those_of_students_t():
 @pytest.mark.parametrize("horizon", [1, 21])
 def test_a_market_whose_truth_is_known_is_breached_as_often_as_it_should_be(horizon):
     def breaches(seed):
-        rng = np.random.default_rng(seed)
-        shocks = rng.standard_normal((3000, 4)) / np.sqrt(rng.chisquare(8, (3000, 1)) / 6)
-        rates = as_rates(0.5 * (0.8 * shocks[:, :1] + 0.6 * shocks[:, 1:]))
+        rates = known_market(np.random.default_rng(seed))
         book = dict(zip(rates.columns, [1, 1, -0.5], strict=True))
         past = record(rates, flat_forecasts(rates, 0.5), book, horizon, rates.index[500:])
         return past.scores().loc[OURS]
@@ -112,3 +127,54 @@ def test_no_figure_uses_a_later_rate(usd):
         assert np.array_equal(quantiles[known], other.quantiles[method][known])
         assert (quantiles[~known] != other.quantiles[method][~known]).any()
     assert real.figures["es975"][known].equals(other.figures["es975"][known])
+
+
+@pytest.mark.slow
+def test_books_with_due_days_pass_their_99_percent_figure_once_in_a_hundred():
+    passed = [share for seed in range(40) for share in trials.dated_books(seed, 2, longest=63)]
+    assert 0.7 <= np.mean(passed) <= 1.4
+
+
+def test_flows_that_cancel_are_at_risk_between_their_days(usd):
+    rates, soon, later = usd[:"2021-03-01"], date(2021, 3, 8), date(2021, 4, 1)
+
+    def var(book):
+        return risk(rates, book, 30)["var99"].sum()
+
+    assert var({("JPY", soon): 4e8, ("JPY", None): -4e8}) > var({("JPY", soon): -4e8}) > 0
+    assert var({("JPY", soon): 4e8}) == pytest.approx(risk(rates, {"JPY": 4e8}, 5)["var99"].sum())
+    spread = var({("JPY", soon): 4e8, ("JPY", later): -4e8})
+    assert spread == pytest.approx(risk(rates, {"JPY": -4e8}, 23 - 5)["var99"].sum(), rel=0.1)
+
+
+def test_a_backtest_closes_each_line_on_its_own_day(usd):
+    rates, day = usd[:"2016"], pd.DatetimeIndex(["2016-06-22"])
+    positions = pd.DataFrame({"GBP": [1e6, 0], "JPY": [0, -1e8]}, [1, 3])
+    past = book_backtest.record(rates, flat_forecasts(rates.loc[day], 0.5), positions, day)
+    worth = 1 / rates.loc["2016-06-22":"2016-06-27"]
+    pounds, yen = worth["GBP"].iloc[0] - worth["GBP"].iloc[1], worth["JPY"].diff(3).iloc[3]
+    assert past.figures["loss"].item() == pytest.approx(1e6 * pounds + 1e8 * yen)
+
+
+@pytest.mark.parametrize(
+    ("sigma", "horizon", "verdict"),
+    [
+        (0.5, 1, Verdict.HELD),
+        (0.3, 1, Verdict.TOO_LOW),
+        (0.9, 1, Verdict.TOO_HIGH),
+        (0.5, 63, Verdict.TOO_FEW),
+    ],
+)
+def test_a_backtest_has_a_verdict(sigma, horizon, verdict):
+    rates = known_market(np.random.default_rng(0), 1000)
+    past = record(rates, flat_forecasts(rates, sigma), {"C00": 1}, horizon, rates.index[500:])
+    assert past.verdict == verdict
+
+
+@pytest.mark.slow
+def test_a_currency_that_slides_seldom_passes_its_figure(usd):
+    days = usd["2022":].index
+    made = forecasts_on(usd, days, targets=usd[["TRY"]])
+    past = record(usd, made, {"TRY": 5e7}, 63, days).scored
+    passed = past["loss"] > past["var95"]
+    assert passed.mean() <= 0.12 and passed["2025":].mean() <= 0.12

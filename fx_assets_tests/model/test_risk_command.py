@@ -2,9 +2,11 @@ import json
 import re
 import shutil
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
+import polars
 import pytest
 
 import fx_assets
@@ -87,7 +89,7 @@ def test_each_currency_without_a_forecast_is_named(fx):
         assert not result.out
 
 
-@pytest.mark.parametrize("horizon", ["0", "64", "-1", "1.5", "week"])
+@pytest.mark.parametrize("horizon", ["0", "261", "-1", "1.5", "week", "2004-01-04", "2005-06-01"])
 def test_a_bad_horizon_is_refused(fx, horizon):
     assert "fixings" in fx(f"risk book.csv --horizon {horizon}", code=2).err
 
@@ -123,4 +125,89 @@ def test_the_page_has_the_figures_and_names_nothing_outside(fx):
     risk = json.loads(fx("risk book.csv --json --out page.html").out)
     page = Path("page.html").read_text()
     assert all(f"{risk[name]:,.0f}" in page for name in MEASURES)
-    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 3
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 6
+    assert page.index("A fixing is one") < page.index("ECB&#x27;s fixing")
+    assert page.index("Value at risk (VaR) is") < page.index("VaR 99%")
+    assert re.search('class="verdict">The figures have', page)
+
+
+DATED = """currency,amount,{}
+JPY,400000000,2004-01-09
+JPY,-400000000,2004-02-07
+EUR,1000,2003-12-01
+EUR,2000,2003-12-01
+GBP,5000,
+USD,70,2004-01-20
+"""
+
+
+@pytest.mark.parametrize("name", ["due", "Due date", "MATURITY", "value_date", "date --due date"])
+def test_lines_are_at_risk_until_they_fall_due(fx, name):
+    column, _, option = name.partition(" --")
+    Path("book.csv").write_text(DATED.format(column))
+    result = fx(f"risk book.csv --json {option and '--' + option}")
+    risk = json.loads(result.out)
+    assert (risk["horizon"], risk["until"]) == (25, "2004-02-06")
+    assert result.err.startswith("2 lines were due before 2004-01-02. An overdue line stays open")
+    months = pd.DataFrame(risk["by_month"])
+    assert list(months["month"]) == ["2003-12", "2004-01", "2004-02", None]
+    for figure in ("value", *MEASURES):
+        assert months[figure].sum() == pytest.approx(risk[figure])
+    yen = risk["by_currency"][0]
+    assert (yen["currency"], yen["amount"]) == ("JPY", 0) and yen["var99"] > 100_000
+
+
+def test_a_plain_date_is_not_a_due_day_and_the_command_says_so(fx):
+    Path("book.csv").write_text(DATED.format("Date"))
+    result = fx("risk book.csv --json")
+    assert "'Date' is not used" in result.err and "--due" in result.err
+    assert (json.loads(result.out)["horizon"], json.loads(result.out)["by_month"]) == (1, [])
+
+
+def test_due_days_are_the_same_by_every_route(fx):
+    Path("book.csv").write_text(DATED.format("due"))
+    expected = fx_assets.risk("book.csv", 30)
+    texts, typed = pd.read_csv("book.csv"), pd.read_csv("book.csv", parse_dates=["due"])
+    typed.to_excel("book.xlsx", index=False)
+    typed.to_parquet("book.parquet")
+    for book in (texts, typed, polars.from_pandas(typed), "book.xlsx", "book.parquet"):
+        assert fx_assets.risk(book, 30) == expected
+    months = [line.split()[0] for line in fx("risk book.csv").out.splitlines()[-6:]]
+    assert months == ["Month", "2003-12", "2004-01", "2004-02", "No", "Total"]
+    open_ended = fx_assets.risk(texts.assign(due=texts["due"].replace("2003-12-01", None)), 30)
+    assert open_ended.var99 == pytest.approx(expected.var99)
+
+
+def test_a_due_day_that_is_unclear_is_refused(fx):
+    Path("book.csv").write_text("currency,amount,due\nEUR,1,soon\n")
+    assert "Line 2 of book.csv: 'soon' is not a date" in fx("risk book.csv", code=2).err
+    Path("book.csv").write_text("currency,amount,due\nEUR,1,02/03/2004\n")
+    assert "--dates" in fx("risk book.csv", code=2).err
+    assert "by 2004-03-02" in fx("risk book.csv --dates dmy").out
+    with pytest.raises(UsageError, match="due day '20' is not a date"):
+        fx_assets.risk(pd.DataFrame({"currency": ["EUR"], "amount": [1], "due": [20]}))
+
+
+@pytest.mark.parametrize(
+    ("horizon", "fixings", "until"),
+    [
+        ("quarter-end", 63, "2004-03-31"),
+        ("2004-01-11", 5, "2004-01-09"),
+        (date(2004, 1, 5), 1, "2004-01-05"),
+        (260, 260, "2005-01-04"),
+        (None, 260, "2005-01-04"),
+    ],
+)
+def test_a_horizon_is_a_count_a_day_or_a_periods_end(horizon, fixings, until):
+    book = pd.DataFrame({"currency": ["EUR"], "amount": [1], "due": [date(2030, 1, 1)]})
+    risk = fx_assets.risk(book, horizon)
+    assert (risk.horizon, str(risk.until)) == (fixings, until)
+    assert any("counted only up to then" in text for text in risk.warnings) == (horizon is None)
+
+
+def test_a_peg_is_named():
+    hong_kong, denmark = fx_assets.risk({"HKD": 1}), fx_assets.risk({"DKK": 1, "SEK": 1})
+    assert hong_kong.warnings + denmark.warnings == (
+        "HKD moves as if pegged to USD. Its figure assumes that the peg holds.",
+        "DKK moves as if pegged to EUR. Its figure assumes that the peg holds.",
+    )

@@ -97,6 +97,12 @@ def test_the_page_of_a_book_draws_its_pictures_and_asks_for_nothing(tab, trained
     expect(tab.get_by_role("heading", level=1)).to_contain_text("by 2004-02-02 (21 fixings)")
     expect(tab.get_by_role("row")).to_have_count(5)
     widths = tab.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
-    assert len(widths) == 2 and min(widths) > 500
+    assert len(widths) == 5 and min(widths) > 250 and max(widths) > 500
     assert [url for url in asked if not url.startswith("data:")] == [address]
     shoot(tab, "risk-page")
+    tab.set_viewport_size({"width": 390, "height": 800})
+    assert not tab.locator("html, .shares").evaluate_all(
+        "parts => parts.some(part => part.scrollWidth > part.clientWidth)"
+    )
+    expect(tab.locator("img:visible")).to_have_count(4)
+    shoot(tab, "risk-page-phone")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
 
 from fx_assets.model.drift import watch
@@ -13,6 +14,7 @@ from fx_assets.model.promotion import judge
 from fx_assets.model.replay import replay
 from fx_assets.model.returns import Returns
 from fx_assets.model.scores import QUANTILES, gain_pct, outcomes
+from fx_assets.portfolio.book_backtest import record
 from fx_assets_tests.model.markets import as_rates, garch_moves
 
 TRAINED = 1500
@@ -87,3 +89,17 @@ def after_a_lasting_change(seed, change):
         if attempt.promoted
     ]
     return result, promotions[1:], gain_pct(later["loop"], later["never_retrained"])
+
+
+def dated_books(seed, books, longest):
+    """The percent of days on which each random book with due days passed its 99% figure."""
+    rng, rates = np.random.default_rng([6, seed]), as_rates(garch_moves([6, seed], 3000, 6))
+    days = rates.index[500:]
+    made = champion(0).forecast(rates, days[0].date())
+    for _ in range(books):
+        fixings = np.sort(rng.choice(np.arange(1, longest + 1), 4, replace=False))
+        positions = pd.DataFrame(
+            rng.normal(size=(4, 3)), fixings, rng.choice(rates.columns, 3, False)
+        )
+        past = record(rates, made, positions, days).scored
+        yield 100 * (past["loss"] > past["var99"]).mean()

@@ -36,6 +36,10 @@ def lines(book):
     ]
 
 
+def holdings(*arguments):
+    return {code: net.units for (code, _), net in exposures.read(*arguments).items()}
+
+
 def read_file(path, columns=ROLES, with_days=True, **options):
     return ledger.read(path, Layout(columns, **options), with_days)
 
@@ -166,7 +170,7 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
 def test_parquet_numbers_count_as_they_print(tmp_path):
     book = pa.table({"amount": pa.array([0.1], pa.float32()), "currency": ["EUR"]})
     pq.write_table(book, tmp_path / "in.parquet")
-    assert exposures.read(tmp_path / "in.parquet") == {"EUR": 0.1}
+    assert holdings(tmp_path / "in.parquet") == {"EUR": 0.1}
 
 
 @pytest.mark.parametrize("name", ["in.xlsx", "in.parquet", "in.pdf"])
@@ -178,10 +182,10 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
 
 def test_holdings_never_lose_a_line(tmp_path):
     (path := tmp_path / "in.csv").write_text("Currency;Amount\neur;(5,5)\nGBp;250\nSum;244,5\n")
-    assert exposures.read(path) == {"EUR": -5.5, "GBP": 2.5}
+    assert holdings(path) == {"EUR": -5.5, "GBP": 2.5}
     path.write_text("currency,amount\nEUR,5\nJPY\n")
     with pytest.raises(UsageError, match=r"Line 3 of .*: The amount is empty"):
-        exposures.read(path)
+        holdings(path)
 
 
 @pytest.mark.parametrize("mark", Mark)

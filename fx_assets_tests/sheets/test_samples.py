@@ -15,12 +15,18 @@ import pytest
 import xlsxwriter
 
 from fx_assets.errors import UsageError
-from fx_assets.portfolio import exposures
 from fx_assets.sheets import table
 from fx_assets.sheets.layout import Layout
 from fx_assets.sheets.numbers import Side
 from fx_assets_tests import exact
-from fx_assets_tests.sheets.test_ledger import amounts, lines, problems, read_file, workbook
+from fx_assets_tests.sheets.test_ledger import (
+    amounts,
+    holdings,
+    lines,
+    problems,
+    read_file,
+    workbook,
+)
 
 LEDGERS = Path(__file__).with_name("ledgers")
 DAY = date(2024, 3, 14)
@@ -261,7 +267,7 @@ def test_a_total_takes_words_and_a_sum_and_no_day(saved, rows, kept, bad):
 
 def test_a_book_counts_the_swap_and_not_the_subtotal_and_says_so():
     said = []
-    book = exposures.read(LEDGERS / "book-with-subtotals.csv", Layout(), said.append)
+    book = holdings(LEDGERS / "book-with-subtotals.csv", Layout(), said.append)
     assert book == {"EUR": 5_000_000, "GBP": -1_200_000}
     assert [line.split(",")[0] for line in said] == [
         "Not counted: line 4",
@@ -284,16 +290,16 @@ def test_a_book_is_summed_once_or_refused(saved, rows, result):
     path = saved("position,currency,amount\n" + rows.replace("|", "\n"))
     if isinstance(result, str):
         with pytest.raises(UsageError, match=result):
-            exposures.read(path)
+            holdings(path)
     else:
-        assert exposures.read(path) == {"EUR": result}
+        assert holdings(path) == {"EUR": result}
 
 
 def test_a_day_makes_a_line_even_where_days_are_not_read(saved):
     path = saved(
         f"Buchung,payee,currency,amount\n{DAY},A,EUR,7\n{DAY},TOTAL,EUR,7\n,Total,EUR,14\n"
     )
-    assert exposures.read(path) == {"EUR": 14}
+    assert holdings(path) == {"EUR": 14}
 
 
 def test_a_workbook_is_read_by_its_values_and_not_by_their_looks(tmp_path):
