@@ -110,7 +110,7 @@ class Benchmark:
             for day in NEW_DAYS[1:6]
         ]
         with duckdb.connect(folder / "fx.duckdb") as con:
-            assert con.sql("SELECT count(DISTINCT as_of) FROM forecasts").fetchone() == (5,)
+            assert con.execute("SELECT count(DISTINCT as_of) FROM forecasts").fetchone() == (5,)
         theirs, own = map(median, zip(*rounds, strict=True))
         report("One day with the model, Airflow", theirs)
         slowest = f"the slowest day took {max(seconds for _, seconds in rounds):.2f} s"
