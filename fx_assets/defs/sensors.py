@@ -28,8 +28,7 @@ def sensor(
             try:
                 return tick(context, home)
             except NeedsRepair:
-                storage.repair(home)
-                return dg.SkipReason("The warehouse has just been restored from fx.duckdb.")
+                return repair(context, home)
         except StorageError as fault:
             storage.tell_of_fault(home, fault)
             return dg.SkipReason(str(fault))
@@ -41,6 +40,14 @@ def sensor(
         job=job,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
+
+
+def repair(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReason:
+    storage.repair(home)
+    repairs = storage.repairs(home)
+    for text in repairs:
+        context.log.warning(text)
+    return dg.SkipReason(" ".join(repairs) or "fx.duckdb has just been brought up to date.")
 
 
 def back_off(context: dg.SensorEvaluationContext, request: object) -> dg.SkipReason | None:

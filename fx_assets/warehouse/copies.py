@@ -11,7 +11,7 @@ from fx_assets.model import forecast_tables
 from fx_assets.rates import no_fixings
 from fx_assets.rates.providers import ECB
 from fx_assets.warehouse import large_tables, migrations, views
-from fx_assets.warehouse.sql import Connection, column, day_list, value
+from fx_assets.warehouse.sql import Connection, column, day_list, literal, value
 
 # These two can be made again, and only the warehouse has a use for them.
 _UNPUBLISHED = ("training_set", "publications")
@@ -78,4 +78,13 @@ def restore_warehouse(con: Connection, origin: str, version: int) -> None:
         found = [t for t in (f"internal.{name}", table, f"main.fx_{name}") if t in offered]
         if found:
             con.execute(f"DELETE FROM {name}; INSERT INTO {name} BY NAME FROM {origin}.{found[0]}")
+    migrations.migrate(con)
+
+
+def upgrade_into_warehouse(con: Connection, path: Path) -> None:
+    """Fill the empty warehouse from a warehouse file of an older format, which stays as it is."""
+    con.execute(
+        f"""ATTACH {literal(path)} AS old (READ_ONLY);
+        COPY FROM DATABASE old TO warehouse; DETACH old; USE warehouse"""
+    )
     migrations.migrate(con)

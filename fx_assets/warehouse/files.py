@@ -17,7 +17,7 @@ from fx_assets.warehouse.sql import column, literal
 # The longest real transaction, the whole history, takes seconds.
 LOCK_SECONDS = 600
 # A file that fails for one of these reasons is whole, and must stay where it is.
-_NOT_DAMAGE = re.compile("lock|Permission denied|version|open files|Out of Memory")
+_NOT_DAMAGE = re.compile(r"\block\b|Permission denied|version number|open files|Out of Memory")
 
 
 @contextmanager
@@ -46,8 +46,13 @@ def is_damaged(path: Path) -> bool:
             for table in column(con, tables):
                 con.execute(f"SELECT max(hash(*COLUMNS(*))) FROM {table}")
     except duckdb.Error as error:
-        return not _NOT_DAMAGE.search(str(error).replace(str(path), "").replace("block", ""))
+        return is_damage(error, path)
     return False
+
+
+def is_damage(error: duckdb.Error, path: Path) -> bool:
+    """DuckDB has one type for most faults of a file, so only the text tells them apart."""
+    return not _NOT_DAMAGE.search(str(error).replace(str(path), ""))
 
 
 def set_aside(path: Path, reason: str) -> Path:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fx_assets.warehouse.sql import Connection, value
+from fx_assets.warehouse.sql import Connection, digest, value
 
 
 class LargeTable(NamedTuple):
@@ -49,7 +49,7 @@ def _columns(con: Connection, rows: str) -> list[tuple[str, str]]:
 
 
 def _first_change(con: Connection, name: str, table: LargeTable) -> object:
-    days = f"SELECT as_of, sum(hash(*COLUMNS({table.compared}))) AS digest FROM {{}} GROUP BY as_of"
+    days = f"SELECT as_of, {digest(table.compared)} AS digest FROM {{}} GROUP BY as_of"
     return value(
         con,
         f"""SELECT min(as_of) FROM ({days.format(name)}) old

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from fx_assets.alerts import notices
-from fx_assets.warehouse import copies, files
+from fx_assets.warehouse import copies, files, migrations
 from fx_assets.warehouse.sql import Connection, column, literal, value
 
 # By default DuckDB 2 writes files that no 1.x client can open.
@@ -20,10 +20,11 @@ _digests: dict[tuple[int, int, int], str] = {}
 
 
 def edition_of(con: Connection, path: Path) -> int:
-    """The edition of the warehouse that the file was built from. It is 0 if that is not known."""
+    """The edition of the warehouse that the file was built from. It is 0 for another format."""
     try:
         con.execute(f"ATTACH {literal(path)} AS probe (READ_ONLY)")
-        return int(value(con, "SELECT edition FROM probe.internal.meta") or 0)
+        query = "SELECT edition FROM probe.internal.meta WHERE format_version = ?"
+        return int(value(con, query, migrations.FORMAT_VERSION) or 0)
     except duckdb.Error:
         return 0
     finally:
@@ -39,7 +40,7 @@ def is_tampered(con: Connection, path: Path) -> bool:
     """Whether the file holds anything but what we published."""
     if files.log_of(path).exists():
         return True
-    return path.exists() and _sha256(path) not in column(con, "FROM publications")
+    return path.exists() and _sha256(path) not in column(con, "SELECT sha256 FROM publications")
 
 
 def adopt(con: Connection, path: Path) -> None:
@@ -75,9 +76,14 @@ def _can_build_on(con: Connection, path: Path) -> bool:
 
 
 def _protect_edits(con: Connection, path: Path) -> None:
+    """Keep a file that is not as we published it, and tell of that."""
+    if not path.exists() and not files.log_of(path).exists():
+        if value(con, "SELECT count(*) FROM publications"):
+            text = f"{path.name} was lost, and has been built again."
+            notices.add(con, notices.Kind.REPAIRED, text)
+        return
     try:
-        if path.exists():
-            con.execute(f"ATTACH {literal(path)} AS probe (READ_ONLY); DETACH probe")
+        con.execute(f"ATTACH {literal(path)} AS probe (READ_ONLY); DETACH probe")
         if not is_tampered(con, path):
             return
     except duckdb.Error:
@@ -88,7 +94,10 @@ def _protect_edits(con: Connection, path: Path) -> None:
         notices.add(con, notices.Kind.REPAIRED, text)
     else:
         aside = files.set_aside(path, "edited")
-        text = f"Someone opened {path.name} for writing. Their copy is kept as {aside.name}."
+        text = (
+            f"Someone opened {path.name} for writing, or put another file in its place. "
+            f"It has been built again, and their copy is kept as {aside.name}."
+        )
         notices.add(con, notices.Kind.EDITED, text)
 
 

@@ -1,65 +1,97 @@
-"""Making a warehouse file: an empty one, or one with everything that fx.duckdb holds."""
+"""Choosing between the warehouse and fx.duckdb, and making a new warehouse file.
 
+A file is put in place only if all of it can be read, and it has every record that can be read in
+the other. A new file is made under another name, because one that was cut short would never open.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
 from fx_assets.alerts import notices
+from fx_assets.errors import StorageError
 from fx_assets.rates import rate_tables
 from fx_assets.rates.providers import BDI, ECB
-from fx_assets.warehouse import copies, files, migrations, publisher
+from fx_assets.warehouse import copies, files, inventory, migrations, publisher
+from fx_assets.warehouse.inventory import Inventory
 from fx_assets.warehouse.sql import Connection, literal, mark_for_publication, value
 
 
-def rebuild(path: Path, published: Path, cause: str) -> None:
-    """Replace the warehouse, which is `lost`, `damaged` or `outdated`. The old file is kept."""
-    # It is made under another name, because a file that was cut short would never open again.
-    files.remove(draft := path.with_stem("new"))
-    usable = published.exists() and not files.is_damaged(published)
-    with duckdb.connect() as con:
-        con.execute(f"ATTACH {literal(draft)} AS warehouse; USE warehouse")
-        if usable:
-            _restore(con, published)
-            text = f"The warehouse was {cause}, and has been restored from {published.name}."
-        else:
+def reconcile(path: Path, published: Path) -> None:
+    """Leave a warehouse that may replace fx.duckdb, or change nothing and raise."""
+    own, other = inventory.take(path), inventory.take(published)
+    is_later = other.progress > own.progress and not other.is_of_another_home(own)
+    can_keep = own.is_sound and not other.beyond(own)
+    can_restore = other.is_sound and not own.beyond(other)
+    if not own.exists and not other.exists:
+        with _replacing(path) as con:
             migrations.create(con)
-            text = f"The warehouse was {cause}, and so is {published.name}. Restore a backup."
-        if path.exists() or files.log_of(path).exists():
-            text += f" The old file is {files.set_aside(path, cause).name}."
-        if path.exists() or published.exists():
-            notices.add(con, notices.Kind.REPAIRED, text)
-            mark_for_publication(con)
-        con.execute("CHECKPOINT warehouse")
+    elif can_restore and not own.is_sound:
+        _restore(path, published, "damaged" if own.exists else "lost")
+    elif can_restore and (is_later or (not can_keep and other.is_of_another_home(own))):
+        _restore(path, published, "outdated")
+    elif not can_keep:
+        raise StorageError(_why_neither({path: own, published: other}))
+
+
+def _why_neither(found: dict[Path, Inventory]) -> str:
+    lines = ["The home cannot be repaired without a loss, so neither of its databases is changed."]
+    for (path, own), other in zip(found.items(), reversed(found.values()), strict=True):
+        state = "sound" if own.is_sound else "damaged" if own.exists else "missing"
+        only_here = f", and it alone has {own.beyond(other)}" if own.beyond(other) else ""
+        lines.append(f"{path} is {state}{only_here}.")
+    remedy = "To start afresh instead, move what is damaged out of the home."
+    if any(file.is_sound for file in found.values()):
+        remedy = "To go on with a sound file instead, move the other out of the home."
+    lines.append(f"Restore the newest backup of the home. {remedy} Then run `fx-assets sync`.")
+    return "\n".join(lines)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Connection]:
+    """An empty database `warehouse` in memory, which then takes the file's place."""
+    draft = path.with_stem("new")
+    files.remove(draft)
+    with duckdb.connect() as con:
+        con.execute("ATTACH ':memory:' AS warehouse; USE warehouse")
+        yield con
+        con.execute(
+            f"""ATTACH {literal(draft)} AS draft;
+            COPY FROM DATABASE warehouse TO draft; CHECKPOINT draft"""
+        )
+    if files.log_of(path).exists():
+        files.set_aside(path, "lost")
     draft.replace(path)
 
 
-def is_outdated(con: Connection, published: Path) -> bool:
-    """Whether fx.duckdb is the newer of the two, as when the warehouse comes from a backup."""
-    if edition := publisher.edition_of(con, published):
-        return bool(edition > value(con, "SELECT edition FROM meta"))
-    if migrations.format_of(con) > 1 or not published.exists() or files.is_damaged(published):
-        return False
-    # Format 1 published no edition, so there the number of rows has to tell.
-    rows = "(SELECT count(*) FROM {0}.fx_rates) + (SELECT count(*) FROM {0}.fx_revisions)".format
-    con.execute(f"ATTACH {literal(published)} AS probe (READ_ONLY)")
-    outdated = value(con, f"SELECT {rows('probe')} > {rows('warehouse')}")
-    con.execute("DETACH probe")
-    return bool(outdated)
+def upgrade(path: Path) -> None:
+    """The file is written anew, so that nothing which a migration removes stays in its bytes."""
+    with duckdb.connect() as con:
+        con.execute(f"ATTACH {literal(path)} AS old; CHECKPOINT old; USE old")
+        if migrations.format_of(con) == migrations.FORMAT_VERSION:
+            return
+    with _replacing(path) as con:
+        copies.upgrade_into_warehouse(con, path)
 
 
-def _restore(con: Connection, published: Path) -> None:
-    con.execute(f"ATTACH {literal(published)} AS fx (READ_ONLY)")
-    version = value(con, "SELECT format_version FROM fx.fx_meta")
-    migrations.refuse_newer(version, published)
-    copies.restore_warehouse(con, "fx", version)
-    con.execute("UPDATE notices SET sent = true")
-    # Nothing is left to tell whether someone has edited the rates, so they are derived again.
-    con.execute("UPDATE answers SET loaded = false")
-    for provider in (ECB, BDI):
-        rate_tables.load_waiting(con, provider)
-    # A file with someone's own table in it is not adopted, so that the next publication keeps it.
-    if all(
-        table.startswith(("main.fx_", "main._fx_", "internal."))
-        for table in copies.tables(con, "fx")
-    ):
-        publisher.adopt(con, published)
+def _restore(path: Path, published: Path, cause: str) -> None:
+    with _replacing(path) as con:
+        con.execute(f"ATTACH {literal(published)} AS fx (READ_ONLY)")
+        version = value(con, "SELECT format_version FROM fx.fx_meta")
+        copies.restore_warehouse(con, "fx", version)
+        con.execute("UPDATE notices SET sent = true")
+        # Nothing is left to tell whether someone has edited the rates, so they are derived again.
+        con.execute("UPDATE answers SET loaded = false")
+        for provider in (ECB, BDI):
+            rate_tables.load_waiting(con, provider)
+        # A file with someone's own table is not adopted, so that the next publication keeps it.
+        prefixes = ("main.fx_", "main._fx_", "internal.")
+        if all(table.startswith(prefixes) for table in copies.tables(con, "fx")):
+            publisher.adopt(con, published)
+        text = f"The warehouse was {cause}, and has been restored from {published.name}."
+        if path.exists():
+            text += f" The old file is {files.set_aside(path, cause).name}."
+        notices.add(con, notices.Kind.REPAIRED, text)
+        mark_for_publication(con)

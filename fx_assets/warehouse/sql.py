@@ -31,6 +31,11 @@ def quotes_of(condition: str) -> str:
     )"""
 
 
+def digest(columns: str = "*") -> str:
+    """An aggregate that changes with any of these values, in whatever order the rows come."""
+    return f"sum(hash(*COLUMNS({columns})))"
+
+
 def column(con: Connection, query: str, *parameters: object) -> list[Any]:
     return [row[0] for row in con.execute(query, parameters).fetchall()]
 

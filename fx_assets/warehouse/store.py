@@ -31,13 +31,12 @@ class Warehouse:
                 yield con
             return
         with self._locked(shared=True), self._attached("(READ_ONLY)") as con:
-            if (version := migrations.format_of(con)) == migrations.FORMAT_VERSION:
+            if migrations.format_of(con) == migrations.FORMAT_VERSION:
                 yield con
                 return
             with duckdb.connect() as copy:
-                copy.execute(f"ATTACH {literal(self.path)} AS old (READ_ONLY)")
                 copy.execute("ATTACH ':memory:' AS warehouse")
-                copies.restore_warehouse(copy, "old", version)
+                copies.upgrade_into_warehouse(copy, self.path)
                 yield copy
 
     @contextmanager
@@ -52,7 +51,7 @@ class Warehouse:
         """Build fx.duckdb again, if it lacks a change that was marked for publication."""
         with self._locked(shared=False), self._writable() as con:
             if not publisher.is_current(con, self.published):
-                publisher.publish(con, self.published, self.path.with_stem("draft"))
+                self._publish(con)
 
     def is_sound(self) -> bool:
         """Whether both files open, and fx.duckdb is what the warehouse would publish."""
@@ -69,10 +68,8 @@ class Warehouse:
         """Migrate, and restore whichever of the two files is lost, damaged, edited or behind."""
         with self._locked(shared=False):
             if self.path.exists() and files.is_damaged(self.path):
-                recovery.rebuild(self.path, self.published, "damaged")
-        with self.writing() as con:
-            if self.is_tampered(con):
-                mark_for_publication(con)
+                recovery.reconcile(self.path, self.published)
+        self.publish()
 
     @contextmanager
     def _locked(self, *, shared: bool) -> Iterator[None]:
@@ -82,7 +79,7 @@ class Warehouse:
                 yield
         except (OSError, duckdb.Error) as error:
             if self.path.exists() and files.is_damaged(self.path):
-                text = f"{self.path} is damaged: `fx-assets sync` restores it."
+                text = f"{self.path} is damaged: run `fx-assets sync`."
                 raise NeedsRepair(text) from None
             if not isinstance(error, OSError | duckdb.OperationalError | duckdb.FatalException):
                 raise
@@ -92,15 +89,23 @@ class Warehouse:
     @contextmanager
     def _writable(self) -> Iterator[Connection]:
         """No write may go to a warehouse that has less than fx.duckdb, or an older format."""
-        if not self.path.exists():
-            recovery.rebuild(self.path, self.published, "lost")
-        with self._attached("(READ_ONLY)") as con:
-            outdated = recovery.is_outdated(con, self.published)
-        if outdated:
-            recovery.rebuild(self.path, self.published, "outdated")
+        is_current_format = False
+        if self.path.exists():
+            with self._attached("(READ_ONLY)") as con:
+                is_current_format = migrations.format_of(con) == migrations.FORMAT_VERSION
+                is_a_pair = not self.is_tampered(con)
+        if not self.path.exists() or not is_a_pair:
+            recovery.reconcile(self.path, self.published)
+        if not is_current_format:
+            recovery.upgrade(self.path)
         with self._attached() as con:
-            migrations.migrate(con)
+            if self.is_tampered(con):
+                mark_for_publication(con)
+                self._publish(con)
             yield con
+
+    def _publish(self, con: Connection) -> None:
+        publisher.publish(con, self.published, self.path.with_stem("draft"))
 
     @contextmanager
     def _attached(self, options: str = "") -> Iterator[Connection]:

@@ -73,4 +73,4 @@ def test_running_the_checks_changes_nothing(server, load, fx, home, monkeypatch)
     assert ((home / "fx.duckdb").exists(), server.messages) == (False, [])
     monkeypatch.delenv("FX_REQUIRED_CURRENCIES")
     load("2024-03-12", "2024-03-12")
-    assert server.messages == []
+    assert server.titles() == ["storage repaired"]

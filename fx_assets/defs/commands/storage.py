@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from fx_assets.alerts import incidents
+from fx_assets.alerts import incidents, notices
 from fx_assets.alerts.notices import Kind, Notice
 from fx_assets.errors import StorageError
 from fx_assets.home import Home
@@ -23,6 +23,14 @@ def repair(home: Home) -> None:
         # So does a process that was killed between two requests for extra currencies.
         extra.judge(con)
     home.warehouse.publish()
+
+
+def repairs(home: Home) -> list[str]:
+    """What has been repaired since the last message."""
+    with home.warehouse.reading() as con:
+        unsent = notices.unsent(con)
+    kinds = Kind.REPAIRED, Kind.EDITED
+    return [notice.text for notice in unsent if notice.kind in kinds and not notice.refused]
 
 
 def tell_of_fault(home: Home, fault: StorageError) -> None:

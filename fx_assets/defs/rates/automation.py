@@ -6,7 +6,6 @@ from datetime import timedelta
 import dagster as dg
 
 from fx_assets.defs import sensors
-from fx_assets.defs.commands import storage
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import checks, jobs, overview, partitions
 from fx_assets.home import Home
@@ -56,7 +55,7 @@ def catch_up_sensor(
 ) -> list[dg.RunRequest] | dg.SkipReason:
     """Loads missing days, asks again for late and held ones, and finishes failed backfills."""
     if not home.warehouse.is_sound():
-        storage.repair(home)
+        sensors.repair(context, home)
     loads = loads_due(home, health := home.health(), context.instance)[-MOST_RUNS_PER_TICK:]
     requests = [
         dg.RunRequest(

@@ -5,7 +5,7 @@ from pathlib import Path
 from fx_assets.errors import StorageError
 from fx_assets.warehouse.sql import Connection, value
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def refuse_newer(version: int, path: Path) -> None:
@@ -27,7 +27,6 @@ def create(con: Connection, version: int = FORMAT_VERSION) -> None:
 
 
 def migrate(con: Connection, version: int = FORMAT_VERSION) -> None:
-    """Each step is one transaction, so a kill leaves either the old format or the new."""
     for step in range(format_of(con) + 1, version + 1):
         # A warehouse that has been published must be published again, in the new format.
         finish = f"UPDATE meta SET format_version = {step}, edition = edition + sign(edition)"
