@@ -12,23 +12,19 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from fx_assets import urls
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
 from fx_assets.rates.selection import EVERYTHING, Selection
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
-_HOST = r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::\d{1,5})?"
-# This is strict, because a part of a password that passed for the host would be shown in errors.
-_POSTGRES_URL = re.compile(
-    r"(?P<scheme>postgres(?:ql)?(?:\+\w+)?)://(?:[^@/?#]*@)?"
-    rf"(?P<place>{_HOST}(?:,{_HOST})*(?:/[^@?#]*)?)(?:\?[^@]*)?",
-    re.IGNORECASE,
-)
+_ESCAPES = "in whose password each @ / ? # and % is written %40 %2F %3F %23 and %25"
 
 
 def currency_code(text: str) -> str:
@@ -44,7 +40,7 @@ def source_name(text: str) -> str:
         return text.lower()
     path = Path(text).expanduser()
     if not path.is_file():
-        shown = "a URL" if "://" in text else f"'{text}'"
+        shown = "a URL" if urls.may_be_one(text) else f"'{text}'"
         raise ValueError(f"{shown} is neither a file nor one of {', '.join(NAMED_SOURCES)}")
     return str(path.absolute())
 
@@ -62,12 +58,31 @@ def _web_address(url: SecretStr) -> SecretStr:
 
 def _postgres_address(url: SecretStr) -> SecretStr:
     """The name of a driver, as SQLAlchemy's URLs have it, is dropped."""
-    if not (found := _POSTGRES_URL.fullmatch(url.get_secret_value().strip())):
+    found = urls.parse(url.get_secret_value().strip())
+    is_postgres = found and re.fullmatch(r"postgres(ql)?(\+\w+)?", found["scheme"].lower())
+    if not found or not is_postgres or re.search("[&=]", found["path"] or ""):
         raise ValueError(
-            "expected postgresql://user:password@host:port/database, in whose password "
-            "each @ / ? # and % is written %40 %2F %3F %23 and %25"
+            f"expected postgresql://user:password@host:port/database?option=value, {_ESCAPES}"
         )
     return SecretStr("postgresql" + found[0].removeprefix(found["scheme"]))
+
+
+def _broker_address(url: SecretStr) -> SecretStr:
+    """Celery prints all of it but the password, so that must be where a password belongs."""
+    found = urls.parse(url.get_secret_value())
+    is_plain = found and re.fullmatch(r"[^,/]+(/\d*)?", found["hosts"] + (found["path"] or ""))
+    if not found or not is_plain or (found["login"] and ":" not in found["login"]):
+        raise ValueError(f"expected redis://user:password@host:port/number, {_ESCAPES}")
+    return url
+
+
+def _tracking_address(uri: SecretStr) -> SecretStr:
+    """MLflow would take a mistyped URL for a folder, and make that."""
+    text = uri.get_secret_value()
+    is_local = text.startswith(("sqlite:///", "file:")) or not re.search("[:@?=]", text)
+    if not is_local and not urls.parse(text):
+        raise ValueError(f"expected a folder or scheme://user:password@host:port/path, {_ESCAPES}")
+    return uri
 
 
 def _schema_name(name: str) -> str:
@@ -113,8 +128,10 @@ class Settings(BaseSettings):
     notify_urls: SecretStr = SecretStr("")
     publish_url: Annotated[SecretStr, AfterValidator(_postgres_address)] | None = None
     publish_schema: Annotated[str, AfterValidator(_schema_name)] = "fx"
-    celery_broker_url: SecretStr | None = None
-    tracking_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_TRACKING_URI")
+    celery_broker_url: Annotated[SecretStr, AfterValidator(_broker_address)] | None = None
+    tracking_uri: Annotated[SecretStr, AfterValidator(_tracking_address)] | None = Field(
+        default=None, validation_alias="MLFLOW_TRACKING_URI"
+    )
 
     @property
     def extra(self) -> Selection:
@@ -122,9 +139,11 @@ class Settings(BaseSettings):
 
     @property
     def publish_place(self) -> str:
-        """The host, database and schema that get the tables. This may be shown."""
-        found = self.publish_url and _POSTGRES_URL.fullmatch(self.publish_url.get_secret_value())
-        return f"{found['place']}, schema {self.publish_schema}" if found else ""
+        """The host, database and schema. Show it only after Postgres has accepted the URL."""
+        found = self.publish_url and urls.parse(self.publish_url.get_secret_value())
+        if not found:
+            return ""
+        return f"{found['hosts']}{found['path'] or ''}, schema {self.publish_schema}"
 
     @property
     def registry_folder(self) -> Path:
@@ -154,6 +173,22 @@ class Settings(BaseSettings):
             raise ValueError(f"the first fixing is {calendar.FIRST_DAY}")
         return day
 
+    # Pydantic runs the last of these first.
+    @field_validator(
+        "home", "base", "until", "required_currencies", "extra_currencies", mode="before"
+    )
+    @classmethod
+    def _no_url(cls, value: Any, info: ValidationInfo) -> Any:
+        """One that has landed in the wrong setting would be quoted, or become a folder's name."""
+        is_path = info.field_name == "home" and not re.search(r":/|:.*@", str(value))
+        if isinstance(value, str) and urls.may_be_one(value) and not is_path:
+            raise ValueError("it looks like a URL, which belongs in another setting")
+        return value
+
+
+def _variable(field: str) -> str:
+    return field if field.isupper() else f"FX_{field.upper()}"
+
 
 def load_settings() -> Settings:
     """The settings, or a UsageError that names each bad one."""
@@ -161,7 +196,7 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         problems = [
-            f"FX_{str(problem['loc'][0]).upper()}: {problem['msg'].removeprefix('Value error, ')}."
+            f"{_variable(str(problem['loc'][0]))}: {problem['msg'].removeprefix('Value error, ')}."
             for problem in error.errors()
         ]
     # Raised out here, as pydantic's own error quotes the values.

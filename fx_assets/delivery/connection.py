@@ -8,6 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from fx_assets import urls
 from fx_assets.errors import DeliveryError
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -30,6 +31,7 @@ def transaction(url: str, timeout: float, *, writes: bool) -> Iterator[Connectio
         "tcp_user_timeout": PATIENCE * seconds * 1000,
     }
     options: dict[str, Any] = defaults | _options(url) | {"client_encoding": "utf8"}
+    con = None
     try:
         # Nothing is prepared or set beyond the transaction, so that a pooler may stand between.
         with psycopg.connect(prepare_threshold=None, **options) as con:
@@ -45,9 +47,17 @@ def transaction(url: str, timeout: float, *, writes: bool) -> Iterator[Connectio
             yield con
         return
     except psycopg.Error as error:
-        cause = " ".join(str(error).partition("\n")[0].split())[:LONGEST_CAUSE]
+        cause = str(error).partition("\n")[0]
+    except UnicodeError:
+        if con:
+            raise
+        cause = "its host's name is not valid"
+    if not con:
+        # Until Postgres has accepted the URL, any part of it may be a misplaced password.
+        keywords = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
+        cause = urls.without_parts_of(url, cause.rpartition("failed: ")[2], keywords)
     # Raised out here, so that no stack trace leads to the library's error and its connection.
-    raise DeliveryError(cause.removeprefix("connection failed: ").rstrip(".") + ".")
+    raise DeliveryError(" ".join(cause.split())[:LONGEST_CAUSE].rstrip(".") + ".")
 
 
 def _options(url: str) -> dict[str, Any]:

@@ -11,15 +11,17 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import requests
 import urllib3
 
+from fx_assets import urls
 from fx_assets.errors import SourceError, plain
 
 T = TypeVar("T")
 
+SETTINGS = {"The ECB": "FX_ECB_URL", "Frankfurter": "FX_FRANKFURTER_URL"}
 ATTEMPTS = 4
 # The largest real reply, the ECB's zip, is under 1 MB.
 REPLY_LIMIT = 16 * 2**20
@@ -68,10 +70,9 @@ class Client:
             if not fault.passing or too_long or attempt == ATTEMPTS:
                 break
             time.sleep(wait)
-        host = urlsplit(url).netloc.rpartition("@")[2]
         tries = f" ({attempt} tries)" if attempt > 1 else ""
         # Raised outside any handler, so that no library error that quotes the URL is attached.
-        raise SourceError(f"{name} at {host} {fault}{tries}.")
+        raise SourceError(f"{name} at {urls.shown_host(url, SETTINGS[name])} {fault}{tries}.")
 
     def _download(self, url: str, params: Mapping[str, str]) -> bytes:
         headers = {"User-Agent": f"fx-assets/{version('fx-assets')}", "Cache-Control": "no-cache"}
@@ -131,7 +132,7 @@ class Client:
         what = f"answered HTTP {reply.status_code}"
         if reply.status_code == 422:
             said = self._body(reply).decode(errors="replace").partition('"message":')[2]
-            what += ": " + plain(_without_secrets(said, url).strip('"} \n'), 120)
+            what += ": " + plain(urls.without_parts_of(url, said).strip('"} \n'), 120)
         try:
             wait = urllib3.Retry().parse_retry_after(reply.headers.get("Retry-After", "0"))
         except urllib3.exceptions.InvalidHeader:
@@ -154,11 +155,3 @@ def _tls_fault(error: Exception) -> Fault:
             passing=False,
         )
     return Fault("failed the TLS handshake", passing=False)
-
-
-def _without_secrets(text: str, url: str) -> str:
-    parts = urlsplit(url)
-    query = [value for _, value in parse_qsl(parts.query)]
-    for secret in filter(None, [parts.username, parts.password, *parts.path.split("/"), *query]):
-        text = text.replace(secret, "...").replace(unquote(secret), "...")
-    return text
