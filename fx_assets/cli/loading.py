@@ -64,16 +64,25 @@ def sync(
         bool, typer.Option("--offline", help="Use the bundled history, and skip extra currencies.")
     ] = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Load rates only.")] = False,
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite-postgres", help="Deliver even if that removes closes or days."),
+    ] = False,
 ) -> None:
     """Load each due day that is missing (with --from, fetch again), then tend the model."""
     arguments.check_range(first, last)
     if offline and source not in (None, "bundled"):
         raise UsageError("--offline means --source bundled, so it takes no other source.")
-    with running(load_settings()) as runner:
+    settings = load_settings()
+    if overwrite and not settings.publish_url:
+        raise UsageError("--overwrite-postgres needs FX_PUBLISH_URL.")
+    with running(settings) as runner:
         from fx_assets.defs import commands
 
         source = "bundled" if offline else source
-        problems = commands.sync(runner, first, last, source, model=not no_model, extra=not offline)
+        problems = commands.sync(
+            runner, first, last, source, model=not no_model, extra=not offline, overwrite=overwrite
+        )
         _say_newest(runner)
     end_with(problems)
 

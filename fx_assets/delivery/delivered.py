@@ -3,7 +3,7 @@
 from fx_assets.delivery.records import Delivery, Table
 from fx_assets.rates import calendar
 from fx_assets.warehouse import views
-from fx_assets.warehouse.sql import Connection, literal, mark_for_publication
+from fx_assets.warehouse.sql import Connection, digest, literal, mark_for_publication, value
 
 _DAILY = views.DAILY_COLUMNS
 _FIXING = {"as_of": ("DATE", "The day of the fixing"), "currency": _DAILY["currency"]}
@@ -55,8 +55,14 @@ TABLES = (
         },
     ),
 )
-# Both take each month's rows from its days in _fx_days, and from those days' fixings.
-VIEWS = {"fx_rates_daily": views.daily("USD"), "fx_rates_monthly": views.monthly("USD")}
+# All that is delivered follows from these, which the warehouse and fx.duckdb both have.
+_ORIGINS = ("fx_rates", "fx_extra_rates", "fx_unit_changes", "fx_no_fixings", "fx_close_history")
+
+
+def contents(con: Connection, destination: str) -> str:
+    """This changes whenever there is something new to deliver, or a new place for it."""
+    digests = ", ".join(f"(SELECT {digest()} FROM {table})" for table in _ORIGINS)
+    return str(value(con, f"SELECT md5(concat_ws(' ', ?, {digests}))", destination))
 
 
 def last(con: Connection) -> Delivery:

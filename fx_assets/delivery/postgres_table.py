@@ -1,6 +1,5 @@
 """One of our tables in Postgres: making it, reading it, and changing its rows in place."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,28 +18,24 @@ _TYPES = {
     "TIMESTAMP": "timestamp with time zone",
 }
 _BLOCK_BYTES = 1 << 17
-# The numbers of transactions wrap around after this many.
-_TRANSACTIONS = 1 << 32
-
-
-class Seal(NamedTuple):
-    """This changes with any write to a table, and costs far less than reading its values."""
-
-    rows: int
-    writers: int
-    # A column that is dropped and added again gets a new position.
-    positions: list[int]
-
-    def replacing(self, old: "Seal", new: "Seal") -> "Seal":
-        """The seal after a part of the table has changed, without reading the rest again."""
-        writers = (self.writers - old.writers + new.writers) % _TRANSACTIONS
-        return Seal(self.rows - old.rows + new.rows, writers, self.positions)
 
 
 class _Shape(NamedTuple):
     has_key: bool
     types: dict[str, str]
-    positions: list[int]
+
+
+def open_schema(con: Connection, schema: str) -> None:
+    """Wait for any other delivery to the schema, and make the schema if it is not there."""
+    con.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"fx-assets {schema}"])
+    # IF NOT EXISTS would need the right to make a schema, even where there is one.
+    if not con.execute("SELECT FROM pg_namespace WHERE nspname = %s", [schema]).rowcount:
+        con.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(schema)))
+    # Version 0.2.0 kept its own notes in this table.
+    receipts = sql.Identifier(schema, "_fx_receipts").as_string()
+    query = "SELECT WHERE strpos(obj_description(to_regclass(%s), 'pg_class'), %s) > 0"
+    if con.execute(query, [receipts, MARK]).rowcount:
+        con.execute(f"DROP TABLE {receipts}")
 
 
 class PostgresTable:
@@ -57,8 +52,7 @@ class PostgresTable:
         found = self._con.execute(
             """SELECT obj_description(attrelid, 'pg_class'),
                 EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary),
-                json_object_agg(attname, format_type(atttypid, atttypmod)),
-                array_agg(attnum ORDER BY attnum)
+                json_object_agg(attname, format_type(atttypid, atttypmod))
             FROM pg_attribute WHERE attrelid = to_regclass(%s) AND NOT attisdropped
             GROUP BY attrelid""",
             [self.name],
@@ -110,27 +104,11 @@ class PostgresTable:
             key = ", ".join(self.table.key)
             self._con.execute(f"ALTER TABLE {self.name} ADD PRIMARY KEY ({key})")
 
-    def seal(self, months: Collection[str] | None = None) -> Seal:
-        """Each version of a row has, in xmin, the number of the transaction that wrote it."""
-        # That type cannot be summed, but its distance from a fixed number can.
-        ((rows, ages, origin),) = self._con.execute(
-            f"SELECT count(*), coalesce(sum(age(xmin)), 0), age('3'::xid) {self._rows(months)}"
-        ).fetchall()
-        positions = self._shape.positions if self._shape else []
-        return Seal(rows, (rows * origin - ages) % _TRANSACTIONS, positions)
-
-    def read(self, months: Collection[str] | None, path: Path) -> None:
-        """Write the rows of some months, or of all, to a CSV file."""
-        statement = f"COPY (SELECT {self._columns} {self._rows(months)}) TO STDOUT (FORMAT csv)"
+    def read(self, path: Path) -> None:
+        """Write all rows to a CSV file."""
+        statement = f"COPY {self.name} ({self._columns}) TO STDOUT (FORMAT csv)"
         with path.open("wb") as file, self._con.cursor().copy(statement) as copy:
             file.writelines(copy)
-
-    def _rows(self, months: Collection[str] | None) -> str:
-        if not months:
-            return f"FROM {self.name}"
-        day, listed = self.table.key[0], ", ".join(map(sql.quote, months))
-        return f"""FROM {self.name} WHERE {day} >= {sql.quote(min(months))}
-            AND date_trunc('month', {day}::timestamp) IN ({listed})"""
 
     def insert(self, path: Path) -> None:
         statement = f"COPY {self.name} ({self._columns}) FROM STDIN (FORMAT csv)"

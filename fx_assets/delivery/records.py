@@ -8,7 +8,7 @@ from typing import NamedTuple
 class Table(NamedTuple):
     name: str
     description: str
-    # The first column of the key is a date, by whose months the rows are compared.
+    # The first column of the key is a date.
     key: tuple[str, ...]
     # Each column's type in DuckDB, and its meaning.
     columns: Mapping[str, tuple[str, str]]

@@ -1,33 +1,33 @@
 """Keeping the tables in Postgres equal to those of fx.duckdb, and checking that they are."""
 
 import shutil
-from collections.abc import Callable, Iterator, Set
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock
 
-from fx_assets.delivery import comparison, delivered, digests
+from fx_assets import urls
+from fx_assets.delivery import comparison, delivered, losses
 from fx_assets.delivery.records import Delivery, Differences
 from fx_assets.errors import DeliveryError, FxError
 from fx_assets.home import Home
+from fx_assets.rates import calendar
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import Connection, value
 
 if TYPE_CHECKING:
-    from fx_assets.delivery import connection
-    from fx_assets.delivery.postgres_table import PostgresTable, Seal
-    from fx_assets.delivery.receipts import Receipt
+    from fx_assets.delivery.postgres_table import PostgresTable
 
 NO_LIBRARY = (
     "FX_PUBLISH_URL needs the extra `postgres`. In the checkout, run "
     "pip install -c constraints.txt '.[postgres]' with the pip of this environment."
 )
-# One thread for all deliveries, because the warehouse keeps a DuckDB engine for each thread.
-_BACKGROUND = ThreadPoolExecutor(1)
+# Only a delivery finds an edit in Postgres, so one is made this often even if nothing is new.
+REDELIVER_AFTER = timedelta(hours=6)
 
 
 class Inspection(NamedTuple):
@@ -40,85 +40,84 @@ class Inspection(NamedTuple):
         return " ".join(f"{table}: {problem}." for table, problem in self.problems.items())
 
 
-class _Ours(NamedTuple):
-    """One copy of fx.duckdb, which a load meanwhile does not change."""
-
+class _Sides(NamedTuple):
+    # One copy of fx.duckdb, which a load meanwhile does not change.
     con: Connection
-    last: Delivery
+    targets: list["PostgresTable"]
     contents: str
-    digests: dict[str, dict[str, str]]
+    last: Delivery
     # Rows pass between the two databases through this file.
     file: Path
 
-    def compare(self, target: "PostgresTable", months: Set[str] | None) -> Differences:
-        target.read(months, self.file)
-        return comparison.compare(self.con, target.table, months, self.file)
+    def compare(self, target: "PostgresTable") -> Differences:
+        target.read(self.file)
+        return comparison.compare(self.con, target.table, self.file)
 
-    def send(self, target: "PostgresTable", months: Set[str] | None) -> Differences:
-        found = self.compare(target, months)
+    def send(self, target: "PostgresTable", found: Differences) -> None:
         if found.surplus:
-            target.delete(comparison.surplus_keys(self.con))
+            target.delete(comparison.surplus_keys(self.con, target.table))
         if found.different:
             target.update(comparison.different_rows(self.con, target.table))
         if found.missing:
             comparison.write_missing(self.con, target.table, self.file)
             target.insert(self.file)
-        return found
+        target.add_key()
 
 
-def deliver(home: Home, warn: Callable[[str], None]) -> dict[str, Differences]:
+def due(home: Home) -> str | None:
+    """A digest of what Postgres should be given, or None if it needs nothing."""
+    if not home.settings.publish_url:
+        return None
+    with home.warehouse.reading() as con:
+        if not value(con, "SELECT count(*) FROM fx_rates"):
+            return None
+        contents, last = delivered.contents(con, home.settings.publish_place), delivered.last(con)
+    if not last.at or last.contents != contents:
+        return contents
+    return None if abs(calendar.utc() - last.at) < REDELIVER_AFTER else contents
+
+
+def deliver(
+    home: Home, warn: Callable[[str], None], *, overwrite: bool = False
+) -> dict[str, Differences]:
     """Bring every table into line, in one transaction. Returns what had to be put right."""
     with _turn(home):
-        with _our_side(home) as opening, _their_side(home, writes=True) as con:
-            from fx_assets.delivery.receipts import Receipt, Receipts
-
-            receipts, targets = Receipts(con, home.settings.publish_schema), _targets(home, con)
-            for target in targets:
+        with _both_sides(home, writes=True) as sides:
+            for target in sides.targets:
                 target.prepare()
-            seals, ours, sent = [target.seal() for target in targets], opening.result(), {}
-            for target, seal in zip(targets, seals, strict=True):
-                name, receipt = target.table.name, receipts.get(target.table)
-                if receipt and receipt.seal != seal:
-                    warn(f"Someone else has written to {name} in Postgres. Any edit is undone.")
-                # After a fault, which may be a failed check, no receipt is trusted.
-                given = (
-                    receipt if receipt and receipt.seal == seal and not ours.last.error else None
-                )
-                sent[name], seal = _send_changes(ours, target, given)
-                target.add_key()
-                if (new := Receipt(seal, ours.digests[name])) != receipt:
-                    receipts.put(target.table, new)
-        _record(home, ours.contents, None)
-    return sent
-
-
-def _send_changes(
-    ours: _Ours, target: "PostgresTable", given: "Receipt | None"
-) -> tuple[Differences, "Seal"]:
-    """With a receipt, only the months that have changed since then are looked at."""
-    if not given:
-        return ours.send(target, None), target.seal()
-    changed = ours.digests[target.table.name].items() ^ given.digests.items()
-    if not (months := {month for month, _ in changed}):
-        return Differences(), given.seal
-    before = target.seal(months)
-    return ours.send(target, months), given.seal.replacing(before, target.seal(months))
+            found = {target.table.name: sides.compare(target) for target in sides.targets}
+            if lost := losses.describe(sides.con):
+                if not overwrite:
+                    raise DeliveryError(losses.REFUSAL.format(lost=lost))
+                warn(f"As asked, this delivery removes {lost}.")
+            for target in sides.targets:
+                sides.send(target, found[target.table.name])
+        _record(home, sides.contents, None)
+    if sides.contents == sides.last.contents:
+        for name in (name for name in found if any(found[name])):
+            warn(f"Someone else has written to {name} in Postgres. The edit is undone.")
+    return found
 
 
 def verify(home: Home) -> Inspection:
     """Compare every value. A difference that no new rate explains makes a delivery due."""
     with _turn(home):
-        with _our_side(home) as opening, _their_side(home, writes=False) as con:
-            ours = opening.result()
+        with _both_sides(home, writes=False) as sides:
             problems = {
                 target.table.name: problem
-                for target in _targets(home, con)
-                if (problem := target.defect() or str(ours.compare(target, None)))
+                for target in sides.targets
+                if (problem := target.defect() or str(sides.compare(target)))
             }
-        inspection = Inspection(problems, ours.contents != ours.last.contents)
+        inspection = Inspection(problems, sides.contents != sides.last.contents)
         if problems and not inspection.is_behind:
             _record(home, None, f"The tables in Postgres have been changed. {inspection}")
     return inspection
+
+
+def destination(home: Home) -> str:
+    """Words for Postgres that are safe to show before it has accepted the URL."""
+    url = home.settings.publish_url
+    return f"Postgres at {urls.shown_host(url.get_secret_value() if url else '', 'FX_PUBLISH_URL')}"
 
 
 @contextmanager
@@ -130,58 +129,47 @@ def _turn(home: Home) -> Iterator[None]:
             yield
             return
         except DeliveryError as cause:
-            text = f"Could not deliver to Postgres at {home.settings.publish_place}: {cause}"
+            text = f"Could not deliver to {destination(home)}: {cause}"
         _record(home, None, text)
     raise DeliveryError(text)
 
 
 @contextmanager
-def _our_side(home: Home) -> Iterator[Future[_Ours]]:
-    """This is opened in the background, while Postgres is busy with its own tables."""
+def _both_sides(home: Home, *, writes: bool) -> Iterator[_Sides]:
+    settings, last = home.settings, _ready(home)
+    assert settings.publish_url, "Without the setting, nothing asks for a delivery."
+    if not find_spec("psycopg"):
+        raise DeliveryError(NO_LIBRARY)
+    from fx_assets.delivery.connection import transaction
+    from fx_assets.delivery.postgres_table import PostgresTable, open_schema
 
-    def open_published() -> _Ours:
-        last = _ready(home)
-        con = stack.enter_context(published.reading(home.settings.home))
-        # Several threads may add up a month in another order each time, and so change a mean.
-        con.execute("SET threads = 1")
-        found = digests.survey(con, home.settings.publish_place)
-        return _Ours(con, last, *found, folder / "rows.csv")
-
-    (folder := home.warehouse.path.with_name("delivery")).mkdir(exist_ok=True)
-    with ExitStack() as stack:
-        stack.callback(shutil.rmtree, folder)
-        opening = _BACKGROUND.submit(open_published)
-        try:
-            yield opening
-        finally:
-            wait([opening])
+    url, schema = settings.publish_url.get_secret_value(), settings.publish_schema
+    folder = home.warehouse.path.with_name("delivery")
+    folder.mkdir(exist_ok=True)
+    try:
+        with (
+            published.reading(settings.home) as con,
+            transaction(url, settings.timeout_seconds, writes=writes) as postgres,
+        ):
+            # Several threads may add up a month in another order each time, and so change a mean.
+            con.execute("SET threads = 1")
+            if writes:
+                open_schema(postgres, schema)
+            targets = [PostgresTable(postgres, schema, table) for table in delivered.TABLES]
+            contents = delivered.contents(con, settings.publish_place)
+            yield _Sides(con, targets, contents, last, folder / "rows.csv")
+    finally:
+        shutil.rmtree(folder)
 
 
 def _ready(home: Home) -> Delivery:
     """Neither an edited, outdated nor empty fx.duckdb may reach Postgres. Returns the last try."""
     if not home.warehouse.is_sound():
         home.warehouse.repair()
-        home.warehouse.publish()
     with home.warehouse.reading() as con:
         if not value(con, "SELECT count(*) FROM fx_rates"):
             raise FxError("There are no rates to deliver: run `fx-assets sync`.")
         return delivered.last(con)
-
-
-def _their_side(home: Home, *, writes: bool) -> "AbstractContextManager[connection.Connection]":
-    url = home.settings.publish_url
-    assert url, "Without the setting, nothing asks for a delivery."
-    if not find_spec("psycopg"):
-        raise DeliveryError(NO_LIBRARY)
-    from fx_assets.delivery.connection import transaction
-
-    return transaction(url.get_secret_value(), home.settings.timeout_seconds, writes=writes)
-
-
-def _targets(home: Home, con: "connection.Connection") -> list["PostgresTable"]:
-    from fx_assets.delivery.postgres_table import PostgresTable
-
-    return [PostgresTable(con, home.settings.publish_schema, table) for table in delivered.TABLES]
 
 
 def _record(home: Home, contents: str | None, error: str | None) -> None:

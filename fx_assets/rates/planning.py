@@ -1,20 +1,15 @@
 """What to do next. `sync` loops over this, and the sensors ask it."""
 
 from collections.abc import Set
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 
-from fx_assets.delivery import digests
 from fx_assets.errors import SourceError
-from fx_assets.home import Home
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
 from fx_assets.rates.sources import choice
 from fx_assets.settings import Settings
-
-# Only a delivery finds an edit in Postgres, so one is made this often even if nothing is new.
-REDELIVER_AFTER = timedelta(hours=6)
 
 
 def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
@@ -64,15 +59,3 @@ def _apart_from_network(load: Load, source: str) -> list[Load]:
     if source == "auto" and load.fetch and load.first + LONG_LOAD < end < load.last:
         return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
     return [load]
-
-
-def delivery_due(home: Home) -> str | None:
-    """A digest of what Postgres should be given, or None if it needs nothing."""
-    if not home.settings.publish_url or not (health := home.health()).newest:
-        return None
-    with home.warehouse.reading() as con:
-        contents = digests.contents(con, home.settings.publish_place)
-    last = health.delivery
-    if not last or not last.at or last.contents != contents:
-        return contents
-    return None if abs(calendar.utc() - last.at) < REDELIVER_AFTER else contents

@@ -59,7 +59,7 @@ def test_in_an_outage_rates_load_sync_fails_and_one_alert_goes_out(
     assert_equal()
     with outage(postgres):
         said += [load(day, day, code=1) for day in ("2024-03-05", "2024-03-06")]
-        assert f"Could not deliver to Postgres at 127.0.0.1:{postgres.port}/" in said[-1].err
+        assert f"Could not deliver to Postgres at 127.0.0.1:{postgres.port}: " in said[-1].err
         assert len(stored_days()) == 3
         assert "Connection refused" in fx("status --check", code=1).err
         assert "refused" in json.loads(fx("status --json").out)["delivery"]["error"]
@@ -228,6 +228,7 @@ def test_no_fault_shows_the_password(server, pg, postgres, home, seed_instance, 
         "postgresql://fx:123/Quill@127.0.0.1/db",
         "postgresql://fx:123?Quill@127.0.0.1/db",
         "postgresql://fx:Zebra7/db",
+        "postgresql://me@127.0.0.1/shop&password=Zebra7",
         "postgresql://127.0.0.1?password=Zebra7@Quill",
         "postgresql:/fx:Zebra7@127.0.0.1/db",
         "mysql://fx:Zebra7@127.0.0.1/db",

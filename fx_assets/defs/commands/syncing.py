@@ -18,6 +18,7 @@ def sync(
     *,
     model: bool = True,
     extra: bool = True,
+    overwrite: bool = False,
 ) -> list[FxError]:
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
     problems, tended = [], False
@@ -40,13 +41,13 @@ def sync(
             problems += forecast_extra(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and runner.home.health().newest:
-        problems += deliver(runner)
+        problems += deliver(runner, overwrite=overwrite)
     return problems
 
 
-def deliver(runner: Runner) -> list[FxError]:
+def deliver(runner: Runner, *, overwrite: bool = False) -> list[FxError]:
     try:
-        runner.deliver()
+        runner.deliver(overwrite=overwrite)
     except StorageError:
         raise
     except FxError as error:

@@ -7,6 +7,9 @@ from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.delivery import transfer
 
+# Its value is the id of the one run that may remove closes or days from Postgres.
+OVERWRITE_TAG = "fx/overwrite"
+
 
 @dg.asset(
     deps=["fx_rates", "fx_rates_daily", "fx_rates_monthly"],
@@ -17,7 +20,9 @@ from fx_assets.delivery import transfer
 @explained()
 def postgres_tables(context: dg.AssetExecutionContext, fx: Fx) -> dg.MaterializeResult[None]:
     """The rates, their daily and monthly tables, the extra rates and the closes, in Postgres."""
-    sent = transfer.deliver(fx, context.log.warning)
+    # A run that is repeated copies its tags, and must not overwrite again.
+    overwrite = context.run.tags.get(OVERWRITE_TAG) == context.run.run_id
+    sent = transfer.deliver(fx, context.log.warning, overwrite=overwrite)
     changes = {
         table: f"{found.missing:,} added, {found.different:,} changed, {found.surplus:,} removed"
         for table, found in sent.items()

@@ -5,8 +5,8 @@ import dagster as dg
 from fx_assets.defs import sensors
 from fx_assets.defs.delivery.assets import postgres_tables
 from fx_assets.defs.runs import ours
+from fx_assets.delivery import transfer
 from fx_assets.home import Home
-from fx_assets.rates import planning
 
 deliver_to_postgres = dg.define_asset_job(
     "deliver_to_postgres",
@@ -22,6 +22,6 @@ def delivery_sensor(
     """Follows any change of the rates or the closes with a delivery, until one works."""
     if ours.are_under_way(home, context.instance, secondary=True):
         return sensors.BUSY
-    due = planning.delivery_due(home)
+    due = transfer.due(home)
     idle = dg.SkipReason("There is nothing to deliver. A delivery follows each change.")
     return sensors.back_off(context, due) or (dg.RunRequest() if due else idle)

@@ -23,16 +23,18 @@ from fx_assets.defs import commands
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
 from fx_assets.defs.commands import storage
+from fx_assets.defs.delivery.assets import OVERWRITE_TAG
 from fx_assets.defs.extra import jobs as extra_jobs
 from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import jobs, partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, why_failed
+from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, StorageError
 from fx_assets.home import Home
 from fx_assets.progress import Show, unshown
-from fx_assets.rates import calendar, planning
+from fx_assets.rates import calendar
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import Settings
 
@@ -68,10 +70,12 @@ class Runner:
         tags = partitions.covered(load.first, load.last)
         self._raise_failure(self._run("load_extra_rates", tags, extra_jobs.load_config(load)))
 
-    def deliver(self) -> None:
+    def deliver(self, *, overwrite: bool = False) -> None:
         self._tried_delivery = True
-        self.say(f"Delivering to Postgres at {self.home.settings.publish_place}")
-        result = self._run("deliver_to_postgres")
+        self.say(f"Delivering to {transfer.destination(self.home)}")
+        run_id = str(uuid4())
+        tags = {OVERWRITE_TAG: run_id} if overwrite else {}
+        result = self._run("deliver_to_postgres", tags, run_id=run_id)
         self._raise_failure(result)
         for check in result.get_asset_check_evaluations():
             if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR:
@@ -79,7 +83,7 @@ class Runner:
 
     def deliver_changes(self) -> None:
         """Postgres follows a close or an acceptance too, but its fault does not fail them."""
-        if not self._tried_delivery and planning.delivery_due(self.home):
+        if not self._tried_delivery and transfer.due(self.home):
             for problem in commands.deliver(self):
                 self.say(str(problem))
 
@@ -125,9 +129,10 @@ class Runner:
         config: Mapping[str, Any] | None = None,
         *,
         days: int = 0,
+        run_id: str | None = None,
     ) -> dg.ExecuteInProcessResult:
         self._require_space(days)
-        definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
+        definition, run_id = self._definitions.resolve_job_def(job), run_id or str(uuid4())
         shares = (done / len(definition.nodes) for done in count())
 
         def show(event: dg.EventLogEntry) -> None:
@@ -185,6 +190,8 @@ def running(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runn
                     runner.deliver_changes()
                 finally:
                     note_failed_runs(home, instance)
+                    for repair in storage.repairs(home):
+                        say(repair)
                     if not incidents.deliver(home):
                         say("No URL in FX_NOTIFY_URLS took the message; it will be tried again.")
     except StorageError as fault:

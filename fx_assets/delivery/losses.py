@@ -1,0 +1,71 @@
+"""What a delivery would remove from Postgres that this home has never had.
+
+That is the mark of another home's tables, or of a home that has lost something. It is read from
+the tables that `comparison.compare` leaves.
+"""
+
+from fx_assets.delivery.comparison import differences
+from fx_assets.rates import calendar
+from fx_assets.warehouse.sql import Connection, column
+
+REFUSAL = (
+    "that would remove {lost}, which this home has never had. Nothing was written. Check FX_HOME "
+    "and FX_PUBLISH_SCHEMA, restore the home from a backup, or load what it lacks. To replace the "
+    "tables all the same: fx-assets sync --overwrite-postgres"
+)
+NAMED = 6
+
+
+def describe(con: Connection) -> str:
+    """It is empty if nothing would be lost."""
+    lost = []
+    if closes := _closes(con):
+        lost.append(f"the closes of {_some(closes)}")
+    for table in ("fx_rates", "fx_extra_rates"):
+        lost += _rates(con, table)
+    return "; ".join(lost)
+
+
+def _closes(con: Connection) -> list[str]:
+    """A close that this home has reopened is in its history, and so is no loss."""
+    return column(
+        con,
+        f"""SELECT DISTINCT strftime(month, '%Y-%m') || ' in ' || base
+        FROM (SELECT unnest(their_row) FROM {differences("fx_closes")})
+        ANTI JOIN fx_close_history USING (month, base, closed_at)
+        WHERE closed_at IS NOT NULL AND regexp_full_match(base, '[A-Z]{{3}}') AND isfinite(month)
+        ORDER BY 1""",
+    )
+
+
+def _rates(con: Connection, table: str) -> list[str]:
+    """A single stray row is an edit, and so is a row in a gap of a series on a day that we have."""
+    rows = con.execute(
+        f"""WITH had AS (
+            SELECT currency, min(as_of) AS since FROM {table} GROUP BY currency
+        ), surplus AS (
+            SELECT their_row.as_of, their_row.currency FROM {differences(table)}
+            WHERE state = 'surplus' AND regexp_full_match(their_row.currency, '[A-Z]{{3}}')
+        ), lost AS (
+            SELECT as_of, currency, since FROM surplus
+            ANTI JOIN fx_revisions USING (as_of, currency) LEFT JOIN had USING (currency)
+            WHERE as_of BETWEEN ? AND ?
+                AND (as_of NOT IN (SELECT as_of FROM {table}) OR coalesce(as_of < since, true))
+        )
+        SELECT DISTINCT as_of, CASE WHEN since IS NULL THEN currency END FROM lost
+        QUALIFY count(*) OVER (PARTITION BY as_of) > 1
+            OR count(*) OVER (PARTITION BY currency) > 1""",
+        [calendar.FIRST_DAY, calendar.now().date()],
+    ).fetchall()
+    rows = [(day, series) for day, series in rows if calendar.is_open(day)]
+    lost = []
+    if days := {day for day, series in rows if not series}:
+        lost.append(f"the fixings of {calendar.describe(days)} from {table}")
+    if codes := sorted({series for _, series in rows if series}):
+        lost.append(f"every rate of {_some(codes)} from {table}")
+    return lost
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
+    return ", ".join(names[:NAMED]) + more
