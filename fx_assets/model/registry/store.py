@@ -86,28 +86,49 @@ class Store:
 
     def fetch(self, uri: str, to: Path) -> None:
         """Copy the model that a user names. `runs:/` and `models:/` are looked up in this store."""
-        if not urlsplit(uri).scheme:
-            if not Path(uri, "MLmodel").is_file():
-                raise FxError(f"There is no MLflow model at {uri}: that needs a file MLmodel.")
-        elif uri.startswith(("runs:", "models:")):
-            if self.absent:
-                raise FxError(f"There is no MLflow model at {uri}: the home's store is empty.")
+        scheme, source = urlsplit(uri).scheme, uri
+        no_model = FxError(f"There is no MLflow model at {uri}: that needs a file MLmodel.")
+        if not scheme and not Path(uri, "MLmodel").is_file():
+            raise no_model
+        if scheme in ("runs", "models"):
             with self.plain_errors():
-                self.client.search_experiments(max_results=1)
+                source = self._look_up(uri)
         try:
-            copy = download_artifacts(
-                uri,
-                dst_path=str(to.with_name("copy")),
-                tracking_uri=self.uri,
-                registry_uri=self.uri,
-            )
+            into = str(to.with_name("copy"))
+            copy = download_artifacts(source, dst_path=into, tracking_uri=self.uri)
         except Exception as error:
             # Each kind of storage has errors of its own, whose messages may quote a password.
             code = getattr(error, "error_code", type(error).__name__)
             raise FxError(f"No MLflow model can be fetched from {uri}: {code}.") from None
         if not Path(copy, "MLmodel").is_file():
-            raise FxError(f"There is no MLflow model at {uri}: that needs a file MLmodel.")
+            raise no_model
         Path(copy).rename(to)
+
+    def _look_up(self, uri: str) -> str:
+        """MLflow would ask its default store about these URIs, or make one where it runs."""
+        scheme, _, path = uri.partition(":")
+        first, _, rest = path.strip("/").partition("/")
+        name, _, alias = first.partition("@")
+        with unless_missing():
+            if self.absent:
+                raise FxError(f"There is no {uri}, as the home has no MLflow store yet.")
+            if scheme == "runs":
+                return self._in_run(first, rest)
+            if not alias and not rest:
+                return str(self.client.get_logged_model(name).artifact_location)
+            if alias or rest == "latest":
+                rest = self.client.get_model_version_by_alias(name, alias or rest).version
+            return str(self.client.get_model_version_download_uri(name, rest))
+        raise FxError(f"There is no {uri} in the MLflow store that fx-assets uses.")
+
+    def _in_run(self, run_id: str, path: str) -> str:
+        """`log_model` keeps a model beside its run, and before MLflow 3 kept it inside."""
+        run = self.client.get_run(run_id).info
+        logged = self.client.search_logged_models(
+            [run.experiment_id], f"source_run_id = '{run_id}'"
+        )
+        places = [model.artifact_location for model in logged if model.name == path]
+        return str(places[0]) if places else f"{run.artifact_uri}/{path}"
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
