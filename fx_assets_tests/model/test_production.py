@@ -75,7 +75,8 @@ def test_the_forecast_says_whether_it_or_the_rates_are_behind(trained, fx, sync,
 def test_the_pages_list_every_band_and_each_level_beside_its_threshold(instance, sql):
     bands, report = shown(instance, "fx_forecasts"), shown(instance, "drift_report")
     assert (bands["target_day"], bands["version"], report["version"]) == ("2004-01-05", 1, 1)
-    listed = {row.data["currency"]: float(row.data["99%"]) for row in bands["rates"].records}
+    rows = [row.data for row in bands["rates"].records]
+    listed = {row["currency"]: float(row["1-99%"].split(" to ")[1]) for row in rows}
     assert listed == pytest.approx(dict(sql("SELECT currency, rate_q99 FROM fx_forecasts")), 1e-5)
     assert [row.data["alarm above"] for row in report["levels"].records][:2] == ["3.0", "1.75"]
 

@@ -58,6 +58,13 @@ def test_the_pages_follow_a_retraining_its_repetition_and_a_rollback(
         entry(tab, "rates").scroll_into_view_if_needed()
         expect(tab.get_by_role("cell", name="GBP", exact=True)).to_be_visible()
         shoot(tab, "model-forecasts")
+        tab.set_viewport_size({"width": 1280, "height": 1500})
+        tab.reload()
+        last, sidebar = (tab.get_by_text(text, exact=True) for text in ("1-99%", "Definition"))
+        column = last.bounding_box()
+        assert column["x"] + column["width"] < sidebar.bounding_box()["x"]
+        shoot(tab, "model-forecasts-laptop")
+        tab.set_viewport_size({"width": 1500, "height": 1500})
 
         tab.goto(f"{ui.url}/assets/drift_report")
         expect(entry(tab, "bands_lately")).to_contain_text("outside the 5-95% band")

@@ -80,8 +80,13 @@ def _describe_bands(
         return {"note": "There is no production model yet."}
     if (rows := bands.newest).empty:
         return {"note": "No currency has enough consecutive fixings for a forecast."}
-    as_rates = {"last rate": "rate"} | {f"{q:.0%}": f"rate_{n}" for n, q in QUANTILES.items()}
-    shown = {title: rows[name].map("{:.6g}".format) for title, name in as_rates.items()}
+    # Dagster cuts off a table that is wider than four short columns, and a range can wrap.
+    ends = {name: rows[f"rate_{name}"].map("{:.6g}".format) for name in QUANTILES}
+    shown = {
+        "sigma %": rows["sigma"].map("{:.2f}".format),
+        "5-95%": ends["q05"] + " to " + ends["q95"],
+        "1-99%": ends["q01"] + " to " + ends["q99"],
+    }
     first = rows.iloc[0]
     facts = {
         "target_day": str(first["target_day"].date()),
@@ -101,7 +106,7 @@ def _describe_bands(
     return {
         **facts,
         **weekly_pictures.metadata(context, FORECASTS.key, facts, "bands", draw),
-        "rates": table(rows[["currency"]].assign(**shown, **{"sigma %": rows["sigma"].round(2)})),
+        "rates": table(rows[["currency"]].assign(**shown)),
     }
 
 
