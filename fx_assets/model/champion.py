@@ -47,7 +47,7 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    # The rows of fx_forecasts for the next fixing, each with the `rate` that it starts from.
+    # The rows of fx_forecasts for the next fixing.
     newest: pd.DataFrame
     # For the picture.
     recent: pd.DataFrame
@@ -139,8 +139,7 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
         forecast_tables.add(con, new.assign(base=base, model_version=champion.version), base)
         recent = forecast_tables.made(con, base, as_of - PICTURED)
     newest = recent[recent["as_of"] == pd.Timestamp(as_of)]
-    last_rates = joined(rates.tail(1), basis.extra).iloc[0]
-    return Bands(newest.assign(rate=newest["currency"].map(last_rates)), recent, rates, remark)
+    return Bands(newest, recent, rates, remark)
 
 
 def _extra_bands(
@@ -153,7 +152,9 @@ def _extra_bands(
         return quoted, None
     rates, since = joined(basis.rates, basis.extra), quoted["as_of"].min().date()
     try:
-        made = replace(model, may_leave_out=True).forecast(rates, since, basis.no_fixings)
+        made = replace(model, may_leave_out=True, remedy="").forecast(
+            rates, since, basis.no_fixings
+        )
     except UnusableModelError as error:
         return quoted[:0], f"The extra currencies have no bands. {error}"
     made, newest = made.merge(quoted), quoted[quoted["as_of"] == quoted["as_of"].max()]

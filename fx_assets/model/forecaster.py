@@ -75,6 +75,8 @@ class PyfuncModel:
     trained_here: bool
     # Whether a currency with a faulty row goes without bands, instead of failing all of them.
     may_leave_out: bool = False
+    # What the user can do about a fault.
+    remedy: str = ""
 
     def forecast(self, rates: pd.DataFrame, since: date, no_fixings: Days = ()) -> pd.DataFrame:
         returns = Returns(rates, no_fixings)
@@ -146,4 +148,5 @@ class PyfuncModel:
         return rows
 
     def _fault(self, day: pd.Timestamp, what: str) -> UnusableModelError:
-        return UnusableModelError(f"{self.name} cannot forecast from {day.date()}: {what}.")
+        text = f"{self.name} cannot forecast from {day.date()}: {what}. {self.remedy}"
+        return UnusableModelError(text.strip())

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import fx_assets
+from fx_assets.errors import FxError
 from fx_assets.model.forecaster import PyfuncModel, UnusableModelError
 from fx_assets.model.promotion import holdout
 from fx_assets.model.registry import Registry
@@ -138,6 +139,32 @@ def test_two_models_with_a_module_of_the_same_name_each_run_their_own(model, rat
     assert [set(each.forecast(rates, day)["sigma"]) for each in loaded] == [{1}, {2}]
 
 
+@pytest.mark.slow
+def test_uris_are_looked_up_in_the_homes_store(trained, mlflow, model, tmp_path, monkeypatch):
+    (working := tmp_path / "working").mkdir()
+    monkeypatch.chdir(working)
+    registry, folder = Registry(trained / "mlflow", "USD"), model("mine")
+    experiment = mlflow.create_experiment("mine", str(tmp_path / "artifacts"))
+    run = mlflow.create_run(experiment).info.run_id
+    logged = mlflow.create_logged_model(experiment, "bands", run).model_id
+    mlflow.log_model_artifacts(logged, str(folder))
+    mlflow.create_registered_model("mine")
+    mlflow.create_model_version("mine", mlflow.get_logged_model(logged).artifact_location)
+    mlflow.set_registered_model_alias("mine", "best", "1")
+    names = (logged, "mine/1", "mine@best", "mine/latest")
+    for uri in (*(f"models:/{name}" for name in names), f"runs:/{run}/bands", folder.as_uri()):
+        copy = registry.fetch(uri)
+        assert (copy.path / "code" / "my_bands.py").exists()
+    for uri in ("models:/mine/2", "models:/none@best", "models:/m-0", "runs:/0/bands"):
+        with pytest.raises(FxError, match=f"There is no {uri} in the MLflow store"):
+            registry.fetch(uri)
+    for uri in ("models:/mine@worst", "models:/mine/one", f"runs:/{run}/none"):
+        with pytest.raises(FxError):
+            registry.fetch(uri)
+    assert not list(working.iterdir())
+
+
+@pytest.mark.slow
 def test_a_fault_and_a_dry_run_record_nothing(trained, fx, model, mlflow, tmp_path):
     mlflow.search_experiments()
     attempts = fx("model history --json").out
@@ -149,7 +176,6 @@ def test_a_fault_and_a_dry_run_record_nothing(trained, fx, model, mlflow, tmp_pa
     late = model("late", "sigma['JPY'] *= np.nan if len(rates) > 1220 else 1")
     assert "not a finite number for JPY" in fx(f"model challenge {UNTIL}", late, code=1).err
     assert "needs a file MLmodel" in fx(f"model challenge {UNTIL}", tmp_path, code=1).err
-    assert "DOES_NOT_EXIST" in fx(f"model challenge {UNTIL} models:/none/1", code=1).err
     refusal = fx(f"model challenge {UNTIL} http://me:hush@127.0.0.1:9/model", code=2).err
     assert "no password" in refusal and "hush" not in refusal
     assert fx("model history --json").out == attempts
@@ -206,6 +232,7 @@ def test_a_worse_model_loses_and_a_better_one_serves_until_it_is_rolled_back(
     assert "from version 4 to version 1" in fx("model rollback").out
 
 
+@pytest.mark.slow
 def test_a_model_that_has_lost_does_not_put_off_retraining(trained, fx, sync, model):
     sync("2004-01-05")
     fx("model challenge --trained-until 2004-01-02", model("new"))
@@ -213,6 +240,7 @@ def test_a_model_that_has_lost_does_not_put_off_retraining(trained, fx, sync, mo
     assert "the next routine attempt is 249 fixings away" in fx("status").out
 
 
+@pytest.mark.slow
 def test_nothing_is_promoted_over_a_champion_that_it_did_not_meet(trained, mlflow, model, fx):
     uri = f"sqlite:///{trained}/mlflow/mlflow.db"
     removal = (
@@ -228,3 +256,17 @@ def test_an_extra_currency_with_a_faulty_row_only_goes_without(rates):
     faulty = outsider(lambda rows, params: usual(rows, params).assign(sigma=[1, 0, 1])[:2])
     made = replace(faulty, may_leave_out=True).forecast(rates, rates.index[-1].date())
     assert list(made["currency"]) == ["C00"]
+
+
+@pytest.mark.slow
+def test_a_champion_that_breaks_later_is_named_and_can_be_rolled_back(
+    trained, mlflow, model, fx, sync, stored_days
+):
+    brittle = model("brittle", "assert rates.index[-1].day != 5, 'not on the fifth'")
+    fx("model challenge --trained-until 2004-01-02", brittle)
+    mlflow.set_registered_model_alias(NAME, "production", "2")
+    fault = "version 2 cannot forecast from 2004-01-05: it raised AssertionError: not on the fifth"
+    assert f"{fault}. Run `fx-assets model rollback`" in sync("2004-01-06", code=1).err
+    assert fault in fx("status").out
+    assert "from version 2 to version 1" in fx("model rollback").out
+    assert stored_days("fx_forecasts") == ["2004-01-02", "2004-01-05", "2004-01-06"]

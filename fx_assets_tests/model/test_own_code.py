@@ -84,6 +84,7 @@ def test_a_version_takes_many_days_and_days_without_a_fixing(trained, usd, model
     pd.testing.assert_frame_equal(made, model_2004.forecast(rates, date(2004, 1, 2), closed))
 
 
+@pytest.mark.slow
 def test_a_version_that_lacks_a_library_is_not_called_damaged_or_replaced(trained, fx):
     (code,) = trained.rglob("estimator.py")
     code.write_text(f"import a_library_that_is_gone\n{code.read_text()}")

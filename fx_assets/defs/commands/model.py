@@ -17,8 +17,8 @@ def forecast(runner: Runner) -> status.Report | None:
     return status.current_report(runner.home.health())
 
 
-def forecast_extra(runner: Runner) -> list[FxError]:
-    """The extra rates come after the ECB's forecasts. A fault is returned, for `sync` to go on."""
+def try_forecast(runner: Runner) -> list[FxError]:
+    """As `forecast`, for a command that goes on after a fault. That is returned."""
     try:
         forecast(runner)
     except StorageError:
@@ -75,4 +75,5 @@ def _finish_reign(runner: Runner) -> None:
     """A champion that may be replaced first forecasts the days of its own time, if it can."""
     with suppress(UnusableModelError):
         runner.home.registry().champion()
-        forecast(runner)
+        for problem in try_forecast(runner):
+            runner.say(str(problem))

@@ -4,7 +4,7 @@ from datetime import date
 
 from fx_assets.alerts import incidents
 from fx_assets.defs.commands.extra import load_extra
-from fx_assets.defs.commands.model import forecast_extra, tend_model
+from fx_assets.defs.commands.model import tend_model, try_forecast
 from fx_assets.defs.commands.rates import load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
@@ -38,7 +38,7 @@ def sync(
     if runner.home.settings.extra and extra:
         problems += load_extra(runner, first, last)
         if tended:
-            problems += forecast_extra(runner)
+            problems += try_forecast(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and runner.home.health().newest:
         problems += deliver(runner, overwrite=overwrite)

@@ -55,7 +55,8 @@ class Registry:
         with self._store.plain_errors():
             if (version := self._production()) is None:
                 return None
-            number, model = int(version.version), self._load(version)
+            number = int(version.version)
+            model = replace(self._load(version), remedy=f"Run {WAYS_OUT}")
             since = attempts.in_production_since(self.history(), number) or model.trained_to
             return Champion(number, model, since, _identity(version))
 
