@@ -27,8 +27,12 @@ def read(path: Path, search: Search, encoding: str) -> Sheet:
         tops[separator].append(row)
         lines_above[separator].append(line)
     best = search.best(tops)
-    # Among equals the comma comes last, because it also stands within amounts.
-    separator = max(best, key=lambda one: (len(tops[one][best[one][0]]) > 1, one != ","))
+    # Among equals that split the header, the comma comes last: it also stands within amounts.
+    splitting = [one for one, (row, _) in best.items() if len(tops[one][row]) > 1]
+    if splitting:
+        separator = min(splitting, key=lambda one: one == ",")
+    else:
+        separator = min(best, key=lambda one: max(map(len, tops[one])))
     header = search.header(tops[separator], *best[separator])
     title_rows = lines_above[separator][header.row]
     data = re.sub(rf"\A(?:[^\r\n]*(?:{_LINE_END})){{{title_rows}}}".encode(), b"", data, count=1)

@@ -68,6 +68,8 @@ class Search:
 
     def header(self, rows: Rows, row: int, has_names: bool) -> Header:
         names = [name_of(cell) for cell in rows[row]] if has_names else []
+        if has_names and self._absent(rows[row]):
+            raise Unreadable(self._why_absent([rows[row]]))
         roles = {}
         for role in self._names:
             matches = [n for n, name in enumerate(names) if name in self._names[role]]
@@ -115,12 +117,22 @@ class Search:
             r for r in self._needed if r not in named and self._numbers.get(r, len(row)) >= len(row)
         ]
 
+    def _is_header(self, row: Sequence[Cell]) -> bool:
+        named = self._named(row)
+        if not named or self._absent(row):
+            return False
+        # The name of an optional column alone may be a title's, as in 'Currency, EUR'.
+        return not set(named).isdisjoint(self._needed) or self._is_filled(row)
+
+    def _is_filled(self, row: Sequence[Cell]) -> bool:
+        return all(n < len(row) and not is_empty(row[n]) for n in self._numbers.values())
+
     def _by_names(self, rows: Rows) -> tuple[int, int, bool] | None:
         """A title such as 'Amount, 500' has a name too, but also a figure."""
         fitting = [
             (len(self._named(row)), not any(numbers.amount(text_of(cell)) for cell in row), -n)
             for n, row in enumerate(rows)
-            if self._named(row) and not self._absent(row)
+            if self._is_header(row)
         ]
         if not fitting:
             return None
@@ -144,7 +156,7 @@ class Search:
             if any(read[above]) and not self._absent(row):
                 first = above
             elif not all(map(is_empty, row)):
-                if all(n < len(row) and not is_empty(row[n]) for n in self._numbers.values()):
+                if self._is_filled(row):
                     return len(lines), above, True
                 break
         return len(lines), first, False

@@ -62,7 +62,7 @@ class Ledger:
                 yield f"{left_out}: {self.name(self.kinds.equals(kind))}, where {why}."
         rows = self.kinds.equals(Verdict.line) & self.currencies.where()
         if rows.any():
-            yield f"Taken as no total: {self.name(rows)}, where the words fit but not the sum."
+            yield f"Taken as no total, for a day or a sum that does not fit: {self.name(rows)}."
         for code in sorted(currencies.MINOR_UNITS.keys() & set(self.currencies.values)):
             count = int(self.currencies.equals(code).sum())
             if count:

@@ -41,6 +41,11 @@ def kinds(
     found = found.put(notes, Kind.note).put(repeated, Kind.header).put(blank, Kind.blank)
     breaks = notes | repeated | blank
     labels = _labels(sheet, ~has_day & ~breaks & ~sheet.overlong)
+    if "day" not in sheet.roles:
+        # The day may be that of a whole report, which the user should hear of.
+        dated = np.zeros_like(has_day)
+        dated[list(_labels(sheet, has_day))] = True
+        found = found.put(dated & ~breaks, Verdict.line)
     if not labels:
         return found
     values = amounts.values.fill_null(arrays.scalar("nan")).cast(pa.float64())

@@ -20,7 +20,6 @@ def read(path: Path, search: Search) -> Sheet:
     try:
         with pq.ParquetFile(path, pre_buffer=False) as file:
             schema = file.schema_arrow
-            search.best({"": [schema.names]})
             header = search.header([schema.names], 0, has_names=True)
             batches, small, size = [], [], 0
             for batch in file.iter_batches(_batch_rows(path, file.metadata)):

@@ -123,6 +123,10 @@ def _without_exponent(number: str) -> str:
 def to_python(cells: Cells) -> list[Cell]:
     if isinstance(cells, list):
         return cells
+    cells = decoded(cells)
+    if cells.type == pa.float32():
+        # It is the number that it prints as: 0.1, and not 0.10000000149.
+        cells = cells.cast(pa.string()).cast(pa.float64())
     try:
         if not pa.types.is_date(cells.type):
             return list(cells.to_pylist())

@@ -25,6 +25,8 @@ from fx_assets.sheets.header import Header, Search, shown
 from fx_assets.sheets.table import Cell, Sheet
 
 UNZIPPED_LIMIT = 500 * 2**20
+# A column that is given by its number may have no name, so each of the first rows is this wide.
+_WIDTH = 255
 # The number formats for dates and times that a workbook need not spell out.
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), 45, 46, 47, *range(50, 59)}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|(?<=s)[.,]0+', re.IGNORECASE)
@@ -55,11 +57,8 @@ def read(path: Path, search: Search, worksheet: str | None) -> Sheet:
 
 def _top(rows: Iterator[tuple[int, Row]]) -> list[list[Cell]]:
     top = dict(takewhile(lambda row: row[0] <= TITLE_ROWS, rows))
-    width = max((max(row) + 1 for row in top.values()), default=0)
-    return [
-        [top.get(line, {}).get(n) for n in range(width)]
-        for line in range(1, max(top, default=0) + 1)
-    ]
+    lines = [top.get(line, {}) for line in range(1, max(top, default=0) + 1)]
+    return [[row.get(n) for n in range(max(_WIDTH, *row, 0) + 1)] for row in lines]
 
 
 def _sheet(rows: Iterator[tuple[int, Row]], header: Header) -> Sheet:
@@ -74,7 +73,7 @@ def _sheet(rows: Iterator[tuple[int, Row]], header: Header) -> Sheet:
             for n, cell in row.items():
                 cells = columns.setdefault(n, [])
                 if len(cells) != length - 1:
-                    cells[length - 1 :] = [None] * (length - 1 - len(cells))
+                    cells += [None] * (length - 1 - len(cells))
                 cells.append(cell)
                 if type(cell) is str:
                     characters += len(cell)
@@ -127,7 +126,10 @@ class _Book:
         """The number of each row that has something, and its cells by position."""
         line = 0
         for element in self._elements(self._sheets[name][0], "row"):
-            line, row, position = int(element.get("r", line + 1)), {}, -1
+            above, line = line, int(element.get("r", line + 1))
+            if line <= above:
+                raise ValueError("The rows are out of order")
+            row, position = {}, -1
             for cell in element:
                 place = cell.get("r")
                 position = _position(place.rstrip("0123456789")) if place else position + 1

@@ -215,7 +215,7 @@ def test_line_numbers_count_empty_lines_and_breaks_within_cells(saved):
     [
         ("", 1),
         ("Buchung;Text;Betrag\n", 2),
-        ("Konto;4711\n\n", 3),
+        ("Currency;EUR;\n\n", 3),
         ("Saldo;;5\n\nTag;Text;Betrag\n", 4),
     ],
 )
@@ -233,6 +233,41 @@ def test_a_name_comes_before_a_number_and_empty_columns_count(saved, tmp_path):
     assert lines(read_file(path, {"day": "2", "amount": "3"}, currency="EUR")) == [(1, "EUR", DAY)]
     with pytest.raises(UsageError, match="no column '9'"):
         read_file(saved(f"date,currency,x\n{DAY},EUR,3\n"), {"amount": "9"})
+
+
+def test_a_single_column_keeps_its_commas(convert, saved, tmp_path):
+    for cell, line in (("1250.5", "1250.5,1250.50,"), ("1.250,5", "1.250,5;1250,50;")):
+        convert(saved(f"Amount\n{cell}\n"), "--from SEK --on 2024-03-14", out="out.csv")
+        assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith(line)
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.xlsx", "out.parquet"])
+def test_parquet_columns_of_any_type_are_read_by_number_and_kept(convert, tmp_path, out):
+    columns = {
+        "a": pa.array([datetime(2024, 3, 13, 23, 30), None], pa.timestamp("ms", "Asia/Tokyo")),
+        "b": pa.array(["EUR", "Total"]).dictionary_encode(),
+        "c": pa.array([1.005, 1.005], pa.float32()),
+        "view": pa.array(["=1", None], pa.string_view()),
+        "lists": [[{"x": "y"}], None],
+        "bytes": [b"\xff", None],
+        "nothing": pa.nulls(2),
+        "tiny": pa.array([Decimal("1e-9"), 0], pa.decimal128(20, 10)),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    found = convert(tmp_path / "in.parquet", "--day 1 --currency 2 --amount 3", out=out)
+    assert f"{kronor('1.005 EUR 14')} SEK" in convert.said.out
+    if out == "out.parquet":
+        assert found.select(list(columns)).equals(pq.read_table(tmp_path / "in.parquet"))
+    if out == "out.csv":
+        line = "2024-03-14 08:30:00+0900,EUR,1.005,'=1,[{'x': 'y'}],b'\\xff',,0.0000000010,"
+        assert line in (tmp_path / out).read_text()
+
+
+def test_a_tie_is_exact_however_its_amount_is_written(fx, history, saved, tmp_path):
+    cells = {"250,-": 21758, "\uff12\uff15\uff10": 21758, "2,5E+2": 21758, "(0250)": -21758}
+    path = saved("amount;x\n" + "\n".join(cells))
+    fx("convert-file --from EUR --to GBp --on 2023-11-22", path, tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["converted"].to_pylist() == [*cells.values()]
 
 
 def test_a_unix_time_counts_for_its_day_in_utc(tmp_path):
@@ -269,10 +304,7 @@ def test_a_book_counts_the_swap_and_not_the_subtotal_and_says_so():
     said = []
     book = holdings(LEDGERS / "book-with-subtotals.csv", Layout(), said.append)
     assert book == {"EUR": 5_000_000, "GBP": -1_200_000}
-    assert [line.split(",")[0] for line in said] == [
-        "Not counted: line 4",
-        "Taken as no total: line 3",
-    ]
+    assert said[0].startswith("Not counted: line 4,") and said[1].endswith("not fit: line 3.")
 
 
 @pytest.mark.parametrize(
@@ -299,7 +331,8 @@ def test_a_day_makes_a_line_even_where_days_are_not_read(saved):
     path = saved(
         f"Buchung,payee,currency,amount\n{DAY},A,EUR,7\n{DAY},TOTAL,EUR,7\n,Total,EUR,14\n"
     )
-    assert holdings(path) == {"EUR": 14}
+    said = []
+    assert holdings(path, Layout(), said.append) == {"EUR": 14} and "line 3" in said[1]
 
 
 def test_a_workbook_is_read_by_its_values_and_not_by_their_looks(tmp_path):
