@@ -116,6 +116,8 @@ def text_of(cell: Cell, point: str = ".") -> str:
 
 
 def _without_exponent(number: str) -> str:
+    if "e" not in number.lower():
+        return number
     value = Decimal(number)
     return f"{value:f}" if value.is_finite() and abs(value.adjusted()) < 40 else number
 

@@ -136,10 +136,11 @@ class Workbook:
 
 
 @contextmanager
-def writing(draft: Path) -> Iterator[Workbook]:
+def writing(draft: Path, in_memory: bool = False) -> Iterator[Workbook]:
     """Scratch files go beside the draft, whose folder is a temporary one."""
+    options = {"constant_memory": not in_memory, "tmpdir": draft.parent}
     try:
-        with xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": draft.parent}) as book:
+        with xlsxwriter.Workbook(draft, options) as book:
             yield Workbook(book)
     except FileCreateError as error:
         raise error.args[0] from None

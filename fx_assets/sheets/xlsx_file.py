@@ -27,6 +27,8 @@ from fx_assets.sheets.table import Cell, Sheet
 UNZIPPED_LIMIT = 500 * 2**20
 # A column that is given by its number may have no name, so each of the first rows is this wide.
 _WIDTH = 255
+# The limits are checked after so many rows, and for each new column.
+_CHECKED_ROWS = 100
 # The number formats for dates and times that a workbook need not spell out.
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), 45, 46, 47, *range(50, 59)}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|(?<=s)[.,]0+', re.IGNORECASE)
@@ -65,13 +67,16 @@ def _sheet(rows: Iterator[tuple[int, Row]], header: Header) -> Sheet:
     first_line = header.row + 1 + header.has_names
     names: Row = {}
     columns: dict[int, list[Cell]] = {n: [] for n in header.roles.values()}
-    length = characters = 0
+    length = characters = checked = 0
     for line, row in rows:
         if line >= first_line:
             length = line - first_line + 1
-            table.check_size(length, len(columns.keys() | row.keys()), characters)
+            if length >= checked + _CHECKED_ROWS or not row.keys() <= columns.keys():
+                table.check_size(length, len(columns.keys() | row.keys()), characters)
+                columns = {n: [] for n in row} | columns
+                checked = length
             for n, cell in row.items():
-                cells = columns.setdefault(n, [])
+                cells = columns[n]
                 if len(cells) != length - 1:
                     cells += [None] * (length - 1 - len(cells))
                 cells.append(cell)
@@ -80,6 +85,7 @@ def _sheet(rows: Iterator[tuple[int, Row]], header: Header) -> Sheet:
         elif line == header.row + 1:
             names = row
             columns |= {n: [] for n in row}
+    table.check_size(length, len(columns), characters)
     positions = sorted(columns)
     return Sheet(
         [table.text_of(names.get(n)) for n in positions],
@@ -98,6 +104,7 @@ class _Book:
         main = self._links("")["officeDocument"]
         root, links = self._xml(main), self._links(main)
         self._namespace = root.tag.removesuffix("workbook")
+        self._formula = self._namespace + "f"
         self._sheets = {
             sheet.attrib["name"]: (links[link], sheet.get("state", "visible"))
             for sheet in root.iterfind("{*}sheets/{*}sheet")
@@ -144,8 +151,9 @@ class _Book:
         kind, first = cell.get("t", "n"), cell[0]
         if kind == "inlineStr":
             return self._text(cell[-1])
-        text = cell.findtext(self._namespace + "v")
-        if first.tag == self._namespace + "f":
+        text = first.text
+        if first.tag == self._formula:
+            text = cell.findtext(self._namespace + "v")
             is_missing = text is None or (not text and kind != "str")
             if is_missing or (text == "0" and self._is_uncalculated):
                 return f"={first.text or '...'}"
@@ -162,12 +170,12 @@ class _Book:
 
     def _moment(self, days: float) -> Cell:
         try:
+            if days >= 1 and days.is_integer():
+                return self._epoch.date() + timedelta(days)
             moment = self._epoch + timedelta(milliseconds=round(days * 86_400_000))
         except OverflowError:
             return days
-        if 0 <= days < 1:
-            return moment.time()
-        return moment.date() if days.is_integer() else moment
+        return moment.time() if 0 <= days < 1 else moment
 
     def _text(self, element: Element) -> str:
         """Without the reading aids of Japanese text, which are in other elements."""
