@@ -113,7 +113,8 @@ def worst_files(scratch):
         "20 million cells": {"amount": rows} | {f"c{n}": rows % 999 / 7 for n in range(17)},
         "repeated text": {"amount": rows, "memo": pa.repeat('😀"' + "x" * 170, MILLION)},
         "long unreadable amounts": dict.fromkeys(["amount", "memo"], pa.repeat("x" * 88, MILLION)),
-        "huge cells": {"amount": rows[:1000], "memo": [f"{n:205000}" for n in range(1000)]},
+        "huge cells": {"amount": rows[:1000]}
+        | dict.fromkeys("ab", [f"{n:104000}" for n in rows[:1000]]),
     }
     for what, columns in tables.items():
         own = {name: cells[: len(columns["amount"])] for name, cells in lines.items()}

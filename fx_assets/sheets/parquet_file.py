@@ -49,6 +49,7 @@ def _batch_rows(path: Path, metadata: pq.FileMetaData) -> int:
     row_bytes = list_bytes = 0
     for n in range(metadata.num_columns):
         longest = _longest_repeat(path, metadata, n) + 8
+        pa.default_memory_pool().release_unused()
         if metadata.schema.column(n).max_repetition_level:
             # One row may hold all the values of a column of lists.
             list_bytes += longest * sum(group.column(n).num_values for group in groups)
@@ -66,6 +67,10 @@ def _longest_repeat(path: Path, metadata: pq.FileMetaData, n: int) -> int:
     longest = 0
     for group in range(metadata.num_row_groups):
         chunk = metadata.row_group(group).column(n)
+        if chunk.total_uncompressed_size > table.SIZE_LIMIT:
+            # It may be a single page, of which Arrow makes five copies.
+            limit = table.SIZE_LIMIT >> 20
+            raise Unreadable(f"has a column of more than the limit of {limit} MB; split it")
         if "DELTA_BYTE_ARRAY" in chunk.encodings:
             # A value may repeat the one before it, and may be as long as the whole chunk.
             own, size = chunk.total_uncompressed_size, 0
