@@ -72,7 +72,7 @@ def convert_file(
     settings = load_settings()
     with progress.bar(f"Reading {file.name}") as show:
         with reading(settings.home) as con:
-            lines = ledger.read(file, layout, with_days=on is None)
+            lines = ledger.read(file, layout, "day" if on is None else None)
             health = healths.read(con, settings)
             if on == LATEST:
                 codes = filter(None, lines.currencies.values)

@@ -48,7 +48,7 @@ def read(
 
 def _lines(path: Path, layout: Layout, say: Callable[[str], None]) -> Iterator[Line]:
     """A bad line is an error, because a book without it would be another book."""
-    book = ledger.read(path, layout, with_days=False)
+    book = ledger.read(path, layout, "due")
     for row in np.flatnonzero(book.problems.where())[:1]:
         raise UsageError(f"Line {book.sheet.lines[row]} of {path}: {book.problems[row]}")
     for notice in book.notices("Not counted"):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 
@@ -77,12 +78,10 @@ class Ledger:
         return f"line {named}" if len(lines) == 1 else f"lines {named}{more}"
 
 
-def read(path: Path, layout: Layout, with_days: bool) -> Ledger:
-    """Without `with_days`, the days are those on which lines fall due, where the file has any."""
-    if with_days:
-        search = Search(layout, ["amount", "day"], ["currency"])
-    else:
-        search = Search(layout, ["amount"], ["currency", "due"])
+def read(path: Path, layout: Layout, days: Literal["day", "due"] | None) -> Ledger:
+    """`days` is the role of the column with the days. Only a due day may be absent."""
+    needed = ["amount", "day"] if days == "day" else ["amount"]
+    search = Search(layout, needed, ["currency", "due"] if days == "due" else ["currency"])
     try:
         return _read_lines(reading.read(path, search, layout), search, layout)
     except Unreadable as error:
@@ -101,12 +100,12 @@ def _read_lines(sheet: Sheet, search: Search, layout: Layout) -> Ledger:
     days: Coded[date | Problem | None] = Coded.repeat(None, length)
     if "day" in cells:
         days = fields.days(cells["day"], sheet.lines, layout.order)
-        has_day = days.where(lambda day: isinstance(day, date))
-    else:
-        has_day = other_rows.days_in_any_column(sheet)
-    if "due" in cells:
+    elif "due" in cells:
         undated = fields.day_texts(cells["due"]).equals("")
         days = fields.days(cells["due"], sheet.lines, layout.order).put(undated, None)
+    has_day = days.where(lambda day: isinstance(day, date))
+    if "day" not in cells:
+        has_day |= other_rows.days_in_any_column(sheet)
     money = amounts.read(cells["amount"], sheet.lines, layout)
     stated = fields.codes(cells["currency"]) if "currency" in cells else Coded.repeat("", length)
     units = money.units.map(lambda unit: unit if isinstance(unit, str) else "").compacted()

@@ -146,7 +146,9 @@ def test_a_line_that_cannot_be_revalued_is_a_problem(convert, out):
 
 @pytest.mark.parametrize(("on", "fixing"), [("2024-03-31", "2024-03-28"), ("latest", "2026-11-23")])
 def test_one_day_for_every_line_has_the_rate_of_fx_quote(convert, sql, on, fixing):
-    (row,) = convert("amount\n100\n", f"--to JPY --from GBp --on {on}", "out.parquet")
+    (row,) = convert(
+        "amount,value date\n100,01/02/24\n", f"--to JPY --from GBp --on {on}", "out.parquet"
+    )
     ((quote, money),) = sql(
         f"SELECT fx_quote('GBp', 'JPY', '{fixing}'), fx_money(100, 'GBp', 'JPY', '{fixing}')"
     )

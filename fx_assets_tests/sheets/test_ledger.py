@@ -40,8 +40,8 @@ def holdings(*arguments):
     return {code: net.units for (code, _), net in exposures.read(*arguments).items()}
 
 
-def read_file(path, columns=ROLES, with_days=True, **options):
-    return ledger.read(path, Layout(columns, **options), with_days)
+def read_file(path, columns=ROLES, **options):
+    return ledger.read(path, Layout(columns, **options), "day")
 
 
 def workbook(path, **sheets):
