@@ -73,7 +73,7 @@ def orders(path, size):
 def compare(home, scratch):
     files = [(plain, "csv"), (german, "csv"), (plain, "parquet"), (orders, "parquet")]
     cases = [(*file, 100_000, 5) for file in files] + [(*file, MILLION, 1) for file in files]
-    for write, kind, size, rounds in [*cases, (plain, "xlsx", 100_000, 1)]:
+    for write, kind, size, rounds in [*cases, (plain, "xlsx", 100_000, 3)]:
         path, out = scratch / f"in.{kind}", scratch / f"out.{kind}"
         write(path, size)
         script = PEERS / "pandas_file.py", HISTORY, path, out, write.__name__
