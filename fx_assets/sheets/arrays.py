@@ -6,6 +6,7 @@ long as converting 100,000 lines. The functions here do not.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -43,11 +44,11 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def from_texts(texts: Iterable[str]) -> pa.Array:
-    data, offsets = bytearray(), [0]
-    for text in texts:
-        data += text.encode()
-        offsets.append(len(data))
-    return from_bytes(np.array(offsets, np.int32), data)
+    data, lengths, encoded = bytearray(), [0], map(str.encode, texts)
+    while batch := list(islice(encoded, BATCH_ROWS)):
+        data += b"".join(batch)
+        lengths += map(len, batch)
+    return from_bytes(np.cumsum(lengths, dtype=np.int32), data)
 
 
 def from_bytes(offsets: Positions, data: Any) -> pa.Array:
