@@ -114,7 +114,7 @@ def worst_files(scratch):
         "repeated text": {"amount": rows, "memo": pa.repeat('😀"' + "x" * 170, MILLION)},
         "long unreadable amounts": dict.fromkeys(["amount", "memo"], pa.repeat("x" * 88, MILLION)),
         "huge cells": {"amount": rows[:1000]}
-        | dict.fromkeys("ab", [f"{n:104000}" for n in rows[:1000]]),
+        | {name: [f"{n:104000}" for n in range(1000)] for name in "ab"},
     }
     for what, columns in tables.items():
         own = {name: cells[: len(columns["amount"])] for name, cells in lines.items()}

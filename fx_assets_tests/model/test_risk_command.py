@@ -66,6 +66,12 @@ def test_the_table_as_printed_adds_up(fx, horizon):
     assert f"a loss of {int(total[2]):,} USD" in out
 
 
+def test_a_subtotal_is_not_counted_and_the_command_says_so(fx):
+    result = fx("risk --json", Path(__file__).parents[1] / "sheets/ledgers/book-with-subtotals.csv")
+    held = {row["currency"]: row["amount"] for row in json.loads(result.out)["by_currency"]}
+    assert held == {"EUR": 5_000_000, "GBP": -1_200_000} and "Not counted: line 4" in result.err
+
+
 def test_every_way_to_give_a_book_has_the_same_answer(fx):
     Path("saved.csv").write_text(
         "Exposures;;\n\nDesk;CURRENCY;Amount\nA;jpy;90.000.000\nA;EUR;2.500.000\n"
