@@ -1,7 +1,7 @@
 """A book's risk against historical simulation and RiskMetrics, over seeded random books.
 
 Run from the checkout: python -m benchmarks.risk [--from YEAR] [--to YEAR] [BASE ...]
-With --speed it times the commands instead.
+With --speed [commands] [long_book] [challenge] it times the commands instead.
 """
 
 import argparse
@@ -97,7 +97,7 @@ def challenge(folder):
     report("model challenge, 121 calls", taken, f"{taken / imports():.1f}x the imports")
 
 
-def speed(folder):
+def commands(folder):
     """A book of three currencies, and one of every current currency."""
     work = {"The four imports": partial(measure, sys.executable, "-c", IMPORTS)}
     backtest = "model backtest --to 2025-12-31"
@@ -123,13 +123,14 @@ if __name__ == "__main__":
     parser.add_argument("bases", nargs="*", default=["USD", "EUR", "GBP"])
     parser.add_argument("--from", dest="first", type=int, default=2022)
     parser.add_argument("--to", dest="last", type=int, default=ecb().index[-1].year)
-    parser.add_argument("--speed", action="store_true")
+    timings = {part.__name__: part for part in (commands, long_book, challenge)}
+    parser.add_argument("--speed", nargs="*", choices=timings)
     asked = parser.parse_args()
-    if asked.speed:
+    if asked.speed is not None:
         with tempfile.TemporaryDirectory() as home:
             ours("sync --offline", FX_HOME=home)
-            for part in (speed, long_book, challenge):
-                part(home)
+            for name in asked.speed or timings:
+                timings[name](home)
     else:
         rows = [row for base in asked.bases for row in compare(base, asked.first, asked.last)]
         print(pd.DataFrame(rows).round(2).to_string(index=False))

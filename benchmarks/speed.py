@@ -131,7 +131,9 @@ class Benchmark:
             "One day, from the ECB's file": lambda: ours(
                 "sync --no-model", FX_HOME=current, FX_UNTIL=next(later_ones)
             ),
-            "sync with nothing to do": lambda: ours("sync --no-model", FX_UNTIL=day, **live),
+            "sync --no-model with nothing to do": lambda: ours(
+                "sync --no-model", FX_UNTIL=day, **live
+            ),
             "convert": lambda: ours("convert 1 GBP JPY", **live),
             "status": lambda: ours("status", **live),
             "--help": lambda: ours("--help"),
