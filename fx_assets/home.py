@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from fx_assets.errors import UsageError
 from fx_assets.rates import health_queries
-from fx_assets.rates.extra_health import ExtraHealth
 from fx_assets.rates.health import Health
+from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import Settings
 from fx_assets.warehouse.store import Warehouse
 
@@ -33,13 +33,9 @@ class Home:
     def warehouse(self) -> Warehouse:
         return Warehouse(self.settings.home)
 
-    def health(self) -> Health:
+    def health(self, provider: Provider = ECB) -> Health:
         with self.warehouse.reading() as con:
-            return health_queries.read(con, self.settings)
-
-    def extra_health(self) -> ExtraHealth:
-        with self.warehouse.reading() as con:
-            return health_queries.read_extra(con, self.settings)
+            return health_queries.read(con, self.settings, provider)
 
     def registry(self) -> "Registry":
         # This import waits until now, because MLflow takes longer to import than a day to load.

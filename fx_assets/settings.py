@@ -21,7 +21,7 @@ from fx_assets import urls
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError
 from fx_assets.rates import calendar
-from fx_assets.rates.selection import EVERYTHING, Selection
+from fx_assets.rates.providers import EVERYTHING, PROVIDERS, Provider, Selection
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
 _ESCAPES = "in whose password each @ / ? # and % is written %40 %2F %3F %23 and %25"
@@ -133,9 +133,14 @@ class Settings(BaseSettings):
         default=None, validation_alias="MLFLOW_TRACKING_URI"
     )
 
+    def selection(self, provider: Provider) -> Selection:
+        words = self.extra_currencies if provider.currencies is None else provider.currencies
+        return Selection(words)
+
     @property
-    def extra(self) -> Selection:
-        return Selection(self.extra_currencies)
+    def providers(self) -> list[Provider]:
+        """The ECB, and each other provider that is asked for a currency."""
+        return [each for each in PROVIDERS if each.is_primary or self.selection(each)]
 
     @property
     def publish_place(self) -> str:

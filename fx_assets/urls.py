@@ -1,8 +1,11 @@
 """URLs, which may hold secrets. A slip of the hand can move a password into any part of one."""
 
 import re
+import socket
 from collections.abc import Set
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
+
+from fx_assets.errors import UsageError
 
 _HOST = r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::\d{1,5})?"
 _URL = re.compile(
@@ -41,3 +44,11 @@ def without_parts_of(url: str, text: str, harmless: Set[str] = frozenset()) -> s
         return "..." if word in words or is_a_part else found[0]
 
     return re.sub(r"\w+", hide, text)
+
+
+def require_host(url: str, setting: str) -> None:
+    """For a library that prints the host. One that has an address is no password."""
+    try:
+        socket.getaddrinfo(urlsplit(url).hostname, None)
+    except (OSError, ValueError):
+        raise UsageError(f"{setting}: its host is not known.") from None

@@ -13,6 +13,7 @@ from fx_assets.cli.app import main
 from fx_assets.defs.instance import open_instance
 from fx_assets.home import Home
 from fx_assets.rates import calendar, loading
+from fx_assets.rates.providers import ECB
 from fx_assets.settings import Settings
 from fx_assets_tests.stand_in import StandIn
 
@@ -127,10 +128,10 @@ def stored_days(sql):
 
 
 def load_directly(folder, first, last, source="bundled"):
-    """The two calls that the assets make, without the cost of Dagster. Returns the warnings."""
+    """What a run and its follow-ups do, without the cost of Dagster. Returns the warnings."""
     home, warnings = Home(Settings(home=folder)), []
-    loading.fetch(home, (first, last), source, warnings.append)
-    loading.load(home)
+    loading.fetch(home, ECB, (first, last), source, warnings.append)
+    loading.publish(home, ECB, (date.min, date.max))
     return warnings
 
 

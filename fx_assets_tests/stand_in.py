@@ -72,6 +72,8 @@ class StandIn(ThreadingHTTPServer):
         # Banca d'Italia's rates, in the same shape. A day gets the ECB's USD unless it has its own.
         self.extra = {}
         self.extra_faults = []
+        # The same for any other provider, by its name.
+        self.others = {}
         # Each answers one request in place of the real reply; None lets one through.
         self.faults = []
         self.lasting_fault = None
@@ -107,7 +109,7 @@ class StandIn(ThreadingHTTPServer):
     def titles(self):
         return [message["title"].removeprefix("fx-assets: ") for message in self.messages]
 
-    def extra_rates(self, first, last, codes):
+    def extra_rates(self, provider, first, last, codes):
         oldest = str(date.fromisoformat(first) - timedelta(days=CARRIED_DAYS))
         known = {
             day: {
@@ -115,7 +117,7 @@ class StandIn(ThreadingHTTPServer):
                 for code, rate in ({"USD": self.days.get(day, {}).get("USD")} | quotes).items()
                 if rate is not None and (not codes or code in codes)
             }
-            for day, quotes in self.extra.items()
+            for day, quotes in self.others.get(provider, self.extra).items()
             if oldest <= day <= last
         }
         return self.rates(first, last, known)
@@ -146,7 +148,11 @@ class Handler(BaseHTTPRequestHandler):
             return fault(self)
         if url.path.endswith(".zip"):
             return self.reply(zipped(server.days))
-        if not url.path.endswith("/v2/rates") or query.get("providers") not in ("ECB", "BDI"):
+        if not url.path.endswith("/v2/rates") or query.get("providers") not in (
+            "ECB",
+            "BDI",
+            *server.others,
+        ):
             return self.reply(b'{"status":404,"message":"not found"}', 404)
         first, last = date.fromisoformat(query["from"]), date.fromisoformat(query["to"])
         if (last - first).days > 5 * 366:
@@ -158,7 +164,7 @@ class Handler(BaseHTTPRequestHandler):
         codes = query["quotes"].split(",") if "quotes" in query else []
         if "XYZ" in codes:
             return self.reply(b'{"status":422,"message":"invalid currency: XYZ"}', 422)
-        return self.reply(server.extra_rates(query["from"], query["to"], codes))
+        return self.reply(server.extra_rates(query["providers"], query["from"], query["to"], codes))
 
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

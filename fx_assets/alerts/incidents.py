@@ -11,7 +11,7 @@ from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.rates import calendar, health_queries
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import BDI, ECB
+from fx_assets.rates.providers import Provider, find
 
 # News that no URL would take for this long is given up, so that a fixed URL gets no flood.
 KEPT_FOR = timedelta(days=2)
@@ -29,24 +29,34 @@ def news(home: Home) -> list[Notice]:
     with home.warehouse.writing() as con:
         states, told = health_queries.read_all(con, home.settings), notices.incidents(con)
         for state in states:
-            for kind, text in _changes(state, _by_provider(told)[state.provider.name]):
+            for kind, text in _changes(state, _told_of(state.provider, told)):
                 notices.add(con, kind, state.labelled(text))
         notices.store_incidents(con, _ongoing(states, told))
         return notices.unsent(con)
 
 
-def _by_provider(subjects: Set[str]) -> dict[str, set[str]]:
-    """A stored subject starts with its provider's name, unless that is the ECB."""
-    extra = {subject for subject in subjects if subject.startswith(f"{BDI.name} ")}
-    return {ECB.name: {*subjects} - extra, BDI.name: {s.partition(" ")[2] for s in extra}}
+def _prefix(provider: Provider) -> str:
+    """A stored subject starts with its provider's name, unless that is the primary."""
+    return "" if provider.is_primary else f"{provider.name} "
+
+
+def _told_of(provider: Provider, told: Set[str]) -> set[str]:
+    if provider.is_primary:
+        return {subject for subject in told if not find(subject.partition(" ")[0])}
+    prefix = _prefix(provider)
+    return {subject.removeprefix(prefix) for subject in told if subject.startswith(prefix)}
 
 
 def _ongoing(states: Sequence[Health], told: Set[str]) -> set[str]:
     """A process that runs without FX_EXTRA_CURRENCIES or FX_PUBLISH_URL leaves their incidents."""
-    found = _by_provider(told) | {state.provider.name: _incidents(state) for state in states}
+    subjects = set(told)
+    for state in states:
+        prefix = _prefix(state.provider)
+        subjects -= {prefix + subject for subject in _told_of(state.provider, told)}
+        subjects |= {prefix + subject for subject in _incidents(state)}
     if not any(state.delivery for state in states):
-        found[ECB.name] |= told & {"delivery"}
-    return found[ECB.name] | {f"{BDI.name} {subject}" for subject in found[BDI.name]}
+        subjects |= told & {"delivery"}
+    return subjects
 
 
 def _incidents(state: Health) -> set[str]:

@@ -5,9 +5,10 @@ from datetime import date
 from typing import Any
 
 from fx_assets.alerts import notices
-from fx_assets.books import closes, currencies
+from fx_assets.books import closes
 from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
+from fx_assets.rates.providers import LEGAL
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
 
@@ -15,7 +16,8 @@ _ONE = "month = $1 AND base = $2 AND version = $3"
 
 
 def published_fixings(con: Connection, first: date, last: date) -> list[Fixing]:
-    query = f"FROM {views.FIXINGS} WHERE as_of BETWEEN ? AND ? ORDER BY ALL"
+    query = f"""SELECT {", ".join(Fixing._fields)} FROM {views.fixings()}
+        WHERE as_of BETWEEN ? AND ? ORDER BY ALL"""
     return [Fixing(*row) for row in con.execute(query, [first, last]).fetchall()]
 
 
@@ -80,9 +82,9 @@ def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
         ), closed AS (
             FROM fx_close_fixings SEMI JOIN standing USING (month, base, version)
         ), current AS (
-            FROM standing JOIN {views.FIXINGS} ON as_of BETWEEN year_start AND last_day(month)
+            FROM standing JOIN {views.fixings()} ON as_of BETWEEN year_start AND last_day(month)
             -- An extra currency that was added after a close changes none of its figures.
-            WHERE provider = 'ECB' OR (month, base, version, currency) IN (
+            WHERE provider IN ('ECB', 'file') OR (month, base, version, currency) IN (
                 SELECT (month, base, version, currency) FROM closed
             )
         )
@@ -91,7 +93,7 @@ def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
         WHERE closed.rate_per_eur IS DISTINCT FROM current.rate_per_eur
             AND closed.provider IS DISTINCT FROM ?
         ORDER BY ALL""",
-        [currencies.LEGAL_PROVIDER],
+        [LEGAL],
     )
     found: dict[tuple[date, str, int], list[Change]] = {}
     for row in rows.fetchall():

@@ -5,18 +5,14 @@ from pathlib import Path
 
 from fx_assets.books import periods
 from fx_assets.books.closes import Close
-from fx_assets.books.periods import PERIODS
-from fx_assets.rates.providers import BDI
+from fx_assets.books.periods import PERIODS, Fixing
+from fx_assets.rates.providers import FILE, PROVIDERS, Provider
 from fx_assets.sheets import target, workbook
 from fx_assets.sheets.table import Cell
 from fx_assets.sheets.workbook import Page
 
 Rows = Sequence[Sequence[Cell]]
 
-EXTRA_CURRENCIES = (
-    f"The provider {BDI.name} is {BDI.title}, read through Frankfurter. The bank calls its rates "
-    "indicative, not official. A held rate is left out, and no mean spans a change of unit."
-)
 # The second has more decimals because a rupiah is worth 0.00005 pounds.
 PER_BASE, IN_BASE = "#,##0.000000", "#,##0.0000000000"
 RECORDS = {
@@ -52,6 +48,10 @@ def write(path: Path, versions: Sequence[Close], records: Mapping[str, Rows]) ->
             page = book.page(name)
             page.title(name, explanation)
             _table(page, (*header, when, "Before or after the close"), rows)
+        if from_a_file := _file_rates(close):
+            page = book.page("Rates from a file")
+            page.title("Rates from a file", "No other source had given these rates at the close.")
+            _table(page, ("Day", "Currency", "Per EUR"), [fixing[:3] for fixing in from_a_file])
         if earlier:
             _earlier_closes(book.page("Earlier closes"), earlier)
         _method(book.page("Method"), close)
@@ -65,13 +65,39 @@ def _table(
     )
 
 
-def _has_extra(close: Close) -> bool:
-    return any(fixing.provider == BDI.name for fixing in close.fixings)
+def _other_providers(close: Close) -> list[Provider]:
+    names = {fixing.provider for fixing in close.fixings}
+    return [each for each in PROVIDERS if each.name in names and not each.is_primary]
+
+
+def _file_rates(close: Close) -> list[Fixing]:
+    return [fixing for fixing in close.fixings if fixing.provider == FILE.name]
+
+
+def _provider_notes(close: Close) -> list[str]:
+    notes = []
+    for provider in _other_providers(close):
+        caveat = " It calls its rates indicative, not official." if provider.is_indicative else ""
+        notes.append(
+            f"The provider {provider.name} is {provider.title}, read through Frankfurter.{caveat} "
+            "A held rate is left out, and no mean spans a change of unit."
+        )
+    if _file_rates(close):
+        notes.append(
+            f"The provider '{FILE.name}' marks figures that use a rate which was loaded from a "
+            "file, and which no other source had given. The sheet 'Rates from a file' lists them."
+        )
+    return notes
 
 
 def _period_rates(page: Page, close: Close) -> None:
     base, starts = close.base, periods.starts(close.month, close.year_start.month)
-    extra = f", and {BDI.title} where the provider is {BDI.name}" * _has_extra(close)
+    sources = [
+        f"{each.title} where the provider is {each.name}" for each in _other_providers(close)
+    ]
+    if _file_rates(close):
+        sources.append(f"a loaded file where the provider is '{FILE.name}'")
+    extra = "".join(f", and {source}" for source in sources)
     page.title(
         f"Exchange rates for {close.month:%B %Y}, in {base}",
         f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day:",
@@ -126,7 +152,7 @@ def _earlier_closes(page: Page, earlier: Sequence[Close]) -> None:
 
 
 def _method(page: Page, close: Close) -> None:
-    base = close.base
+    base, notes = close.base, _provider_notes(close)
     page.title("Method")
     page.facts(
         {
@@ -151,7 +177,7 @@ def _method(page: Page, close: Close) -> None:
             "Credit": "Source of the fixings: European Central Bank, euro foreign exchange "
             "reference rates, which it publishes free of charge and for information only. Cross "
             "rates and means are calculated by fx-assets, not by the ECB.",
-            **({"Extra currencies": EXTRA_CURRENCIES} if _has_extra(close) else {}),
+            **({"Other providers": " ".join(notes)} if notes else {}),
             "Digest (SHA-256)": close.digest,
             "To check the digest": "Write a line such as 2024-03-28,GBP,0.855100 for each rate on "
             "the sheet Daily fixings, with six decimals and a line feed at its end. Sort the lines "

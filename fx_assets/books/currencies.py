@@ -43,9 +43,6 @@ LEGAL_RATES = {
     )
 }
 
-# A legal rate is set by a regulation of the European Union, and is no fixing of the ECB's.
-LEGAL_PROVIDER = "EU"
-
 # Two capitals and a small letter, as in GBp. Such a code that is not listed below has no rate.
 MINOR_UNIT_CASE = "[A-Z]{2}[a-z]"
 # How exchanges and data vendors write pence, cents, agorot and fils. One that differs from its

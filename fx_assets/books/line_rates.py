@@ -14,7 +14,7 @@ from fx_assets.books import close_tables, currencies, lookups, periods, quotes
 from fx_assets.books.periods import Fixing
 from fx_assets.books.quotes import Key, Quote
 from fx_assets.books.rules import Rule
-from fx_assets.rates import jumps
+from fx_assets.rates.gate import jumps
 from fx_assets.rates.health import Health
 from fx_assets.sheets import arrays
 from fx_assets.warehouse.sql import Connection, column

@@ -1,6 +1,6 @@
 """Answers from fx.duckdb for the commands that only read. No pandas, so that they start fast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cache, partial
@@ -12,8 +12,15 @@ from fx_assets.rates import calendar
 from fx_assets.rates import health_queries as healths
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import BDI
-from fx_assets.rates.selection import ECB_CURRENCIES, EVERYTHING, WITNESS
+from fx_assets.rates.providers import (
+    BDI,
+    ECB_CURRENCIES,
+    EVERYTHING,
+    PROVIDERS,
+    WITNESS,
+    Provider,
+    find,
+)
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, column, value
 
@@ -51,12 +58,16 @@ def is_convertible(con: Connection, code: str) -> bool:
 def last_to_publish(con: Connection, settings: Settings, ecb: Health, *units: str) -> Health:
     """The health of the provider whose newest fixing is the last to have both of a pair."""
     codes = {currencies.major(unit) for unit in units} - ECB_CURRENCIES
-    query = """SELECT currency FROM _fx_fixings WHERE currency IN ? GROUP BY currency
-        HAVING arg_max(provider, as_of) = ?"""
-    if extra := codes and column(con, query, sorted(codes - set(currencies.LEGAL_RATES)), BDI.name):
-        state = healths.read_extra(con, settings.model_copy(update={"extra_currencies": extra}))
-        return state if state.newest else ecb
-    return ecb
+    query = """SELECT arg_max(provider, as_of), currency FROM _fx_fixings WHERE currency IN ?
+        GROUP BY currency"""
+    extra = sorted(codes - set(currencies.LEGAL_RATES))
+    found = con.execute(query, [extra]).fetchall() if extra else []
+    states = [ecb]
+    for provider in PROVIDERS[1:]:
+        if own := tuple(code for name, code in found if name == provider.name):
+            states.append(healths.read(con, settings, replace(provider, currencies=own)))
+    # Of two that are equally far, the one that is not the ECB may still be waited for.
+    return min(reversed(states), key=lambda state: state.newest or date.max)
 
 
 def unknown(con: Connection, code: str) -> str:
@@ -87,7 +98,11 @@ class Gaps:
         self._quoted: dict[str, dict[date, str]] = {}
         self._unknown = cache(partial(unknown, con))
         self._answered = cache(partial(_answered_days, con))
-        self._extra_holds = healths.extra_holds(con)
+        self._extra_holds = {
+            (hold.as_of, hold.currency): hold
+            for provider in PROVIDERS[1:]
+            for hold in healths.findings(con, provider)
+        }
 
     def explain(self, origin: str, target: str, day: date) -> str:
         codes = [currencies.major(code) for code in (origin, target)]
@@ -123,17 +138,17 @@ class Gaps:
         if code in ECB_CURRENCIES:
             return None
         refusal = self._extra_holds.get((fixing, WITNESS)) if self._providers(code) else None
+        refusal = refusal or self._extra_holds.get((fixing, ""))
         return self._extra_holds.get((fixing, code), refusal)
 
-    def _why_no_extra(self, code: str, fixing: date) -> str:
+    def _why_no_extra(self, provider: Provider, code: str, fixing: date) -> str:
         if fixing in self._answered(code):
-            return f"{BDI.title} did not quote it on {fixing}."
-        if fixing > BDI.last_due(self._health.now):
-            return f"{BDI.title}'s fixing of {fixing} is not due before {BDI.due_at:%H:%M} UTC."
-        return (
-            f"{BDI.title}'s fixing of {fixing} is missing; "
-            f"run `fx-assets sync` with {code} in FX_EXTRA_CURRENCIES."
-        )
+            return f"{provider.title} did not quote it on {fixing}."
+        if fixing > provider.last_due(self._health.now):
+            due = f"{provider.due_at:%H:%M} {provider.zone}"
+            return f"{provider.title}'s fixing of {fixing} is not due before {due}."
+        setting = f" with {code} in FX_EXTRA_CURRENCIES" if provider.currencies is None else ""
+        return f"{provider.title}'s fixing of {fixing} is missing; run `fx-assets sync`{setting}."
 
     def _why_absent(self, fixing: date) -> str:
         newest = self._health.newest
@@ -151,13 +166,13 @@ class Gaps:
             return f"{code} has no rate for {day}: the fixing of {fixing} is incomplete."
         quoted = self._providers(code)
         first, last = next(iter(quoted)), next(reversed(quoted))
-        if quoted[last] == BDI.name:
-            return f"{code} has no rate for {day}: {self._why_no_extra(code, fixing)}"
+        if (provider := find(quoted[last])) and not provider.is_primary:
+            return f"{code} has no rate for {day}: {self._why_no_extra(provider, code, fixing)}"
         if fixing > last:
             return f"{code} is discontinued: its last fixing is {last}."
         if fixing < first:
             return f"{code} has no rate for {day}: its first fixing is {first}."
-        return f"{code} has no rate for {day}: the {quoted[last]} did not quote it on {fixing}."
+        return f"{code} has no rate for {day}: the ECB did not quote it on {fixing}."
 
 
 def next_forecast(con: Connection, base: str) -> list[dict[str, Any]]:

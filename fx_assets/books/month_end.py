@@ -13,7 +13,7 @@ from fx_assets.home import Home
 from fx_assets.rates import calendar, findings
 from fx_assets.rates import health_queries as healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.selection import WITNESS
+from fx_assets.rates.providers import WITNESS
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection
 
@@ -69,7 +69,8 @@ def _freeze(
     year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
     span = periods.starts(month, year_starts)["year"], periods.month_end(month)
     _require_complete(health := healths.read(con, settings), *span)
-    left_out = _require_extra(con, settings, base, span) if settings.extra else []
+    others = [healths.read(con, settings, provider) for provider in settings.providers[1:]]
+    left_out = [text for other in others for text in _require_extra(other, settings, base, span)]
     fixings = stored.published_fixings(con, *span)
     made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc())
     if not any(rate.period == "closing" for rate in made.rates):
@@ -88,18 +89,17 @@ def _freeze(
     return remarks + left_out
 
 
-def _require_extra(
-    con: Connection, settings: Settings, base: str, span: calendar.Span
-) -> list[str]:
+def _require_extra(state: Health, settings: Settings, base: str, span: calendar.Span) -> list[str]:
     """Only a currency that is asked for by name holds up a close. Returns what is left out."""
-    state = healths.read_extra(con, settings)
-    named = {base, WITNESS, *settings.extra.named, *settings.required_currencies}
+    named = {"", base, WITNESS, *state.selection.named, *settings.required_currencies}
     awaited = [f for f in (*state.holds(*span), *state.gaps(*span)) if f.currency in named]
     problems = [state.describe("Held or incomplete:", awaited)] if awaited else []
+    if jumps := [jump for jump in state.open_jumps if span[0] <= jump.as_of <= span[1]]:
+        problems.append(state.describe("A jump waits for the next fixing:", jumps))
     if missing := sorted({*state.missing(*span), *state.waiting} & {*calendar.days(*span)}):
         problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
     if problems:
-        refusal = f"Cannot close {span[1]:%Y-%m} with its extra currencies."
+        refusal = f"Cannot close {span[1]:%Y-%m} with its {state.provider.label.lower()}."
         way_out = "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
         raise FxError("\n".join([refusal, *problems, way_out]))
     held = [hold for hold in state.every_hold() if span[0] <= hold.as_of <= span[1]]
@@ -116,6 +116,10 @@ def _require_complete(health: Health, first: date, last: date) -> None:
     problems = []
     if missing := health.missing(first, last):
         problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+    if waiting := {day for day in health.waiting if first <= day <= last} & health.stored:
+        problems.append(
+            f"A correction of {calendar.describe(waiting)} waits: run `fx-assets sync`."
+        )
     # A stored day with a held answer counts too, because a close is final.
     if holds := health.holds(first, last):
         problems.append(findings.describe("Held", holds))

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from fx_assets.books import currencies
 from fx_assets.errors import plain
-from fx_assets.rates import calendar, jumps
+from fx_assets.rates import calendar
+from fx_assets.rates.gate import jumps
+from fx_assets.rates.providers import LEGAL, OTHERS_RANK, RANKS
 
 PERIODS = ("closing", "month", "quarter", "year")
 _NEW_UNIT = "the unit changed within the {}, so no mean reaches back that far"
@@ -66,8 +68,7 @@ def mean(ratios: Sequence[tuple[Decimal | int, Decimal | int]]) -> Decimal:
 
 def provider_of(providers: Iterable[str]) -> str:
     """Who stands for a rate made of several, in the order that fx_quote follows too."""
-    order = {currencies.LEGAL_PROVIDER: 1, "ECB": 2}
-    return max(set(providers), key=lambda provider: (order.get(provider, 3), provider))
+    return max(set(providers), key=lambda provider: (RANKS.get(provider, OTHERS_RANK), provider))
 
 
 def provider_of_pair(one: Fixing, other: Fixing) -> str:
@@ -81,7 +82,7 @@ def with_legal_rates(published: Sequence[Fixing], base: str) -> list[Fixing]:
     days = {fixing.as_of for fixing in published}
     joiners = {base, *(fixing.currency for fixing in published)} & currencies.LEGAL_RATES.keys()
     legal = {
-        (day, code): Fixing(day, code, rate, currencies.LEGAL_PROVIDER)
+        (day, code): Fixing(day, code, rate, LEGAL)
         for code in joiners
         for day in days
         if (rate := currencies.legal_rate(code, day))
@@ -150,7 +151,7 @@ def _notes(pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]) -> Iter
         yield f"ended on {quoted[-1]}"
     if gaps := {day for day in days if quoted[0] < day < quoted[-1]} - set(quoted):
         yield f"not quoted on {calendar.describe(gaps)}"
-    if (own := pairs[-1][0]).provider == currencies.LEGAL_PROVIDER:
+    if (own := pairs[-1][0]).provider == LEGAL:
         yield f"legal rate since {currencies.LEGAL_RATES[own.currency].since}"
 
 

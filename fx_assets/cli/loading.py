@@ -18,7 +18,7 @@ from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import FILE_NAME
 
 if TYPE_CHECKING:
-    from fx_assets.defs.runs.runner import Runner
+    from fx_assets.defs.commands.runner import Runner
 
 
 def require_rates(settings: Settings) -> Settings:
@@ -32,7 +32,7 @@ def require_rates(settings: Settings) -> Settings:
 @contextmanager
 def running(settings: Settings) -> Iterator["Runner"]:
     notify.validate(settings.notify_urls.get_secret_value())
-    from fx_assets.defs.runs import runner
+    from fx_assets.defs.commands import runner
 
     with progress.bar("Planning") as show, runner.running(settings, say, show) as started:
         yield started
@@ -104,7 +104,7 @@ def check(
     arguments.check_range(first, last)
     try:
         settings = require_rates(load_settings())
-        from fx_assets.defs.runs.runner import checking
+        from fx_assets.defs.commands.runner import checking
 
         with progress.bar("Checking") as show, checking(settings, say, show) as runner:
             cases = [
@@ -140,10 +140,7 @@ def accept(
 ) -> None:
     """Release a day or an extra currency's rate that a plausibility rule holds, and load it."""
     if currency:
-        with running(require_rates(load_settings())) as runner:
-            from fx_assets.defs import commands
-
-            commands.accept_rate(runner, day, currency, reason)
+        _decide("accept_held_rate", day, reason, currency=currency)
         print(f"Accepted {currency} on {day}.")
         return
     _decide("accept_held_day", day, reason)
@@ -159,9 +156,9 @@ def no_fixing(
     print(f"{day} counts as closed until a fixing for it arrives.")
 
 
-def _decide(job: str, day: date, reason: str) -> None:
+def _decide(job: str, day: date, reason: str, **more: str) -> None:
     with running(require_rates(load_settings())) as runner:
         from fx_assets.defs import commands
 
-        problems = commands.decide(runner, job, day, reason)
+        problems = commands.decide(runner, job, day, reason, **more)
     end_with(problems)

@@ -9,14 +9,14 @@ from typing import Annotated
 
 import typer
 
-from fx_assets.books import currencies, lookups
 from fx_assets.books import export as exports
+from fx_assets.books import lookups
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.rates import health_queries as healths
-from fx_assets.rates.providers import BDI
+from fx_assets.rates import providers
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target as out_file
 from fx_assets.warehouse.published import reading
@@ -56,10 +56,13 @@ def convert(
         return print_json(asdict(result))
     details = [f"rate {result.rate:.10g}"]
     if result.as_of:
-        is_legal = result.provider == currencies.LEGAL_PROVIDER
+        is_legal = result.provider == providers.LEGAL
         details.append(f"{'legal rate since' if is_legal else 'fixing of'} {result.as_of}")
-    if result.provider == BDI.name:
-        details.append(f"indicative, from {BDI.title}, {BDI.name}")
+    if result.provider == providers.FILE.name:
+        details.append("from a file that was loaded, and from no other source")
+    elif (provider := providers.find(result.provider)) and not provider.is_primary:
+        caveat = "indicative, " if provider.is_indicative else ""
+        details.append(f"{caveat}from {provider.title}, {provider.name}")
     if result.amount and not result.money:
         details.insert(0, f"{result.amount:.6g} before rounding")
     return print(f"{amount} {origin} = {result.money} {target} ({', '.join(details)})")

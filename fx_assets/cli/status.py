@@ -9,7 +9,6 @@ from fx_assets.cli.output import end_with, print_json
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
 from fx_assets.rates import health_queries as healths
-from fx_assets.rates.extra_health import ExtraHealth
 from fx_assets.rates.health import Health
 from fx_assets.settings import load_settings
 from fx_assets.warehouse.published import reading
@@ -23,14 +22,13 @@ def status(as_json: Json = False, check: Check = False) -> None:
     """Show the newest fixing, the days that need attention, the production model and drift."""
     settings = load_settings()
     with reading(settings.home) as con:
-        health = healths.read(con, settings)
-        extra = healths.read_extra(con, settings) if settings.extra else None
-    _show(health, extra, as_json)
+        health, *others = healths.read_all(con, settings)
+    _show(health, others, as_json)
     if check:
-        end_with([FxError(text) for state in (health, extra) if state for text in state.problems()])
+        end_with([FxError(text) for state in (health, *others) for text in state.problems()])
 
 
-def _extra_facts(extra: ExtraHealth) -> dict[str, object]:
+def _extra_facts(extra: Health) -> dict[str, object]:
     return {
         "provider": extra.provider.name,
         "currencies": list(extra.newest_rates),
@@ -39,11 +37,12 @@ def _extra_facts(extra: ExtraHealth) -> dict[str, object]:
         "missing_days": extra.missing(*extra.coverage),
         "unpublished_days": sorted(extra.skipped),
         "held_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.every_hold()],
+        "waiting_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.open_jumps],
         "remarks": extra.remarks,
     }
 
 
-def _extra_lines(extra: ExtraHealth) -> dict[str, str]:
+def _extra_lines(extra: Health) -> dict[str, object]:
     codes = list(extra.newest_rates)
     named = f"{len(codes)} currencies" if len(codes) > CODES_NAMED else ", ".join(codes) or "none"
     held = "; ".join(
@@ -51,14 +50,15 @@ def _extra_lines(extra: ExtraHealth) -> dict[str, str]:
         for code in sorted({hold.currency for hold in extra.holds()})
     )
     rare = {
-        "  Passed by": f"{len(extra.passed_by):,} in fx_quarantine" * bool(extra.passed_by),
+        "  Waiting rates": "; ".join(f"{jump.currency} {jump.as_of}" for jump in extra.open_jumps),
+        "  Older holds": f"{len(extra.old_holds):,} in fx_quarantine" if extra.old_holds else "",
         "  Incomplete days": calendar.describe(gap.as_of for gap in extra.gaps()),
         "  Not published": calendar.describe(extra.skipped),
         "  Last error": extra.last_error,
         "  Note": " ".join(extra.remarks),
     }
     return {
-        "Extra currencies": f"{named}, from {extra.provider.title} ({extra.provider.name})",
+        extra.provider.label: f"{named}, from {extra.provider.title} ({extra.provider.name})",
         "  Newest fixing": f"{extra.newest or 'none'} ({extra.freshness})",
         "  Missing days": calendar.describe(extra.missing(*extra.coverage)),
         "  Held rates": held,
@@ -66,7 +66,7 @@ def _extra_lines(extra: ExtraHealth) -> dict[str, str]:
     }
 
 
-def _show(health: Health, extra: ExtraHealth | None, as_json: bool) -> None:
+def _show(health: Health, others: list[Health], as_json: bool) -> None:
     first, last = health.coverage
     days = {
         "missing_days": health.missing(first, max(last, health.due)),
@@ -82,21 +82,23 @@ def _show(health: Health, extra: ExtraHealth | None, as_json: bool) -> None:
             "freshness": health.freshness,
             "until": health.until,
         }
-        more = {"extra": _extra_facts(extra)} if extra else {}
+        more = {other.provider.word: _extra_facts(other) for other in others}
         if health.delivery:
             more["delivery"] = {"error": health.delivery_error}
         print_json(state | days | {"production_model": model, "drift": drift} | more)
         return
     summary = drift and f"{drift['summary']} (as of {drift['situation']['as_of']})"
-    lines = {
+    lines: dict[str, object] = {
         "Newest fixing": f"{health.newest or 'none'} ({health.freshness})",
         **({"Note": health.until_hint} if health.until_hint else {}),
         **{name.replace("_", " ").capitalize(): calendar.describe(days[name]) for name in days},
         **({"Last error": health.last_error} if health.last_error else {}),
-        **(_extra_lines(extra) if extra else {}),
+    }
+    last_lines: dict[str, object] = {
         **({"Delivery fault": health.delivery_error} if health.delivery else {}),
         "Production model": model and "{name} version {version}, since {since}".format(**model),
         "Drift": summary or "not checked",
     }
-    for name, text in lines.items():
-        print(f"{name + ':':19}{text or 'none'}")
+    for section in (lines, *map(_extra_lines, others), last_lines):
+        for name, text in section.items():
+            print(f"{name + ':':18} {text or 'none'}")

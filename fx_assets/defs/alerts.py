@@ -6,13 +6,14 @@ import dagster as dg
 
 from fx_assets.alerts import incidents
 from fx_assets.defs import sensors
-from fx_assets.defs.commands import storage
+from fx_assets.defs.rates import user_checks
 from fx_assets.defs.rates.automation import loads_due
-from fx_assets.defs.runs import ours
+from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import why_failed
 from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError
 from fx_assets.home import Home
 from fx_assets.rates import calendar
+from fx_assets.warehouse import repairs
 
 _SEEN = "fx/reported"
 # News waits for follow-up runs, so that a backfill sends one message, but no longer than this.
@@ -21,12 +22,13 @@ LONGEST_SILENCE = timedelta(minutes=10)
 
 def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """Held days and faults of a source or Postgres show in the health. Others are noted here."""
-    for run in ours.recent(instance, incidents.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
-        if _SEEN in run.tags or not ours.is_worth_an_alert(run):
+    user_checks.collect(home, instance)
+    for run in own.recent(home, instance, incidents.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
+        if _SEEN in run.tags or not own.is_worth_an_alert(run):
             continue
-        error = why_failed(instance, run.run_id, ours.is_our_step)
+        error = why_failed(instance, run.run_id, lambda step: step in own.names(home).steps)
         if isinstance(error, NeedsRepair):
-            storage.repair(home)
+            repairs.repair(home)
         elif error and not isinstance(error, DeliveryError | HeldError | SourceError):
             incidents.note_failure(
                 home, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}"
@@ -36,7 +38,7 @@ def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
 
 def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReason:
     """Sends the news to FX_NOTIFY_URLS, once the runs that belong together are over."""
-    busy = ours.are_under_way(home, context.instance)
+    busy = own.are_under_way(home, context.instance)
     note_failed_runs(home, context.instance)
     if not (news := incidents.news(home)):
         return dg.SkipReason(
@@ -48,3 +50,7 @@ def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReas
     return sensors.back_off(context, [notice.key for notice in news]) or dg.SkipReason(
         "Sent." if incidents.deliver(home) else "No URL in FX_NOTIFY_URLS took the message."
     )
+
+
+def definitions(home: Home) -> dg.Definitions:
+    return dg.Definitions(sensors=[sensors.sensor(alert_sensor, home, waits_for_runs=False)])

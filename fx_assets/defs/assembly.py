@@ -1,73 +1,66 @@
-"""Putting the definitions together."""
+"""Putting the definitions together from every module of this package.
+
+A module has its assets, checks and jobs at its top level. Those that depend on the settings come
+from its function `definitions(home)`.
+"""
+
+from importlib import import_module
+from pkgutil import walk_packages
+from types import ModuleType
+from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import alerts
-from fx_assets.defs.books.jobs import close_month
-from fx_assets.defs.delivery import assembly as delivery
-from fx_assets.defs.extra import assembly as extra
-from fx_assets.defs.extra import jobs as extra_jobs
-from fx_assets.defs.model import automation as model_automation
-from fx_assets.defs.model import forecasts, training
-from fx_assets.defs.model.jobs import challenge_model, forecast_and_watch, retrain
-from fx_assets.defs.rates import assets, automation, checks
-from fx_assets.defs.rates.jobs import accept_held_day, check_rates, load_rates, record_no_fixing
+from fx_assets import defs, urls
 from fx_assets.defs.resources import resources
-from fx_assets.defs.sensors import sensor
 from fx_assets.home import Home
 from fx_assets.settings import Settings, load_settings
+
+_JOBS = dg.JobDefinition, type(dg.define_asset_job("any"))
+# This one starts Celery's app when it is imported.
+_WORKER = f"{defs.__name__}.worker"
 
 
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:
     """Every asset, check, job and sensor. Pass `executor=False` to merge with your own executor."""
     home = Home(settings or load_settings())
-    views = [assets.fx_rates_daily, assets.fx_rates_monthly]
-    if home.settings.extra:
-        views = [view.merge_attributes(deps=["fx_extra_rates"]) for view in views]
-    core = dg.Definitions(
-        assets=[
-            assets.raw_rates,
-            assets.validated_rates,
-            assets.fx_rates,
-            *views,
-            training.training_set,
-            training.challenger_model,
-            training.production_model,
-            forecasts.forecasts_and_drift,
-        ],
-        asset_checks=[checks.quality_rules, checks.stored_rates, training.training_rows],
-        jobs=[
-            load_rates,
-            extra_jobs.check_rates if home.settings.extra else check_rates,
-            accept_held_day,
-            record_no_fixing,
-            close_month,
-            forecast_and_watch,
-            retrain,
-            challenge_model,
-        ],
-        schedules=[automation.schedule(home)],
-        sensors=[
-            sensor(automation.catch_up_sensor, home, load_rates),
-            sensor(model_automation.forecast_sensor, home, forecast_and_watch),
-            sensor(model_automation.drift_sensor, home, retrain),
-            sensor(alerts.alert_sensor, home, waits_for_runs=False),
-            sensor(automation.health_sensor, home),
-        ],
+    modules = _modules()
+    # By identity, since a module also has what it imports.
+    objects = {id(each): each for module in modules for each in vars(module).values()}
+
+    def of_type(*kinds: type) -> list[Any]:
+        return [each for each in objects.values() if isinstance(each, kinds)]
+
+    fixed = dg.Definitions(
+        assets=[each for each in of_type(dg.AssetsDefinition) if each.keys],
+        asset_checks=[each for each in of_type(dg.AssetsDefinition) if not each.keys],
+        jobs=of_type(*_JOBS),
+        schedules=of_type(dg.ScheduleDefinition),
+        sensors=of_type(dg.SensorDefinition),
         resources=resources(home),
         executor=_executor(home.settings) if executor else None,
     )
-    return dg.Definitions.merge(core, extra.definitions(home), delivery.definitions(home))
+    factories = [module.definitions for module in modules if hasattr(module, "definitions")]
+    return dg.Definitions.merge(fixed, *(factory(home) for factory in factories))
+
+
+def _modules() -> list[ModuleType]:
+    found = walk_packages(defs.__path__, f"{defs.__name__}.")
+    return [import_module(module.name) for module in found if module.name != _WORKER]
 
 
 def _executor(settings: Settings) -> dg.ExecutorDefinition:
-    if not settings.celery_broker_url:
+    if not (broker := settings.celery_broker_url):
         # A process for each step would spend 8 of a day's 11 seconds on imports.
         return dg.in_process_executor
     from dagster_celery import celery_executor
 
-    redis = {"env": "FX_CELERY_BROKER_URL"}
+    def configuration(_: object) -> dict[str, Any]:
+        urls.require_host(broker.get_secret_value(), "FX_CELERY_BROKER_URL")
+        redis = {"env": "FX_CELERY_BROKER_URL"}
+        return {"broker": redis, "backend": redis}
+
     configured: dg.ExecutorDefinition = celery_executor.configured(
-        {"broker": redis, "backend": redis}, name="celery"
+        configuration, "celery", config_schema={}
     )
     return configured

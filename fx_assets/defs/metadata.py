@@ -11,12 +11,6 @@ from dagster_pandera import pandera_schema_to_dagster_type
 
 # Without one, Dagster takes every run for new code and marks all that is downstream unsynced.
 CODE_VERSION = "1"
-_COLUMN_TYPES = {
-    "as_of": "DATE",
-    "fetched_at": "TIMESTAMP",
-    "loaded_at": "TIMESTAMP",
-    "rate_per_eur": "DECIMAL(18,6)",
-}
 
 
 class Typed(TypedDict):
@@ -29,11 +23,7 @@ def typed(schema: pa.DataFrameSchema) -> Typed:
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         dagster_type = pandera_schema_to_dagster_type(schema)
     columns = [
-        dg.TableColumn(
-            name,
-            _COLUMN_TYPES.get(name, "DOUBLE" if str(column.dtype) == "float64" else "VARCHAR"),
-            column.description,
-        )
+        dg.TableColumn(name, (column.metadata or {})["type"], column.description)
         for name, column in schema.columns.items()
     ]
     return {

@@ -7,11 +7,11 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs.commands import storage
-from fx_assets.defs.runs import ours
+from fx_assets.defs.runs import own
 from fx_assets.errors import NeedsRepair, StorageError
 from fx_assets.home import Home
 from fx_assets.rates import calendar
+from fx_assets.warehouse import repairs
 
 Tick = Callable[[dg.SensorEvaluationContext, Home], Any]
 BUSY = dg.SkipReason("Waiting for a run to finish.")
@@ -19,22 +19,22 @@ FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 15, 3600
 
 
 def sensor(
-    tick: Tick, home: Home, job: Any = None, *, waits_for_runs: bool = True
+    tick: Tick, home: Home, job: Any = None, *, name: str = "", waits_for_runs: bool = True
 ) -> dg.SensorDefinition:
     def evaluate(context: dg.SensorEvaluationContext) -> Any:
         try:
-            if waits_for_runs and ours.are_under_way(home, context.instance):
+            if waits_for_runs and own.are_under_way(home, context.instance):
                 return BUSY
             try:
                 return tick(context, home)
             except NeedsRepair:
                 return repair(context, home)
         except StorageError as fault:
-            storage.tell_of_fault(home, fault)
+            repairs.tell_of_fault(home, fault)
             return dg.SkipReason(str(fault))
 
     return dg.SensorDefinition(
-        tick.__name__,
+        name or tick.__name__,
         description=tick.__doc__,
         evaluation_fn=evaluate,
         job=job,
@@ -43,11 +43,11 @@ def sensor(
 
 
 def repair(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReason:
-    storage.repair(home)
-    repairs = storage.repairs(home)
-    for text in repairs:
+    repairs.repair(home)
+    untold = repairs.untold(home)
+    for text in untold:
         context.log.warning(text)
-    return dg.SkipReason(" ".join(repairs) or "fx.duckdb has just been brought up to date.")
+    return dg.SkipReason(" ".join(untold) or "fx.duckdb has just been brought up to date.")
 
 
 def back_off(context: dg.SensorEvaluationContext, request: object) -> dg.SkipReason | None:

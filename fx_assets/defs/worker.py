@@ -2,9 +2,9 @@
 
 from dagster_celery.app import app
 
-# Imported before the worker forks, so that no step waits for it.
-import fx_assets.defs.assembly  # noqa: F401
-from fx_assets.defs.runs.ours import LOST_AFTER
+from fx_assets import urls
+from fx_assets.defs.assembly import build_definitions
+from fx_assets.defs.runs.own import LOST_AFTER
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings
 
@@ -16,6 +16,7 @@ REDELIVER_SECONDS = 2 * LOST_AFTER.total_seconds()
 
 if not (_redis := load_settings().celery_broker_url):
     raise UsageError("A worker needs FX_CELERY_BROKER_URL.")
+urls.require_host(_redis.get_secret_value(), "FX_CELERY_BROKER_URL")
 app.conf.update(
     broker_url=_redis.get_secret_value(),
     result_backend=_redis.get_secret_value(),
@@ -23,3 +24,5 @@ app.conf.update(
     task_acks_late=True,
     worker_prefetch_multiplier=1,
 )
+# This imports every module before the worker forks, so that no step waits for them.
+build_definitions()

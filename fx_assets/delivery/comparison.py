@@ -1,9 +1,21 @@
 """Comparing a table of fx.duckdb with rows from Postgres, and handing over what differs."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from fx_assets.delivery.records import Differences, Table
+from fx_assets.rates.tables import Table
 from fx_assets.warehouse.sql import Connection, literal, value
+
+
+class Differences(NamedTuple):
+    """How many rows of a table in Postgres are not as in fx.duckdb."""
+
+    missing: int = 0
+    different: int = 0
+    surplus: int = 0
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {kind}" for kind, count in self._asdict().items() if count)
 
 
 def differences(table: str) -> str:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from psycopg import sql
 
 from fx_assets.delivery.connection import Connection
-from fx_assets.delivery.records import Table
 from fx_assets.errors import DeliveryError
+from fx_assets.rates.tables import Table
 
 # A table is ours if its comment has this. Unlike a list of names, that ends when it is dropped.
 MARK = "Kept by fx-assets, which undoes any edit."

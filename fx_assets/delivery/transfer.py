@@ -12,10 +12,11 @@ from filelock import FileLock
 
 from fx_assets import urls
 from fx_assets.delivery import comparison, delivered, losses
-from fx_assets.delivery.records import Delivery, Differences
+from fx_assets.delivery.comparison import Differences
 from fx_assets.errors import DeliveryError, FxError
 from fx_assets.home import Home
 from fx_assets.rates import calendar
+from fx_assets.rates.health import Delivery
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import Connection, value
 

@@ -6,20 +6,27 @@ from datetime import date
 import pandas as pd
 
 from fx_assets.rates import calendar
-from fx_assets.rates.answers import Answer, State
-from fx_assets.rates.gate import Ruling
-from fx_assets.rates.providers import BDI, ECB, Source
+from fx_assets.rates.gate.answers import Answer, State
+from fx_assets.rates.gate.whole_days import Ruling
+from fx_assets.rates.providers import ECB, Provider, Source
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, day_list, mark_for_publication, value
 
 
 def record(
-    con: Connection, quotes: pd.DataFrame, *, chosen: bool, scope: Sequence[str] | None = None
+    con: Connection,
+    provider: Provider,
+    quotes: pd.DataFrame,
+    *,
+    chosen: bool,
+    scope: Sequence[str] | None = None,
+    asked: Sequence[str] | None = None,
 ) -> int:
     """Keep each day's answer, or note that it was seen again. Returns the number of this fetch.
 
     `chosen` says that someone named the source, which lets it replace another of the same rank.
-    `scope` has the extra currencies that were asked for, and is None for the ECB's.
+    `scope` has the extra currencies that are wanted, and `asked` those of them that the server
+    knows. Both are None for the ECB's.
     """
     fetch: int = value(con, "SELECT coalesce(max(seen), 0) + 1 FROM answers")
     con.register("fetched_quotes", quotes)
@@ -43,16 +50,20 @@ def record(
         """MERGE INTO answers USING fetched USING (as_of, source, digest)
         WHEN MATCHED THEN UPDATE SET quotes = fetched.quotes, last_seen = $now, seen = $fetch,
             chosen = fetched.chosen, scope = list_distinct(scope || $scope::VARCHAR[]),
-            state = CASE answers.id WHEN standing THEN state ELSE 'new' END
+            asked = $asked, state = CASE
+                WHEN answers.id = standing AND asked IS NOT DISTINCT FROM $asked THEN state
+                -- A held day is judged again in any case, and must not look released meanwhile.
+                WHEN state = 'held' AND $asked IS NULL THEN state ELSE 'new' END
         WHEN NOT MATCHED THEN INSERT VALUES (
             id, as_of, source, digest, quotes, $now, $now, chosen, $fetch, 'new', false,
-            $provider, $scope
+            $provider, $scope, $asked
         )""",
         {
             "now": calendar.utc(),
             "fetch": fetch,
-            "provider": (BDI if scope else ECB).name,
+            "provider": provider.name,
             "scope": scope,
+            "asked": asked,
         },
     )
     return fetch
@@ -80,9 +91,7 @@ def standing(con: Connection, first: date, last: date) -> tuple[list[Answer], pd
     rows = con.execute(
         f"SELECT id, as_of, source, state, {accepted}, chosen, seen FROM answers WHERE {wanted}"
     ).fetchall()
-    found = [
-        Answer(n, day, ECB.sources[s], State(state), *rest) for n, day, s, state, *rest in rows
-    ]
+    found = [Answer(n, day, ECB.source(s), State(state), *rest) for n, day, s, state, *rest in rows]
     return found, sql.frame(con, f"FROM {sql.quotes_of(wanted)}")
 
 
@@ -106,22 +115,25 @@ def add_findings(con: Connection, ruling: Ruling) -> None:
         con.execute("INSERT INTO findings FROM found")
 
 
-def outranked(con: Connection, fetch: int) -> list[tuple[date, str]]:
-    """The days on which a fetch differs from a better source, each with that source."""
+def outranked(con: Connection, source: str, first_fetch: int) -> list[tuple[date, str]]:
+    """The days on which a source's new answer differs from a better one's, each with that one."""
     return con.execute(
         """SELECT as_of, winner.source
         FROM answers loser JOIN answers winner USING (as_of, provider)
-        WHERE loser.seen = ? AND loser.state = 'outranked' AND winner.state = 'in force'
+        WHERE loser.source = ? AND loser.seen >= ?
+            AND loser.state = 'outranked' AND winner.state = 'in force'
             AND loser.digest <> winner.digest ORDER BY as_of""",
-        [fetch],
+        [source, first_fetch],
     ).fetchall()
 
 
-def accept(con: Connection, answer: Answer, reason: str) -> None:
+def accept(con: Connection, day: date, reason: str, which: str) -> None:
+    """Record that a day's answers are right, in spite of the findings that meet the condition."""
     con.execute(
-        """INSERT INTO fx_acceptances
+        f"""INSERT INTO fx_acceptances
         SELECT as_of, ?, string_agg(DISTINCT rule, ', '), digest, ?, NULL, NULL
-        FROM findings JOIN answers ON id = answer WHERE id = ? GROUP BY as_of, digest""",
-        [reason, calendar.utc(), answer.id],
+        FROM findings JOIN answers ON id = answer WHERE as_of = ? AND {which}
+        GROUP BY as_of, digest""",
+        [reason, calendar.utc(), day],
     )
     mark_for_publication(con)

@@ -34,8 +34,8 @@ def unsettled(
     """The missing, held, incomplete and unconfirmed days that this source could put right."""
     doubtful = {
         finding.as_of
-        for finding in health.doubts
-        if source_of(finding.as_of).rank >= health.provider.sources[finding.source].rank
+        for finding in health.worth_asking_again
+        if source_of(finding.as_of).rank >= health.provider.source(finding.source).rank
         or (finding.source == FILE.name and finding.as_of not in health.stored)
     }
     doubtful.update(day for day in health.unconfirmed if source_of(day).official)
@@ -57,11 +57,33 @@ def next_try(health: Health, day: date) -> datetime:
 def plan(health: Health, green: Set[date], span: calendar.Span, ask: Set[date]) -> list[Load]:
     """The runs that fetch the days in `ask`, and finish every other day that can be finished.
 
-    `green` has the days whose partition shows as materialized.
+    `green` has the days whose partition shows as materialized. An answer that is waiting gets a run
+    even outside the span, because a fetch also brings corrections of earlier days.
     """
+    failures = health.check_failures
+    unfinished = (health.waiting | failures.suspect) - failures.held.keys()
+    if health.provider.is_primary:
+        loads = _by_partition(health, set(calendar.days(*span)) - green | unfinished, span, ask)
+    else:
+        days = ask | unfinished
+        loads = [Load(min(days), max(days), fetch=bool(ask))] if days else []
+    parts = [part for load in loads for part in split(load, failures.cuts)]
+    held = failures.held.keys() - ask
+    return [part for part in parts if not held >= set(calendar.days(part.first, part.last))]
+
+
+def split(load: Load, cuts: Set[date]) -> list[Load]:
+    """The load as runs that begin on each of these days."""
+    starts = [load.first, *sorted(day for day in cuts if load.first < day <= load.last)]
+    ends = [*(day - calendar.ONE_DAY for day in starts[1:]), load.last]
+    return [load._replace(first=first, last=last) for first, last in zip(starts, ends, strict=True)]
+
+
+def _by_partition(
+    health: Health, unfinished: Set[date], span: calendar.Span, ask: Set[date]
+) -> list[Load]:
     missing = set(health.missing(*span)) - health.waiting
-    unfinished = {day for day in calendar.days(*span) if day in health.waiting or day not in green}
-    unfinished -= missing | health.held
+    unfinished -= missing | health.held | health.check_failures.held.keys()
 
     def breaks_a_run(day: date) -> bool:
         return health.provider.is_open(day) or day in health.held

@@ -1,22 +1,20 @@
 """Asking the sources for a range of days. Under `auto`, each fills in for the one before."""
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import partial
 
 import pandas as pd
 
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.rates import calendar
+from fx_assets.rates import answer_tables, calendar
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER
 from fx_assets.rates.sources import choice
 
 Warn = Callable[[str], None]
-Keep = Callable[[pd.DataFrame], None]
 
 # Every load under `auto` looks this far back for the ECB's corrections. It is a quarter and a week.
 REVIEWED = timedelta(days=100)
@@ -26,39 +24,42 @@ ECB_REST_SECONDS = 240
 
 @dataclass
 class Replies:
-    # Each frame has the quotes of one source.
-    quotes: list[pd.DataFrame] = field(default_factory=list)
+    # The days that each source has answered.
+    by_source: dict[str, set[date]] = field(default_factory=dict)
+    # The number under which the first of them is stored.
+    first_fetch: int = 0
     # Why the days could not be fetched. A source that only lacks them is no error.
     error: str | None = None
 
     @property
     def days(self) -> set[date]:
-        return {day for frame in self.quotes for day in days_of(frame)}
+        return set().union(*self.by_source.values())
 
 
 def days_of(quotes: pd.DataFrame) -> set[date]:
     return set(quotes["as_of"].drop_duplicates().dt.date)
 
 
-def ask(home: Home, health: Health, span: calendar.Span, source: str, warn: Warn) -> Replies:
-    days = calendar.days(*span)
-    if source != "auto":
-        return _from(home, health, source, days)
-    replies = _from(home, health, BUNDLED.name, days)
+def ask(home: Home, health: Health, days: Set[date], source: str, warn: Warn) -> Replies:
+    """Each reply is stored as it comes, so that none is asked for twice."""
+    request = _Request(home, health, is_auto=source == "auto")
+    if not request.is_auto:
+        request.replies.error = request.send(source, days)
+        return request.replies
+    request.send(BUNDLED.name, days)
+    if not _needs_the_ecb(health, (min(days), max(days))):
+        return request.replies
     later = {day for day in days if day > choice.bundled_end()}
-    if not _needs_the_ecb(health, span):
-        return replies
-    ecb = _from_ecb(home, health, later | _days_to_review(health))
-    lacking = {day for day in later - ecb.days if health.provider.is_open(day)}
-    mirror = _from(home, health, FRANKFURTER.name, lacking)
-    replies.quotes += ecb.quotes + mirror.quotes
-    if ecb.error and mirror.error:
-        replies.error = f"{ecb.error} {mirror.error}"
-    elif ecb.error:
-        warn(f"{ecb.error} A later load checks the rates against its file.")
-    elif mirror.error:
-        warn(mirror.error)
-    return replies
+    ecb_error = request.send_to_the_ecb(later | _days_to_review(health))
+    lacking = {day for day in later - request.replies.days if health.provider.is_open(day)}
+    mirror_error = request.send(FRANKFURTER.name, lacking)
+    if ecb_error and mirror_error:
+        request.replies.error = f"{ecb_error} {mirror_error}"
+    elif ecb_error:
+        warn(f"{ecb_error} A later load checks the rates against its file.")
+    elif mirror_error:
+        warn(mirror_error)
+    return request.replies
 
 
 def _needs_the_ecb(health: Health, span: calendar.Span) -> bool:
@@ -78,54 +79,40 @@ def _days_to_review(health: Health) -> set[date]:
     return recent | health.unconfirmed | health.skipped | {f.as_of for f in health.findings}
 
 
-def _from_ecb(home: Home, health: Health, days: Collection[date]) -> Replies:
-    failed_at, error = home.failures.get(ECB_SITE.name, (0, None))
-    if error and time.monotonic() < failed_at + ECB_REST_SECONDS:
-        return Replies(error=error)
-    replies = _from(home, health, ECB_SITE.name, days, patient=False)
-    home.failures[ECB_SITE.name] = time.monotonic(), replies.error
-    return replies
+@dataclass
+class _Request:
+    home: Home
+    health: Health
+    is_auto: bool
+    replies: Replies = field(default_factory=Replies)
 
+    def send_to_the_ecb(self, days: Set[date]) -> str | None:
+        failed_at, error = self.home.failures.get(ECB_SITE.name, (0, None))
+        if not error or time.monotonic() >= failed_at + ECB_REST_SECONDS:
+            error = self.send(ECB_SITE.name, days, patient=False)
+            self.home.failures[ECB_SITE.name] = time.monotonic(), error
+        return error
 
-def _from(
-    home: Home, health: Health, source: str, days: Collection[date], *, patient: bool = True
-) -> Replies:
-    """What one source has for these days. The chunks that came before an error are kept."""
-    chunks: list[pd.DataFrame] = []
-    reader = choice.choose(source, home.settings, patient=patient)
-    error = _receive(partial(_range_of, reader), health, days, chunks.append)
-    return Replies([pd.concat(chunks)] if chunks else [], error)
+    def send(self, source: str, days: Set[date], *, patient: bool = True) -> str | None:
+        """Store what one source has for these days. Returns the error that ended it early."""
+        retries, wanted = self.health.retries, pd.DatetimeIndex(list(days))
+        tries = max((retries[day].tries for day in days if day in retries), default=0)
+        chunks = choice.fetch(
+            self.home.settings, self.health.provider, source, days, tries, patient
+        )
+        try:
+            for quotes, asked in chunks if days else ():
+                if len(rows := quotes[quotes["as_of"].isin(wanted)]):
+                    self._store(rows, asked)
+        except SourceError as error:
+            return str(error)
+        return None
 
-
-def _range_of(reader: choice.Reader, days: Collection[date], tries: int) -> Iterable[pd.DataFrame]:
-    return reader.fetch(min(days), max(days), tries)
-
-
-def ask_for_extra(home: Home, health: Health, days: Collection[date], keep: Keep) -> Replies:
-    """Each chunk is handed on as it comes. The result has only one row for each day."""
-    replies = Replies()
-
-    def receive(chunk: pd.DataFrame) -> None:
-        keep(chunk)
-        replies.quotes.append(chunk.drop_duplicates("as_of"))
-
-    replies.error = _receive(choice.extra(home.settings).fetch, health, days, receive)
-    return replies
-
-
-def _receive(
-    fetch: Callable[[Collection[date], int], Iterable[pd.DataFrame]],
-    health: Health,
-    days: Collection[date],
-    keep: Keep,
-) -> str | None:
-    """Hand each chunk's rows for these days to `keep`. Returns the error that ended it early."""
-    tries = max((health.retries[day].tries for day in days if day in health.retries), default=0)
-    wanted = pd.DatetimeIndex(list(days))
-    try:
-        for chunk in fetch(days, tries) if days else ():
-            if len(rows := chunk[chunk["as_of"].isin(wanted)]):
-                keep(rows)
-    except SourceError as error:
-        return str(error)
-    return None
+    def _store(self, quotes: pd.DataFrame, asked: list[str] | None) -> None:
+        provider, scope = self.health.provider, self.health.selection.scope or None
+        with self.home.warehouse.writing() as con:
+            number = answer_tables.record(
+                con, provider, quotes, chosen=not self.is_auto, scope=scope, asked=asked
+            )
+        self.replies.first_fetch = self.replies.first_fetch or number
+        self.replies.by_source.setdefault(quotes["source"].iloc[0], set()).update(days_of(quotes))

@@ -1,4 +1,4 @@
-"""One picture of a home's health, for `status`, the checks, the sensors and the alerts."""
+"""One picture of a provider's health, for `status`, the checks, the sensors and the alerts."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -6,11 +6,13 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from fx_assets.delivery.records import Delivery
 from fx_assets.rates import calendar, findings
-from fx_assets.rates.findings import HOLDING, Finding
-from fx_assets.rates.providers import ECB, Provider
-from fx_assets.rates.selection import ECB_CURRENCIES
+from fx_assets.rates.findings import BLOCKING, FOLLOWS, HOLDING, Finding
+from fx_assets.rates.gate.user_checks import Failures
+from fx_assets.rates.providers import ECB_CURRENCIES, WITNESS, Provider, Selection
+
+# A provider of extra currencies may still complete or correct this many of its newest fixings.
+RECENT_FIXINGS = 5
 
 
 class Retry(NamedTuple):
@@ -19,6 +21,15 @@ class Retry(NamedTuple):
     tries: int
     at: datetime
     error: str | None
+
+
+class Delivery(NamedTuple):
+    """How the last try at delivering to Postgres went."""
+
+    # A digest of what Postgres has since then. It is None if that is not known.
+    contents: str | None = None
+    at: datetime | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,32 +42,58 @@ class Health:
     # The open days on which nothing was published. To `provider` they are closed.
     skipped: Set[date]
     stored: Set[date]
-    # The days whose answer in force is a mirror's.
-    unconfirmed: Set[date]
-    # The days with an answer that is on its way into fx_rates.
+    # The days with an answer that is on its way into the table.
     waiting: Set[date]
-    # Why days are held or incomplete, oldest first.
+    # What needs attention: why days or rates are held, or days incomplete. The oldest is first.
     findings: Sequence[Finding]
     retries: Mapping[date, Retry]
     absent_currencies: Sequence[str]
+    check_failures: Failures = field(default_factory=Failures)
+
+    # These are the primary provider's. The days whose answer in force is a mirror's:
+    unconfirmed: Set[date] = frozenset()
     # The last drift report, and whether it has seen the present rates and champion.
-    drift: dict[str, Any] | None
-    drift_is_current: bool
-    # The last delivery to Postgres. It is None without FX_PUBLISH_URL.
-    delivery: Delivery | None = field(default=None, kw_only=True)
+    drift: dict[str, Any] | None = None
+    drift_is_current: bool = False
+    # None without FX_PUBLISH_URL.
+    delivery: Delivery | None = None
+
+    # These are any other provider's. The first and the last day that it may be asked for:
+    askable: calendar.Span = (date.min, date.max)
+    selection: Selection = field(default_factory=Selection)
+    # The day of each selected currency's newest loaded rate.
+    newest_rates: Mapping[str, date] = field(default_factory=dict)
+    # Held rates that later ones have followed. They stay held, and need nobody's attention.
+    old_holds: Sequence[Finding] = ()
+    # Jumps that the next fixing will confirm or undo. Only a close waits for them.
+    open_jumps: Sequence[Finding] = ()
 
     @cached_property
     def newest(self) -> date | None:
         return max(self.stored, default=None)
 
     @cached_property
+    def recent(self) -> Set[date]:
+        return set(sorted(self.stored | self.skipped)[-RECENT_FIXINGS:])
+
+    @cached_property
     def held(self) -> Set[date]:
-        return {finding.as_of for finding in self.holds()}
+        """The days whose answer is held as a whole."""
+        return {finding.as_of for finding in self.holds() if self.holds_its_day(finding)}
+
+    def holds_its_day(self, hold: Finding) -> bool:
+        return self.provider.is_primary or hold.currency in ("", WITNESS)
 
     @property
-    def doubts(self) -> Sequence[Finding]:
-        """The findings that asking again may settle."""
-        return self.findings
+    def worth_asking_again(self) -> Sequence[Finding]:
+        """Frankfurter never corrects an old extra rate, and a search that has stopped stays so."""
+        given_up = self.check_failures.given_up
+        return [
+            finding
+            for finding in (*self.findings, *self.old_holds)
+            if self.holds_its_day(finding) or finding.as_of in self.recent
+            if not (finding.check == BLOCKING and finding.as_of in given_up)
+        ]
 
     @property
     def last_error(self) -> str | None:
@@ -70,9 +107,15 @@ class Health:
     def holds(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         return [f for f in self.findings if f.check in HOLDING and first <= f.as_of <= last]
 
+    def every_hold(self) -> list[Finding]:
+        return sorted([*self.holds(), *self.old_holds])
+
     def hold_incidents(self) -> list[tuple[str, Finding]]:
         """The holds that someone should be told of, each with the name of its incident."""
-        return [(f"held {finding.as_of}", finding) for finding in self.holds()]
+        if self.provider.is_primary:
+            return [(f"held {hold.as_of}", hold) for hold in self.holds()]
+        # The rates that follow a change of unit are no news, though there is one more each day.
+        return [(f"held {h.as_of} {h.currency}", h) for h in self.every_hold() if h.rule != FOLLOWS]
 
     def gaps(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         """The currencies that incomplete days lack."""
@@ -80,13 +123,15 @@ class Health:
 
     @cached_property
     def coverage(self) -> calendar.Span:
-        """The first and the last day that is stored or held."""
+        """The first and the last of the days that should all be there."""
+        if not self.provider.is_primary:
+            return self.askable[0], min(self.askable[1], self.due)
         known = [*self.stored, *self.held] or [self.due]
         return min(known), max(known)
 
     def missing(self, first: date, last: date) -> list[date]:
         """The open days that are neither stored nor held."""
-        open_days = self.provider.open_days(first, last)
+        open_days = self.provider.open_days(max(first, self.askable[0]), min(last, self.askable[1]))
         return [day for day in open_days if day not in self.stored and day not in self.held]
 
     @cached_property
@@ -126,12 +171,27 @@ class Health:
         if not (codes := ", ".join(self.absent_currencies)):
             return None
         hint = ""
-        if self.provider.name == ECB.name and set(self.absent_currencies) - ECB_CURRENCIES:
+        if self.provider.is_primary and set(self.absent_currencies) - ECB_CURRENCIES:
             hint = " FX_EXTRA_CURRENCIES adds currencies that the ECB lacks."
         return (
             f"The newest fixing, {self.newest}, lacks {codes}, which FX_REQUIRED_CURRENCIES names."
             + hint
         )
+
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences about named codes that get no rates from this provider."""
+        remarks = []
+        quoted = {*self.newest_rates, *(f.currency for f in (*self.every_hold(), *self.open_jumps))}
+        lacking = [code for code in self.selection.named if code not in quoted]
+        if self.stored and lacking and not self.waiting:
+            remarks.append(
+                f"{self.provider.title} has no rate for {', '.join(lacking)} on any stored day, "
+                "though it is asked for that."
+            )
+        if own := sorted(ECB_CURRENCIES.intersection(self.selection.words)):
+            remarks.append(f"The rates for {', '.join(own)} always come from the ECB.")
+        return remarks
 
     def holes(self, first: date = date.min, last: date = date.max) -> list[str]:
         """Sentences about the days of a range that are missing, held or incomplete."""
@@ -152,21 +212,22 @@ class Health:
         return [self.labelled(problem) for problem in found if problem]
 
     def describe(self, state: str, found: Sequence[Finding]) -> str:
-        return findings.describe(state, found)
+        return findings.describe(state, found, self.provider)
 
     def labelled(self, text: str) -> str:
         """A sentence about these rates, for a place that also has others'."""
-        return text
+        return text if self.provider.is_primary else f"{self.provider.label}: {text}"
 
     def describe_absence(self, days: Sequence[date], error: str | None) -> str:
         """Tells a source that is broken from one that is late or lacks the days."""
         if error:
             return f"Could not fetch {calendar.describe(days) or 'closed days'}. {error}"
-        text = f"The source has no fixing for {calendar.describe(days)}"
-        if calendar.next_open(days[-1]) >= self.now.date():
-            text += ": it is late"
+        if not self.provider.is_primary:
+            late = ": it is late" if not self.newest or days[-1] > self.newest else ""
+            return f"{self.provider.title} has no fixing for {calendar.describe(days)}{late}."
+        late = ": it is late" if calendar.next_open(days[-1]) >= self.now.date() else ""
         return (
-            f"{text}. If the ECB has published nothing, record that: "
-            f"fx-assets no-fixing {days[0]} --reason TEXT, "
+            f"The source has no fixing for {calendar.describe(days)}{late}. If the ECB has "
+            f"published nothing, record that: fx-assets no-fixing {days[0]} --reason TEXT, "
             "or in the UI Jobs > record_no_fixing > Launchpad."
         )

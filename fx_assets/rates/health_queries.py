@@ -1,22 +1,18 @@
-"""Reading a home's health, from the warehouse or from fx.duckdb alike. It needs no pandas."""
+"""Reading a provider's health, from the warehouse or from fx.duckdb alike. It needs no pandas."""
 
 import json
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, date
 
 from fx_assets.delivery import delivered
-from fx_assets.rates import calendar, no_fixings
-from fx_assets.rates.extra_health import RECENT_FIXINGS, ExtraHealth
-from fx_assets.rates.findings import Finding
-from fx_assets.rates.health import Health, Retry
-from fx_assets.rates.providers import BDI, BDI_MIRROR, ECB, FRANKFURTER, Provider
-from fx_assets.rates.rate_tables import WAITING
-from fx_assets.rates.selection import EVERYTHING, WITNESS
+from fx_assets.rates import calendar, check_runs, no_fixings
+from fx_assets.rates.findings import CONFIRMABLE, Finding
+from fx_assets.rates.health import RECENT_FIXINGS, Health, Retry
+from fx_assets.rates.providers import ECB, EVERYTHING, FRANKFURTER, WITNESS, Provider, Selection
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, column, day_list
 
-_IN_FORCE_FROM = "SELECT as_of FROM answers WHERE state = 'in force' AND source = ?"
 _FINDINGS = """SELECT as_of, check_name, rule, currency, value, detail, source
     FROM findings JOIN answers ON id = answer
     WHERE provider = ? AND state IN ('held', 'in force') AND """
@@ -24,88 +20,74 @@ _FINDINGS = """SELECT as_of, check_name, rule, currency, value, detail, source
 TRIES_FOR_A_HOLE = 3
 
 
-def read(con: Connection, settings: Settings) -> Health:
+def read(con: Connection, settings: Settings, provider: Provider = ECB) -> Health:
     now, skipped = calendar.now(), no_fixings.days(con)
-    quoted = _newest_currencies(con)
-    required = [code for code in settings.required_currencies if code not in settings.extra]
+    waiting = """SELECT as_of FROM answers
+        WHERE provider = ? AND (state = 'new' OR (state = 'in force' AND NOT loaded))"""
+    health = Health(
+        provider=provider.without(skipped),
+        now=now,
+        due=provider.last_due(now, settings.until),
+        until=settings.until,
+        skipped=skipped,
+        stored=set(column(con, "SELECT DISTINCT as_of FROM fx_rates")),
+        waiting=set(column(con, waiting, provider.name)),
+        findings=findings(con, provider),
+        retries=_retries(con, provider),
+        absent_currencies=[],
+        check_failures=check_runs.failures(con, provider),
+    )
+    if provider.is_primary:
+        return _of_primary(con, settings, health)
+    following = _on_the_primarys_days(con, health, settings.selection(provider))
+    return _with_single_rates(con, following, settings.required_currencies)
+
+
+def read_all(con: Connection, settings: Settings) -> list[Health]:
+    return [read(con, settings, provider) for provider in settings.providers]
+
+
+def _of_primary(con: Connection, settings: Settings, health: Health) -> Health:
+    quoted, others = _newest_currencies(con), list(map(settings.selection, settings.providers))
+    required = [c for c in settings.required_currencies if not any(c in other for other in others)]
+    mirrored = "SELECT as_of FROM answers WHERE state = 'in force' AND source = ?"
     drift, is_current = con.execute(
         """SELECT report, drift_report.model_inputs = meta.model_inputs
         FROM meta LEFT JOIN drift_report ON base = ?""",
         [settings.base],
     ).fetchall()[0]
-    return Health(
-        provider=ECB.without(skipped),
-        now=now,
-        due=ECB.last_due(now, settings.until),
-        until=settings.until,
-        skipped=skipped,
-        stored=set(column(con, "SELECT DISTINCT as_of FROM fx_rates")),
-        unconfirmed=set(column(con, _IN_FORCE_FROM, FRANKFURTER.name)),
-        waiting=_waiting(con, ECB),
-        findings=_findings(con, ECB),
-        retries=_retries(con, ECB),
+    return replace(
+        health,
         absent_currencies=[code for code in required if quoted and code not in quoted],
+        unconfirmed=set(column(con, mirrored, FRANKFURTER.name)),
         drift=json.loads(drift) if drift else None,
         drift_is_current=bool(is_current),
         delivery=delivered.last(con) if settings.publish_url else None,
     )
 
 
-def read_all(con: Connection, settings: Settings) -> list[Health]:
-    """The ECB's, and that of the extra currencies if the settings ask for any."""
-    return [read(con, settings), *([read_extra(con, settings)] if settings.extra else [])]
-
-
-def read_extra(con: Connection, settings: Settings) -> ExtraHealth:
-    now, selection, retries = calendar.now(), settings.extra, _retries(con, BDI)
-    ecb_days = set(column(con, "SELECT DISTINCT as_of FROM fx_rates"))
+def _on_the_primarys_days(con: Connection, health: Health, selection: Selection) -> Health:
+    """A day is open if the primary's is stored or yet to come, and stored if it is answered."""
+    provider, primarys = health.provider, health.stored
+    askable = min(primarys, default=health.due), max(primarys, default=date.min)
     answered = con.execute(
-        """SELECT as_of, state, list_contains(scope, ?) OR list_has_all(scope, ?::VARCHAR[])
+        """SELECT as_of, state = 'in force'
+            AND (list_contains(scope, ?) OR list_has_all(scope, ?::VARCHAR[]))
         FROM answers WHERE provider = ? AND state IN ('new', 'held', 'in force')""",
-        [EVERYTHING, selection.scope, BDI.name],
+        [EVERYTHING, selection.scope, provider.name],
     ).fetchall()
-    stored = {day for day, state, covers in answered if covers and state == "in force"}
-    skipped = _not_published({row[0] for row in answered}, retries)
-    newest_rates = {
-        code: day
-        for code, day in con.execute(
-            "SELECT currency, max(as_of) FROM fx_extra_rates GROUP BY ALL ORDER BY ALL"
-        ).fetchall()
-        if code in selection
-    }
-    recent = sorted(stored)[-RECENT_FIXINGS:]
-    holds = [f for f in _findings(con, BDI) if f.currency in selection or f.currency == WITNESS]
-    passed_by = {f for f in holds if _is_passed_by(f, newest_rates, recent)}
-    required = [code for code in settings.required_currencies if code in selection]
-    ecb_quotes = _newest_currencies(con) if required else []
-    # The provider is open when the ECB's day is stored, or has yet to come.
-    ahead, ecb_newest = ECB.without(no_fixings.days(con)), max(ecb_days, default=date.min)
-    provider = replace(
-        BDI, is_open=lambda day: ahead.is_open(day) if day > ecb_newest else day in ecb_days
-    )
-    return ExtraHealth(
-        provider=provider.without(skipped),
-        now=now,
-        due=BDI.last_due(now, settings.until),
-        until=settings.until,
-        skipped=skipped,
-        stored=stored,
-        unconfirmed=set(),
-        waiting=_waiting(con, BDI),
-        findings=[f for f in holds if f not in passed_by]
-        + _extra_gaps(con, {*selection.named, *required}, recent, holds),
-        retries=retries,
-        absent_currencies=[
-            code
-            for code in required
-            if recent and newest_rates.get(code, date.min) < recent[-1] and code not in ecb_quotes
-        ],
-        drift=None,
-        drift_is_current=False,
+    skipped = _not_published({day for day, _ in answered}, health.retries)
+
+    def is_open(day: date) -> bool:
+        return (day in primarys or day > askable[1]) and provider.is_open(day)
+
+    return replace(
+        health,
+        provider=replace(provider, is_open=is_open).without(skipped),
+        askable=askable,
         selection=selection,
-        ecb_days=ecb_days,
-        passed_by=sorted(passed_by),
-        newest_rates=newest_rates,
+        skipped=skipped,
+        stored={day for day, is_whole in answered if is_whole},
     )
 
 
@@ -120,18 +102,44 @@ def _not_published(answered: Set[date], retries: Mapping[date, Retry]) -> set[da
     }
 
 
-def _is_passed_by(hold: Finding, newest_rates: Mapping[str, date], recent: list[date]) -> bool:
-    """Nobody can accept a malformed rate, so an old one is left alone even if it is the last."""
-    if hold.currency == WITNESS:
-        return False
-    is_old = bool(recent) and hold.as_of < recent[0]
-    return hold.as_of < newest_rates.get(hold.currency, date.min) or (
-        hold.check == "schema" and is_old
+def _with_single_rates(con: Connection, health: Health, required: Sequence[str]) -> Health:
+    """Sort the holds by whether they need attention, and find the rates that recent days lack."""
+    selection, recent = health.selection, sorted(health.stored)[-RECENT_FIXINGS:]
+    query = "SELECT currency, max(as_of) FROM fx_extra_rates GROUP BY ALL ORDER BY ALL"
+    newest_rates = {c: day for c, day in con.execute(query).fetchall() if c in selection}
+    holds = [f for f in health.findings if f.currency in selection or health.holds_its_day(f)]
+    current, old, jumps = [], [], []
+    for hold in holds:
+        is_recent = not recent or hold.as_of >= recent[0]
+        is_followed = hold.as_of < newest_rates.get(hold.currency, date.min)
+        # Nobody can accept a malformed rate, so an old one is left alone even if it is the last.
+        if is_followed or (hold.check == "schema" and hold.currency != WITNESS and not is_recent):
+            old.append(hold)
+        elif hold.rule in CONFIRMABLE and is_recent:
+            jumps.append(hold)
+        else:
+            current.append(hold)
+    required = [code for code in required if code in selection]
+    present = {*(_newest_currencies(con) if required else ()), *(jump.currency for jump in jumps)}
+    # The rates of a day that is waiting for its run are not lacking.
+    loaded = [day for day in recent if day not in health.waiting]
+    return replace(
+        health,
+        newest_rates=newest_rates,
+        findings=current
+        + _gaps(con, health.provider, {*selection.named, *required}, loaded, holds),
+        old_holds=old,
+        open_jumps=jumps,
+        absent_currencies=[
+            code
+            for code in required
+            if loaded and newest_rates.get(code, date.min) < loaded[-1] and code not in present
+        ],
     )
 
 
-def _extra_gaps(
-    con: Connection, codes: Set[str], recent: list[date], holds: list[Finding]
+def _gaps(
+    con: Connection, provider: Provider, codes: Set[str], recent: list[date], holds: list[Finding]
 ) -> list[Finding]:
     """The recent days that lack a named currency which was quoted just before."""
     if not codes or not recent:
@@ -139,18 +147,13 @@ def _extra_gaps(
     query = "SELECT as_of, currency FROM fx_extra_rates WHERE as_of >= ? AND currency IN ?"
     quoted = set(con.execute(query, [recent[0], sorted(codes)]).fetchall())
     quoted |= {(hold.as_of, hold.currency) for hold in holds}
-    detail = f"is missing from {BDI.title}'s fixing"
+    detail = f"is missing from {provider.title}'s fixing"
     return [
-        Finding(day, "complete", "currency_missing", code, "", detail, BDI_MIRROR.name)
+        Finding(day, "complete", "currency_missing", code, "", detail, provider.sources[0].name)
         for position, day in enumerate(recent)
         for code in sorted(codes)
         if (day, code) not in quoted and any((d, code) in quoted for d in recent[:position])
     ]
-
-
-def extra_holds(con: Connection) -> dict[tuple[date, str], Finding]:
-    """Why extra currencies' rates are held, whether or not the settings still ask for them."""
-    return {(finding.as_of, finding.currency): finding for finding in _findings(con, BDI)}
 
 
 def _newest_currencies(con: Connection) -> list[str]:
@@ -158,14 +161,16 @@ def _newest_currencies(con: Connection) -> list[str]:
     return column(con, query)
 
 
-def _waiting(con: Connection, provider: Provider) -> set[date]:
-    query = f"SELECT as_of FROM answers WHERE provider = ? AND (state = 'new' OR {WAITING})"
-    return set(column(con, query, provider.name))
-
-
-def _findings(con: Connection, provider: Provider) -> list[Finding]:
+def findings(con: Connection, provider: Provider) -> list[Finding]:
+    """Why days or rates are held or incomplete, whether or not the settings still ask for them."""
     query = f"{_FINDINGS} check_name NOT IN ('unusual', 'replaced') ORDER BY 1, 2 DESC, 3, 4"
     return [Finding(*row) for row in con.execute(query, [provider.name]).fetchall()]
+
+
+def warnings(con: Connection, provider: Provider, first: date, last: date) -> list[Finding]:
+    """What is unusual about the answers in force, newest first."""
+    query = f"{_FINDINGS} check_name = 'unusual' AND as_of BETWEEN ? AND ? ORDER BY 1 DESC, 3, 4"
+    return [Finding(*row) for row in con.execute(query, [provider.name, first, last]).fetchall()]
 
 
 def _retries(con: Connection, provider: Provider) -> dict[date, Retry]:
@@ -173,12 +178,6 @@ def _retries(con: Connection, provider: Provider) -> dict[date, Retry]:
     query = "SELECT * EXCLUDE provider FROM retries WHERE provider = ? AND asked_at <= ?"
     rows = con.execute(query, [provider.name, calendar.utc()]).fetchall()
     return {day: Retry(n, at.replace(tzinfo=UTC), error) for day, n, at, error in rows}
-
-
-def warnings(con: Connection, first: date, last: date, provider: Provider = ECB) -> list[Finding]:
-    """What is unusual about the answers in force, newest first."""
-    query = f"{_FINDINGS} check_name = 'unusual' AND as_of BETWEEN ? AND ? ORDER BY 1 DESC, 3, 4"
-    return [Finding(*row) for row in con.execute(query, [provider.name, first, last]).fetchall()]
 
 
 def count_try(

@@ -1,6 +1,6 @@
-"""Loading days: asking a source, keeping and judging its answers, and filling fx_rates."""
+"""The steps of every provider's assets: fetching and judging answers, and publishing days."""
 
-from collections.abc import Collection, Set
+from collections.abc import Set
 from datetime import date
 
 import pandas as pd
@@ -9,58 +9,60 @@ from fx_assets.alerts import notices
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.home import Home
 from fx_assets.rates import (
-    answer_tables,
     calendar,
+    check_runs,
     fetching,
-    findings,
-    gating,
     health_queries,
+    held_days,
+    held_rates,
+    no_fixings,
     planning,
     rate_tables,
 )
 from fx_assets.rates.fetching import Replies, Warn
+from fx_assets.rates.findings import BLOCKING
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, ECB_SITE, FILE, Provider
-from fx_assets.rates.sources import choice
-from fx_assets.warehouse.sql import Connection, mark_for_publication
+from fx_assets.rates.providers import Provider
+from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 
 def fetch(
-    home: Home, span: calendar.Span, source: str, warn: Warn, *, refetch: bool = True
+    home: Home,
+    provider: Provider,
+    span: calendar.Span,
+    source: str,
+    warn: Warn,
+    *,
+    refetch: bool = True,
 ) -> None:
     """Keep and judge what the source has for the days. SourceError unless every open day came.
 
     Without `refetch`, a day that is stored or held may go unanswered.
     """
-    before = home.health()
-    replies = fetching.ask(home, before, span, source, warn)
-    answered = replies.days
+    before = home.health(provider)
+    if not provider.is_primary:
+        span = max(span[0], before.coverage[0]), min(span[1], before.coverage[1])
+    if not (asked := _days_to_ask(before, span, source, refetch)):
+        return
+    replies = fetching.ask(home, before, asked, source, warn)
     needed = before.provider.open_days(*span) if refetch else before.missing(*span)
-    absent = [day for day in needed if day not in answered]
     with home.warehouse.writing() as con:
-        _keep(con, before, replies, span, source, warn)
-        after = health_queries.read(con, home.settings)
-        unsettled = planning.unsettled(after, (span[0], min(span[1], after.due)), source)
-        count_try(con, before, replies, calendar.days(*span), unsettled)
-        failed = absent or (replies.error and refetch)
-        error = failure(con, after, absent, replies.error) if failed else None
-    conclude(home, replies, error, warn, held=bool(after.holds(*span)))
-
-
-def count_try(
-    con: Connection, before: Health, replies: Replies, asked: Collection[date], unsettled: Set[date]
-) -> None:
-    health_queries.count_try(con, before.provider, asked, unsettled, replies.error)
-    if unsettled or not before.retries.keys().isdisjoint(replies.days):
-        mark_for_publication(con)
-
-
-def conclude(
-    home: Home, replies: Replies, error: SourceError | None, warn: Warn, *, held: bool = False
-) -> None:
-    """End a fetch, once its transaction is over."""
-    if error or held:
-        # The run ends before its last asset, so readers learn of the trouble now.
+        if provider.is_primary:
+            held_days.take_in(con, before, replies, asked, source, warn)
+        else:
+            held_rates.judge(con, provider)
+        after = health_queries.read(con, home.settings, provider)
+        _count_try(con, before, after, replies, asked, source)
+        if not replies.days.issuperset(needed):
+            # The try may have shown that the provider does not have a day.
+            after = health_queries.read(con, home.settings, provider)
+        absent = [day for day in needed if day not in replies.days and day not in after.skipped]
+        has_failed = absent or (replies.error and refetch)
+        error = _failure(con, after, absent, replies.error) if has_failed else None
+    if skipped := after.skipped - before.skipped:
+        warn(f"{provider.title} has no fixing for {calendar.describe(skipped)}; --from asks again.")
+    if error or after.held & asked:
+        # The run may end before its last asset, so readers learn of the trouble now.
         home.warehouse.publish()
     if error:
         raise error
@@ -68,54 +70,33 @@ def conclude(
         warn(replies.error)
 
 
-def _keep(
-    con: Connection, before: Health, replies: Replies, span: calendar.Span, name: str, warn: Warn
+def _days_to_ask(health: Health, span: calendar.Span, source: str, refetch: bool) -> set[date]:
+    if health.provider.is_primary:
+        return set(calendar.days(*span))
+    if refetch:
+        unpublished = {day for day in health.skipped if span[0] <= day <= span[1]}
+        return set(health.provider.open_days(*span)) | unpublished
+    days = planning.unsettled(health, span, source)
+    if days and health.newest and max(days) > health.newest:
+        # The same request brings what the provider has added to its last few fixings.
+        days |= health.recent
+    return days
+
+
+def _count_try(
+    con: Connection, before: Health, after: Health, replies: Replies, asked: Set[date], source: str
 ) -> None:
-    fetches = {
-        answer_tables.record(con, quotes, chosen=name != "auto"): quotes["source"].iloc[0]
-        for quotes in replies.quotes
-    }
-    for quotes in replies.quotes:
-        _withdraw_held_files(con, before, quotes, chosen=name != "auto")
-    if not replies.error:
-        _withdraw_closed_days(con, before.held & {*calendar.days(*span)} - replies.days, name)
-    gating.judge(con, changed=min(before.held & replies.days, default=None))
-    for number, source in fetches.items():
-        _warn_of_outranked(con, number, source, warn)
+    unsettled = planning.unsettled(after, (min(asked), min(max(asked), after.due)), source)
+    if not before.provider.is_primary:
+        # The tries are what marks a day as not published, and an error says nothing about that.
+        asked = asked - before.skipped if replies.error else asked
+        unsettled = (unsettled | after.skipped) & asked
+    health_queries.count_try(con, before.provider, asked, unsettled, replies.error)
+    if unsettled or not before.retries.keys().isdisjoint(replies.days):
+        mark_for_publication(con)
 
 
-def _withdraw_held_files(
-    con: Connection, before: Health, quotes: pd.DataFrame, *, chosen: bool
-) -> None:
-    """A held file gives way to the ECB's word, and to any answer for a day without rates."""
-    source = ECB.sources[quotes["source"].iloc[0]]
-    overrules = source == ECB_SITE or (source.official and chosen)
-    days = [
-        d for d in before.held & fetching.days_of(quotes) if overrules or d not in before.stored
-    ]
-    if days and source != FILE:
-        answer_tables.withdraw(con, days, [FILE])
-
-
-def _withdraw_closed_days(con: Connection, unanswered: Set[date], name: str) -> None:
-    """No answer can replace one that is held for a closed day, so the lack of one does."""
-    for day in (day for day in unanswered if not ECB.is_open(day)):
-        source = choice.best_source(name, day)
-        outranked = [other for other in ECB.sources.values() if other.rank <= source.rank]
-        answer_tables.withdraw(con, [day], outranked + [FILE] * source.official)
-
-
-def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: Warn) -> None:
-    if outranked := answer_tables.outranked(con, fetch):
-        days = calendar.describe(day for day, _ in outranked)
-        better = " and ".join(sorted({winner for _, winner in outranked}))
-        warn(
-            f"The answer of {source} for {days} differs from the stored rates. They stay, because "
-            f"their source, {better}, outranks it. Both answers are in fx_answers."
-        )
-
-
-def failure(con: Connection, after: Health, absent: list[date], error: str | None) -> SourceError:
+def _failure(con: Connection, after: Health, absent: list[date], error: str | None) -> SourceError:
     overdue = [day for day in absent if day <= after.due]
     if absent and not overdue:
         return SourceError(f"The fixing of {calendar.describe(absent)} is not due yet.")
@@ -130,23 +111,63 @@ def failure(con: Connection, after: Health, absent: list[date], error: str | Non
     return SourceError(text)
 
 
-def load(home: Home, provider: Provider = ECB) -> None:
-    """Bring a provider's rates into line with the answers in force, and publish them."""
+def judge(home: Home, provider: Provider) -> None:
+    """Judge the answers that a killed run or a migration has left."""
+    with home.warehouse.reading() as con:
+        query = "SELECT count(*) FROM answers WHERE provider = ? AND state = 'new'"
+        if not value(con, query, provider.name):
+            return
     with home.warehouse.writing() as con:
-        rate_tables.load_waiting(con, provider)
+        if provider.is_primary:
+            held_days.judge(con)
+        else:
+            held_rates.judge(con, provider)
+
+
+def refuse_held(home: Home, provider: Provider, stage: str, span: calendar.Span) -> None:
+    """Raise if a day is held before this stage. The stage's own checks have yet to run."""
+    health, stage_name = home.health(provider), provider.named(stage)
+    holds = [
+        hold
+        for hold in health.holds(*span)
+        if provider.is_primary or hold.check == BLOCKING
+        if not hold.rule.startswith(f"{stage_name}:")
+    ]
+    if holds:
+        raise HeldError(health.labelled(health.describe("Held", holds)))
+
+
+def publish(
+    home: Home, provider: Provider, span: calendar.Span, checks: Set[str] = frozenset()
+) -> None:
+    """Load the days' answers that have come into force, if all have passed users' checks."""
+    with home.warehouse.writing() as con:
+        days = rate_tables.waiting_days(con, provider, span)
+        unpassed = check_runs.unpassed(con, provider, days, checks)
+        if not unpassed:
+            rate_tables.load(con, provider, days)
+            check_runs.forget(con, provider)
+    if unpassed:
+        raise HeldError(
+            "\n".join(
+                f"The new answer for {calendar.describe(days)} has not passed the blocking check "
+                f"{check}. Materialize it from {provider.named('raw')} on, with that check."
+                for check, days in unpassed.items()
+            )
+        )
     home.warehouse.publish()
 
 
-def read(home: Home, table: str, span: calendar.Span) -> pd.DataFrame:
-    """A table's rows for the days. Fails for a day without rates, which would look closed."""
+def read(home: Home, provider: Provider, stage: str, span: calendar.Span) -> pd.DataFrame:
+    """An asset's rows for the days. Fails for a day without rates, which would look closed."""
     with home.warehouse.reading() as con:
-        rows, state = rate_tables.read(con, table, *span), health_queries.read(con, home.settings)
-    if table != "raw_rates" and (holds := state.holds(*span)):
-        raise HeldError(findings.describe("Held", holds))
-    present = set(rows["as_of"].drop_duplicates().dt.date)
-    if absent := [day for day in state.provider.open_days(*span) if day not in present]:
-        raise FxError(
-            f"{table} has no rates for {calendar.describe(absent)}, because those days have not "
-            "been fetched. Materialize them from raw_rates on."
-        )
+        rows = rate_tables.read(con, provider, stage, span)
+        skipped = no_fixings.days(con)
+    if provider.is_primary:
+        absent = set(provider.open_days(*span)) - skipped - fetching.days_of(rows)
+        if absent:
+            raise FxError(
+                f"{provider.named(stage)} has no rates for {calendar.describe(absent)}, because "
+                "those days have not been fetched. Materialize them from raw_rates on."
+            )
     return rows

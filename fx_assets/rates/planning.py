@@ -8,8 +8,13 @@ from fx_assets.errors import SourceError
 from fx_assets.rates import calendar, catch_up
 from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
+from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources import choice
 from fx_assets.settings import Settings
+
+
+def source_of(provider: Provider, settings: Settings) -> str:
+    return settings.source if provider.is_primary else provider.sources[0].name
 
 
 def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
@@ -40,12 +45,6 @@ def to_retry(health: Health, span: calendar.Span, source: str) -> set[date]:
     return {day for day in days if catch_up.next_try(health, day) <= health.now}
 
 
-def extra_loads(health: Health, ask: Set[date]) -> list[Load]:
-    """The extra currencies have no partitions, so one run does all that there is to do."""
-    days = ask or health.waiting
-    return [Load(min(days), max(days), fetch=bool(ask))] if days else []
-
-
 def loads(
     health: Health, green: Set[date], span: calendar.Span, source: str, ask: Set[date]
 ) -> list[Load]:
@@ -57,5 +56,5 @@ def _apart_from_network(load: Load, source: str) -> list[Load]:
     """The bundled years get their own run, so that a dead network cannot fail them."""
     end = choice.bundled_end()
     if source == "auto" and load.fetch and load.first + LONG_LOAD < end < load.last:
-        return [load._replace(last=end), load._replace(first=end + calendar.ONE_DAY)]
+        return catch_up.split(load, {end + calendar.ONE_DAY})
     return [load]

@@ -1,4 +1,4 @@
-"""The shape of each asset's frame, declared once. Dagster types and checks derive from these."""
+"""The rules for each asset's frame. Dagster types and checks derive from these."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,9 @@ import pandas as pd
 import pandera.pandas as pa
 from pandera.errors import SchemaErrors
 
-from fx_assets.rates.providers import ECB
+from fx_assets.rates import tables
+from fx_assets.rates.providers import ECB, Provider
+from fx_assets.rates.tables import Table
 
 # These are the limits of DECIMAL(18, 6), which holds every rate that the ECB has published.
 SMALLEST, LARGEST = 10.0**-ECB.decimals, 1e12
@@ -40,138 +42,71 @@ def _rule(name: str, demand: str, test: Callable[[Any], object]) -> pa.Check:
     return pa.Check(test, name=name, description=demand, ignore_na=False)
 
 
-def _positive(description: str) -> pa.Column:
-    finite = _rule("bad_rate", "must be positive and finite", lambda x: np.isfinite(x) & (x > 0))
-    return pa.Column(float, finite, nullable=True, description=description)
-
-
-def _text(description: str, *rules: pa.Check) -> pa.Column:
-    return pa.Column(object, list(rules), description=description)
-
-
 _ONE_RATE = _rule(
     "two_rates",
     "a day has one rate for a currency",
     lambda frame: ~frame.duplicated(["as_of", "currency"], keep=False),
 )
 _HAS_USD = _rule("no_usd", "a fixing must include USD", _has_usd)
-_AS_OF = pa.Column(
-    "datetime64[ns]",
-    _rule("closed_day", "the ECB fixes no rates on a closed day", _is_open),
-    description="The day of the fixing",
-)
-_CURRENCY = _text("ISO 4217 code", _rule("bad_code", "a code is three capital letters", _is_code))
-_SOURCE = _text("bundled, frankfurter, ecb or file")
-_FETCHED_AT = pa.Column("datetime64[ns]", description="When the source was read, in UTC")
-_LOADED_AT = pa.Column("datetime64[ns]", description="When the value last changed, in UTC")
-_RATE_PER_EUR = pa.Column(
-    float,
-    _rule(
+_IS_POSITIVE = _rule("bad_rate", "must be positive and finite", lambda x: np.isfinite(x) & (x > 0))
+_COLUMN_RULES = {
+    "as_of": _rule("closed_day", "the ECB fixes no rates on a closed day", _is_open),
+    "base": _rule("bad_base", "rates must be quoted per EUR", lambda base: base.isin(["EUR"])),
+    "currency": _rule("bad_code", "a code is three capital letters", _is_code),
+    "rate": _IS_POSITIVE,
+    "usd_per_unit": _IS_POSITIVE,
+    "rate_per_eur": _rule(
         "bad_rate",
         "a rate must be a positive, finite number",
         lambda rates: rates.between(SMALLEST, LARGEST, inclusive="left"),
     ),
-    # So that a missing rate fails the rule above, under its name.
-    nullable=True,
-    description="Units per euro: the ECB's own digits",
-)
+}
+_TYPES = {"DATE": "datetime64[ns]", "TIMESTAMP": "datetime64[ns]", "VARCHAR": "object"}
 
-RAW_RATES = pa.DataFrameSchema(
-    {
-        "as_of": pa.Column("datetime64[ns]", description="The date that the source gave the row"),
-        "base": _text("The base, as the source wrote it"),
-        "currency": _text("The code, as the source wrote it"),
-        "quote": _text("The rate, as the source wrote it"),
-        "source": _SOURCE,
-        "fetched_at": _FETCHED_AT,
-    },
-    name="RawRates",
-    description="What the source said, bad values too.",
-    strict=True,
-)
 
-VALIDATED_RATES = pa.DataFrameSchema(
-    {
-        "as_of": _AS_OF,
-        "base": _text(
-            "Always EUR",
-            _rule("bad_base", "rates must be quoted per EUR", lambda base: base.isin(["EUR"])),
-        ),
-        "currency": _CURRENCY,
-        "rate_per_eur": _RATE_PER_EUR,
-        "source": _SOURCE,
-        "fetched_at": _FETCHED_AT,
-    },
-    checks=[
-        _ONE_RATE,
-        _HAS_USD,
-        _rule("future_day", "a day cannot be fixed before it comes", _is_past),
-        _rule(
-            "bad_euro",
-            "a euro costs one euro",
-            lambda frame: ~frame["currency"].isin(["EUR"]) | (frame["rate_per_eur"] == 1),
-        ),
-    ],
-    name="ValidatedRates",
-    description="Quotes per euro. A day that breaks one of these rules is never acceptable.",
-    strict=True,
-)
+def _schema(name: str, table: Table, *rules: pa.Check) -> pa.DataFrameSchema:
+    """Without rules for the frame, there are none for its columns either."""
+    columns = {
+        column: pa.Column(
+            _TYPES.get(kind, "float64"),
+            _COLUMN_RULES.get(column) if rules else None,
+            # So that a missing rate fails its rule, under that rule's name.
+            nullable=kind not in _TYPES,
+            description=meaning,
+            metadata={"type": kind},
+        )
+        for column, (kind, meaning) in table.columns.items()
+    }
+    return pa.DataFrameSchema(
+        columns, list(rules), name=name, description=table.description, strict=True
+    )
 
-FX_RATES = pa.DataFrameSchema(
-    {
-        "as_of": _AS_OF,
-        "currency": _CURRENCY,
-        "rate": _positive("Units per US dollar, unrounded"),
-        "usd_per_unit": _positive("US dollars per unit, unrounded"),
-        "rate_per_eur": _RATE_PER_EUR,
-        "source": _SOURCE,
-        "loaded_at": _LOADED_AT,
-    },
-    checks=[_ONE_RATE, _HAS_USD],
-    name="FxRates",
-    description="One row for each fixing and currency, USD and EUR included.",
-    strict=True,
-)
 
-RAW_EXTRA_RATES = pa.DataFrameSchema(
-    {**RAW_RATES.columns, "source": _text("frankfurter-bdi")},
-    name="RawExtraRates",
-    description=RAW_RATES.description,
-    strict=True,
+VALIDATED_RATES = _schema(
+    "ValidatedRates",
+    tables.VALIDATED,
+    _ONE_RATE,
+    _HAS_USD,
+    _rule("future_day", "a day cannot be fixed before it comes", _is_past),
+    _rule(
+        "bad_euro",
+        "a euro costs one euro",
+        lambda frame: ~frame["currency"].isin(["EUR"]) | (frame["rate_per_eur"] == 1),
+    ),
 )
+# A rate that breaks one of these rules is never acceptable, but holds no other.
+EXTRA_QUOTES = _schema("ExtraQuotes", tables.VALIDATED, _ONE_RATE)
+TRAINING_SET = _schema("TrainingSet", tables.TRAINING_SET, _ONE_RATE)
 
-EXTRA_QUOTES = pa.DataFrameSchema(
-    {name: VALIDATED_RATES.columns[name] for name in ("base", "currency", "rate_per_eur")}
-    | {"as_of": pa.Column("datetime64[ns]")},
-    checks=[_ONE_RATE],
-    name="ExtraQuotes",
-    description="Quotes per euro. A rate that breaks one of these rules is never acceptable.",
-    strict=True,
-)
 
-FX_EXTRA_RATES = pa.DataFrameSchema(
-    {
-        "as_of": _AS_OF,
-        "currency": _CURRENCY,
-        "rate_per_eur": pa.Column(
-            float, _RATE_PER_EUR.checks, description="Units per euro: the provider's own digits"
-        ),
-        "provider": _text("BDI, for Banca d'Italia"),
-        "loaded_at": _LOADED_AT,
-    },
-    checks=[_ONE_RATE],
-    name="FxExtraRates",
-    description="One row for each fixing and extra currency. The rates are indicative.",
-    strict=True,
-)
+def raw(provider: Provider) -> pa.DataFrameSchema:
+    return _schema(f"Raw{provider.word.capitalize()}Rates", tables.RAW)
 
-TRAINING_SET = pa.DataFrameSchema(
-    {"as_of": _AS_OF, "currency": _CURRENCY, "rate": _positive("Units per FX_BASE")},
-    checks=[_ONE_RATE],
-    name="TrainingSet",
-    description="The rates that a challenger is trained and judged on.",
-    strict=True,
-)
+
+def published(provider: Provider) -> pa.DataFrameSchema:
+    if provider.is_primary:
+        return _schema("FxRates", tables.RATES, _ONE_RATE, _HAS_USD)
+    return _schema(f"Fx{provider.word.capitalize()}Rates", tables.EXTRA, _ONE_RATE)
 
 
 def violations(schema: pa.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,8 @@ CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
 CREATE TABLE _fx_unit_changes AS FROM fx_unit_changes;
 
 -- These can be four fifths of all rates, so they are stored only once.
-CREATE VIEW fx_extra_rates AS SELECT * EXCLUDE millionths FROM _fx_fixings WHERE provider <> 'ECB';
+CREATE VIEW fx_extra_rates AS
+    SELECT * EXCLUDE millionths FROM _fx_fixings WHERE provider NOT IN ('ECB', 'file');
 
 -- A row for each way to write a currency. GBp is GBP, with 100 to the pound.
 -- The scale is the number of minor units in a unit: 100 for GBP, and 1 for JPY and GBp.
@@ -28,17 +29,17 @@ CREATE VIEW fx_rates_daily AS $daily;
 CREATE VIEW fx_rates_monthly AS $monthly;
 
 -- What a euro buys on each day. Of a pair's two rows, the higher rank names the fixing and the
--- provider: any provider over the ECB, the ECB over a legal rate, and that over the euro itself.
+-- provider. The euro's own rate of 1 is nobody's figure.
 CREATE VIEW _fx_market AS
     SELECT _spelling, _code, _fx_days.day AS _day, millionths * _per_major AS _millionths,
-        CASE WHEN _code = 'EUR' THEN 0 WHEN provider = 'ECB' THEN 2 ELSE 3 END AS _rank,
+        CASE WHEN _code = 'EUR' THEN 0 ELSE $rank END AS _rank,
         as_of AS _as_of, provider AS _provider
     FROM _fx_days JOIN _fx_fixings USING (as_of) JOIN _fx_currencies ON currency = _code
     WHERE _legal_since IS NULL OR _fx_days.day < _legal_since OR _code = 'EUR';
 -- Legal rates never end, so $horizon, which has no fixing, stands for every later day too.
 CREATE VIEW _fx_legal AS
     SELECT _spelling, _code, _day, _legal::BIGINT * _per_major AS _millionths,
-        1 AS _rank, _legal_since AS _as_of, $legal_provider AS _provider
+        $legal_rank AS _rank, _legal_since AS _as_of, $legal_provider AS _provider
     FROM _fx_currencies, (SELECT DATE '$euro_born' + n::INTEGER AS _day FROM range($days) t(n))
     WHERE _legal_since IS NOT NULL AND _day >= _legal_since;
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, digest, value
 
 
@@ -15,13 +16,10 @@ class LargeTable(NamedTuple):
 
 # Every provider's rates. As whole millionths they can be multiplied and divided exactly.
 # A DOUBLE finds those of a rate below a billion exactly, and much faster than a wide DECIMAL.
-_FIXINGS = """(
+_FIXINGS = f"""(
     SELECT *, CASE WHEN rate_per_eur < 1000000000 THEN (rate_per_eur::DOUBLE * 1e6)::BIGINT
         ELSE (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT END AS millionths
-    FROM (
-        SELECT as_of, currency, rate_per_eur, 'ECB' AS provider, NULL AS loaded_at
-        FROM warehouse.fx_rates UNION ALL FROM warehouse.fx_extra_rates
-    ))"""
+    FROM {views.fixings("warehouse.")})"""
 TABLES = {
     "main.fx_rates": LargeTable("warehouse.fx_rates", "ORDER BY as_of, currency"),
     "main._fx_fixings": LargeTable(_FIXINGS, ""),

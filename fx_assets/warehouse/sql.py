@@ -22,12 +22,12 @@ def day_list(days: Iterable[date]) -> str:
     return f"(SELECT unnest(regexp_extract_all('{' '.join(map(str, days))}', '\\S+'))::DATE AS day)"
 
 
-def quotes_of(condition: str) -> str:
+def quotes_of(condition: str, answers: str = "answers") -> str:
     """A subquery with a row for each quote of the answers that meet the condition."""
     return f"""(
         SELECT id AS answer, as_of, cell[1] AS base, cell[2] AS currency, cell[3] AS quote,
             source, last_seen AS fetched_at
-        FROM (SELECT *, unnest(quotes::JSON::VARCHAR[][]) AS cell FROM answers WHERE {condition})
+        FROM (SELECT *, unnest(quotes::JSON::VARCHAR[][]) AS cell FROM {answers} WHERE {condition})
     )"""
 
 

@@ -4,34 +4,40 @@ from pathlib import Path
 from string import Template
 
 from fx_assets.books import currencies
-from fx_assets.warehouse.sql import Connection, literal, value
+from fx_assets.rates.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS
+from fx_assets.warehouse.sql import Connection, literal, quotes_of, value
 
-# Every provider's rates, in the warehouse as in fx.duckdb. Closes read only this.
-FIXINGS = """(
-    SELECT as_of, currency, rate_per_eur, 'ECB' AS provider FROM fx_rates UNION ALL
-    SELECT as_of, currency, rate_per_eur, provider FROM fx_extra_rates
-)"""
 
-DAILY_COLUMNS = {
-    "day": ("DATE", "Every calendar day that has a rate"),
-    "currency": ("VARCHAR", "ISO 4217 code"),
-    "rate": ("DOUBLE", "Units per US dollar"),
-    "usd_per_unit": ("DOUBLE", "US dollars per unit"),
-    "rate_per_eur": ("DECIMAL(18,6)", "Units per euro: the provider's own digits"),
-    "as_of": ("DATE", "The fixing in force: this day's, or on a closed day the last open day's"),
-    "provider": ("VARCHAR", "Who published the rate"),
-}
-MONTHLY_COLUMNS = {
-    "month": ("DATE", "The month's first day"),
-    "currency": ("VARCHAR", "ISO 4217 code"),
-    "avg_rate": ("DOUBLE", "Mean units per US dollar over the month's fixings"),
-    "avg_usd_per_unit": ("DOUBLE", "Mean US dollars per unit, which is not 1 / avg_rate"),
-    "closing_rate": ("DOUBLE", "Units per US dollar at the month's last stored fixing"),
-    "closing_as_of": ("DATE", "The day of that fixing"),
-    "fixings": ("BIGINT", "How many fixings the means are taken over"),
-    "complete": ("BOOLEAN", "Whether every open day of the month has a rate for this currency"),
-    "provider": ("VARCHAR", "Who published the rates"),
-}
+def file_rates(database: str = "") -> str:
+    """The rates of fx_rates that only a loaded file has given, and that someone may have edited."""
+    from_a_file = f"{database}fx_rates WHERE source = '{FILE.name}'"
+    others = f"""provider = '{ECB.name}' AND source <> '{FILE.name}'
+        AND as_of IN (SELECT as_of FROM {from_a_file})"""
+    return f"""(
+        SELECT as_of, currency FROM (FROM {from_a_file} AND currency <> 'EUR') ANTI JOIN (
+            SELECT as_of, currency,
+                try_cast(try_cast(quote AS DOUBLE) AS DECIMAL(18, 6)) AS rate_per_eur
+            FROM {quotes_of(others, f"{database}answers")}
+        ) USING (as_of, currency, rate_per_eur)
+    )"""
+
+
+def fixings(database: str = "") -> str:
+    """Every provider's rates, in the warehouse as in fx.duckdb. Closes read only this."""
+    return f"""(
+        SELECT as_of, currency, rate_per_eur, coalesce(origin, '{ECB.name}') AS provider,
+            NULL::TIMESTAMP AS loaded_at
+        FROM {database}fx_rates LEFT JOIN (
+            SELECT *, '{FILE.name}' AS origin FROM {file_rates(database)}
+        ) USING (as_of, currency)
+        UNION ALL FROM {database}fx_extra_rates
+    )"""
+
+
+def rank(provider: str) -> str:
+    """An expression for the rank of a column's provider. The higher one names a mixed rate."""
+    cases = " ".join(f"WHEN {literal(name)} THEN {number}" for name, number in RANKS.items())
+    return f"CASE {provider} {cases} ELSE {OTHERS_RANK} END"
 
 
 def create(con: Connection) -> None:
@@ -44,7 +50,9 @@ def create(con: Connection) -> None:
         currencies=", ".join(map(_currency_row, [*currencies.decimals(), *currencies.MINOR_UNITS])),
         minor_unit_case=literal(currencies.MINOR_UNIT_CASE),
         minor_units=", ".join(map(literal, currencies.MINOR_UNITS)),
-        legal_provider=literal(currencies.LEGAL_PROVIDER),
+        legal_provider=literal(LEGAL),
+        legal_rank=RANKS[LEGAL],
+        rank=rank("provider"),
         usual_scale=10**currencies.USUAL_DECIMALS,
         amount_limit=f"{currencies.AMOUNT_LIMIT:e}",
         euro_born=currencies.EURO.since,
@@ -69,9 +77,8 @@ def rebased(base: str, table: str = "fx_rates") -> str:
     if table == "fx_rates":
         rest = "own.rate_per_eur, own.source, greatest(own.loaded_at, home.loaded_at) AS loaded_at"
     else:
-        # A rate against an extra currency is no more official than that currency's own.
-        rest = """own.rate_per_eur,
-            CASE home.provider WHEN 'ECB' THEN own.provider ELSE home.provider END AS provider"""
+        rest = f"""own.rate_per_eur, CASE WHEN {rank("own.provider")} > {rank("home.provider")}
+            THEN own.provider ELSE home.provider END AS provider"""
     return f"""(
         SELECT as_of, own.currency,
             own.rate_per_eur::DOUBLE / home.rate_per_eur::DOUBLE AS rate,
@@ -103,7 +110,7 @@ def monthly(base: str) -> str:
                 max(as_of) AS closing_as_of,
                 count(*) AS fixings,
                 count(*) = any_value(in_month) AS complete,
-                arg_max(provider, as_of) AS provider
+                arg_max(provider, {rank("provider")}) AS provider
             FROM open_days JOIN {rebased(base, "_fx_fixings")} USING (as_of)
             GROUP BY month, currency
         )

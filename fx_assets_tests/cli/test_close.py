@@ -11,7 +11,8 @@ from fx_assets.alerts import incidents
 from fx_assets.books import month_end
 from fx_assets.errors import FxError
 from fx_assets.home import Home
-from fx_assets.rates import gating, loading
+from fx_assets.rates import decisions, loading
+from fx_assets.rates.providers import ECB
 from fx_assets.settings import load_settings
 from fx_assets_tests import exact
 from fx_assets_tests.conftest import load_directly, load_history
@@ -117,8 +118,8 @@ def test_a_month_that_is_not_ready_is_refused_with_what_it_lacks(march, sql, clo
 def test_held_and_incomplete_days_are_named(home, server):
     server.scale("2024-03-12", "INR", 10)
     server.edit("2024-03-20", THB=None)
-    loading.fetch(Home(load_settings()), (MARCH, date(2024, 3, 31)), "frankfurter", print)
-    loading.load(Home(load_settings()))
+    loading.fetch(Home(load_settings()), ECB, (MARCH, date(2024, 3, 31)), "frankfurter", print)
+    loading.publish(Home(load_settings()), ECB, (MARCH, date(2024, 3, 31)))
     with pytest.raises(FxError, match=r"(?s)Held.*2024-03-12.*Incomplete.*2024-03-20.*THB"):
         close()
 
@@ -127,11 +128,11 @@ def test_held_and_incomplete_days_are_named(home, server):
 def test_a_day_without_a_fixing_counts_as_closed(home, server, fx, sql, tmp_path):
     del server.days["2024-03-28"]
     with pytest.raises(FxError, match="no fixing for 2024-03-28"):
-        loading.fetch(Home(load_settings()), (MARCH, date(2024, 3, 31)), "frankfurter", print)
-    loading.load(Home(load_settings()))
+        loading.fetch(Home(load_settings()), ECB, (MARCH, date(2024, 3, 31)), "frankfurter", print)
+    loading.publish(Home(load_settings()), ECB, (MARCH, date(2024, 3, 31)))
     with pytest.raises(FxError, match="Missing 2024-03-28"):
         close()
-    gating.record_no_fixing(Home(load_settings()), date(2024, 3, 28), "An outage")
+    decisions.record_no_fixing(Home(load_settings()), date(2024, 3, 28), "An outage")
     assert "Only Frankfurter has given the rates of 2024-03-01 to 2024-03-27" in close()[-1]
     assert sql("SELECT base_per_unit, fixings FROM fx_closes WHERE currency = 'EUR' LIMIT 2") == [
         (float(exact.rate("EUR", "GBP", "2024-03-27")), 1),

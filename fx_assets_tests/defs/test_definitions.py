@@ -7,7 +7,6 @@ import yaml
 
 import fx_assets.defs.instance
 from fx_assets.definitions import build_definitions
-from fx_assets.defs.runs import ours
 
 ROOT = Path(__file__).parents[2]
 
@@ -72,11 +71,3 @@ def test_the_checkout_and_a_home_have_the_same_dagster_settings():
     assert checkout.pop("instance_class") != home.pop("instance_class")
     assert checkout == home
     assert home["telemetry"] == {"enabled": False}
-
-
-def test_a_failure_of_any_step_of_an_asset_or_check_counts_as_ours(monkeypatch):
-    monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED")
-    monkeypatch.setenv("FX_PUBLISH_URL", "postgresql://127.0.0.1:9/none")
-    steps = build_definitions().resolve_implicit_global_asset_job_def().nodes
-    assert len(steps) > 10
-    assert [step.name for step in steps if not ours.is_our_step(step.name)] == []

@@ -1,13 +1,10 @@
 import sqlite3
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import dagster as dg
 import pytest
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
-from fx_assets.defs.instance import run_files
 from fx_assets.defs.instance.event_storage import BatchedEventLogStorage
 from fx_assets.defs.rates import partitions
 
@@ -91,44 +88,3 @@ def test_loads_go_on_after_sqlite_has_analyzed_the_index(server, load, home, sto
         index.execute("ANALYZE")
     load("2024-03-13", "2024-03-13")
     assert stored_days() == ["2024-03-12", "2024-03-13"]
-
-
-@pytest.fixture
-def run_folder(home, monkeypatch):
-    """The folder of the runs' logs, in which only the newest stays uncompressed."""
-    monkeypatch.setattr(run_files, "KEPT_OPEN", 1)
-    return home / "dagster" / "history" / "runs"
-
-
-def test_old_logs_are_compressed_and_read_back_whole(server, materialize, instance, run_folder):
-    first = materialize("2024-03-12", "2024-03-12", ["raw_rates"]).run_id
-    log, size = instance.all_logs(first), (run_folder / f"{first}.db").stat().st_size
-    materialize("2024-03-13", "2024-03-13", ["raw_rates"])
-    assert not (run_folder / f"{first}.db").exists()
-    assert (run_folder / f"{first}.db.gz").stat().st_size < size / 5
-    assert instance.all_logs(first) == log
-    run_files.compress_old(run_folder)
-    instance.wipe()
-    assert not list(run_folder.glob("*.gz"))
-
-
-def test_no_event_is_lost_while_logs_are_compressed(instance, run_folder):
-    def write(run_id):
-        for number in range(20):
-            instance.store_event(dg.EventLogEntry(None, "info", str(number), run_id, 1.0))
-
-    with ThreadPoolExecutor() as pool:
-        writers = [pool.submit(write, run_id) for run_id in "abc"]
-        while not all(writer.done() for writer in writers):
-            run_files.compress_old(run_folder)
-            time.sleep(0.005)
-    assert [writer.exception() for writer in writers] == [None] * 3
-    for run_id in "abc":
-        assert [int(event.user_message) for event in instance.all_logs(run_id)] == [*range(20)]
-
-
-def test_a_home_on_the_stock_classes_is_not_compressed(server, load, home, run_folder):
-    load("2024-03-12", "2024-03-12")
-    (home / "dagster" / "dagster.yaml").write_text("telemetry: {enabled: false}")
-    load("2024-03-13", "2024-03-13")
-    assert len(list(run_folder.glob("*.db"))) == 3

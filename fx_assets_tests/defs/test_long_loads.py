@@ -3,7 +3,6 @@
 import dagster as dg
 import pytest
 
-from fx_assets.defs.instance import marking
 from fx_assets_tests.defs.conftest import RATES
 
 FIRST, LAST, DAYS = "2023-01-02", "2024-03-10", 434
@@ -16,7 +15,10 @@ def test_every_day_is_green_and_the_last_fixing_shows_its_rates(server, load, in
         assert statuses("2023-01-01", "2024-03-11", asset) == "-" + "G" * DAYS + "-"
     (run,) = instance.get_runs()
     assert run.tags["fx/days"] == f"{FIRST} {LAST}"
-    assert len(instance.all_logs(run.run_id)) < 100
+    for asset in RATES:
+        marks = instance.fetch_materializations(dg.AssetKey(asset), 1000).records
+        assert [mark.run_id for mark in marks] == [run.run_id] * DAYS
+    assert len(instance.all_logs(run.run_id)) < 3 * DAYS + 100
     sunday, _, friday, thursday = (
         record.asset_materialization
         for record in instance.fetch_materializations(dg.AssetKey("fx_rates"), 4).records
@@ -43,16 +45,6 @@ def test_it_turns_a_failed_day_green(server, load, statuses):
     server.reset()
     load(FIRST, LAST)
     assert statuses(FIRST, LAST) == "G" * DAYS
-
-
-def test_the_rates_are_published_before_the_bookkeeping(
-    server, load, statuses, stored_days, monkeypatch
-):
-    with monkeypatch.context() as patch:
-        patch.setattr(marking, "mark_materialized", lambda *_: 1 / 0)
-        load(FIRST, LAST, code=1)
-    assert (stored_days()[0], stored_days()[-1]) == (FIRST, "2024-03-08")
-    assert "G" not in statuses(FIRST, LAST)
 
 
 @pytest.mark.parametrize("until", ["2000-03-10", "2000-03-12"])

@@ -6,20 +6,25 @@ import pytest
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import checks
+from fx_assets.rates.providers import ECB
 from fx_assets_tests.stand_in import answer
 
 FIRST, FRIDAY = "1999-01-04", "1999-01-08"
+KEYS = [spec.key for spec in checks.specs(ECB)]
 WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
 
 
 @pytest.fixture
 def page(instance):
-    """The metadata that an asset's first page shows."""
+    """The metadata of an asset's last materialization, and of any observation since."""
 
     def read(asset):
-        (record,) = instance.get_asset_records([dg.AssetKey(asset)])
-        last = record.asset_entry.last_materialization
-        return {name: entry.value for name, entry in last.asset_materialization.metadata.items()}
+        key = dg.AssetKey(asset)
+        records = instance.fetch_materializations(key, 1).records
+        newer = dg.AssetRecordsFilter(key, after_storage_id=records[0].storage_id)
+        records = [*records, *instance.fetch_observations(newer, 1).records]
+        events = [record.asset_materialization or record.asset_observation for record in records]
+        return {name: entry.value for event in events for name, entry in event.metadata.items()}
 
     return read
 
@@ -29,7 +34,7 @@ def results(instance):
     """Each check's result, or None where the UI says "Not evaluated"."""
     return lambda: {
         f"{key.asset_key.path[0]} {key.name}": shown.evaluation if shown.is_current else None
-        for key, shown in queries.shown_checks(instance, checks.KEYS).items()
+        for key, shown in queries.shown_checks(instance, KEYS).items()
     }
 
 
@@ -91,7 +96,7 @@ def test_the_sensor_leaves_a_users_results_alone_and_old_warnings_are_not_among_
     load(FIRST, "1999-01-15")
     server.edit("1999-01-05", GBP="0.7123")
     assert "revises" in load("1999-01-05", "1999-01-05").err
-    everything = dg.define_asset_job("execute_all", dg.AssetSelection.checks(*checks.KEYS))
+    everything = dg.define_asset_job("execute_all", dg.AssetSelection.checks(*KEYS))
     merged = dg.Definitions.merge(build_definitions(), dg.Definitions(jobs=[everything]))
     merged.resolve_job_def("execute_all").execute_in_process(instance=instance)
     assert all(result.passed for result in results().values())

@@ -2,6 +2,7 @@
 
 import dagster as dg
 import pandas as pd
+import pytest
 
 from fx_assets.definitions import build_definitions
 from fx_assets_tests.stand_in import ecb_history
@@ -52,3 +53,32 @@ def test_a_teams_step_that_fails_in_a_run_with_ours_is_not_told(
     )
     tick("alert_sensor")
     assert (result.success, server.titles()) == (False, ["rates loaded"])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "raw_rates",
+        "validated_rates",
+        "fx_rates",
+        "fx_rates_daily",
+        "fx_rates_monthly",
+        "fx_forecasts",
+    ],
+)
+def test_every_table_loads_as_an_input(history, sql, table):
+    @dg.asset(ins={"rows": dg.AssetIn(table)})
+    def mine(rows: pd.DataFrame):
+        return len(rows), list(rows.columns), rows.select_dtypes(object).columns
+
+    job = dg.define_asset_job("job", [mine])
+    merged = dg.Definitions.merge(dg.Definitions([mine], jobs=[job]), build_definitions())
+    count, columns, texts = (
+        merged.resolve_job_def("job").execute_in_process().output_for_node("mine")
+    )
+    assert set(texts) <= {"base", "currency", "quote", "source", "provider"}
+    if table.startswith("fx_"):
+        assert [(count,)] == sql(f"SELECT count(*) FROM {table}")
+        assert columns == [row[0] for row in sql(f"DESCRIBE {table}")]
+    else:
+        assert [(count,)] == sql("SELECT count(*) FROM fx_rates WHERE currency <> 'EUR'")

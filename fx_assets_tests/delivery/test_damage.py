@@ -15,7 +15,7 @@ from fx_assets.alerts import incidents
 from fx_assets.books import month_end
 from fx_assets.cli.app import main
 from fx_assets.home import Home
-from fx_assets.rates import gating
+from fx_assets.rates import decisions
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets_tests.conftest import load_directly
@@ -58,7 +58,7 @@ def grow(folder, base):
         lambda: month_end.close(home, month_end.Request(date(1999, 1, 1), base)),
         lambda: load_edited("1999-02-02", GBP="0.6901"),
         lambda: [forecast("1999-02-01"), forecast("1999-02-02")],
-        lambda: [load_edited(str(LAST), JPY="400.12"), gating.accept(home, LAST, "real")],
+        lambda: [load_edited(str(LAST), JPY="400.12"), decisions.accept(home, LAST, "real")],
     ]
     for step in steps:
         step()

@@ -11,6 +11,7 @@ import pytest
 from fx_assets.cli.app import main
 from fx_assets.errors import UsageError
 from fx_assets.settings import Settings, load_settings
+from fx_assets.urls import require_host
 from fx_assets_tests.stand_in import answer
 
 MARKER = "Zebra7Quill"
@@ -116,12 +117,18 @@ def test_a_url_in_any_setting_is_never_quoted(monkeypatch):
 def test_a_mangled_broker_is_refused_or_has_its_password_where_celery_hides_it(monkeypatch):
     from kombu import Connection
 
+    def only_loopback(host, _):
+        if host != "127.0.0.1":
+            raise socket.gaierror
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     rng, taken = random.Random(22), 0
     for _ in range(300):
         url = mangled(f"redis://{rng.choice(['', 'me'])}:{MARKER}@127.0.0.1:9/0", rng)
         monkeypatch.setenv("FX_CELERY_BROKER_URL", url)
         try:
             load_settings()
+            require_host(url, "FX_CELERY_BROKER_URL")
         except UsageError as error:
             assert MARKER not in str(error)
         else:

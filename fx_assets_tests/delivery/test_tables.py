@@ -12,7 +12,7 @@ from fx_assets.books import month_end
 from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError
 from fx_assets.home import Home
-from fx_assets.rates import gating
+from fx_assets.rates import decisions
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.delivery.conftest import NAMES, deliver, load_days, problems
@@ -69,7 +69,7 @@ def test_a_new_day_a_revision_and_a_removal_send_only_their_rows(spring, home, p
 
     spring.edit("2024-02-02", INR=None)
     load_days(home, "2024-02-02")
-    gating.accept(Home(Settings()), date(2024, 2, 2), "The ECB took it back")
+    decisions.accept(Home(Settings()), date(2024, 2, 2), "The ECB took it back")
     load_days(home, "2024-02-02")
     assert deliver() == changed | {"fx_rates": (0, 0, 1), "fx_rates_daily": (0, 0, 3)}
     assert_equal()
@@ -79,7 +79,7 @@ def test_a_new_day_a_revision_and_a_removal_send_only_their_rows(spring, home, p
 def test_changes_without_a_new_rate_follow_too(spring, home, assert_equal, monkeypatch):
     load_days(home, "2024-03-28")
     deliver()
-    gating.record_no_fixing(Home(Settings()), date(2024, 3, 27), "An outage")
+    decisions.record_no_fixing(Home(Settings()), date(2024, 3, 27), "An outage")
     assert is_due()
     assert deliver() == {
         "fx_rates_daily": (CURRENCIES, 0, 0),

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from fx_assets.home import Home
-from fx_assets.rates import extra, jumps, loading
+from fx_assets.rates import decisions, loading
+from fx_assets.rates.gate import jumps
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_directly
@@ -100,18 +101,19 @@ def load(folder, rates, real_units):
         settings = Settings(
             home=folder, frankfurter_url=server.url, extra_currencies="all", retry_seconds=0
         )
-        extra.fetch(home := Home(settings), span, print, refetch=False)
-    loading.load(home, BDI)
+        loading.fetch(home := Home(settings), BDI, span, BDI.sources[0].name, print, refetch=False)
+    loading.publish(home, BDI, span)
     accepted = set()
     while waiting := _waiting(home, real_units):
         for day, code in waiting:
-            extra.accept(home, date.fromisoformat(day), code, "a new unit")
+            decisions.accept_rate(home, date.fromisoformat(day), code, "a new unit")
+        loading.publish(home, BDI, span)
         accepted |= waiting
-    rows = extra.read(home, "fx_extra_rates", span)
+    rows = loading.read(home, BDI, "fx", span)
     return Outcome(set(zip(rows["as_of"].astype(str), rows["currency"], strict=True)), accepted)
 
 
 def _waiting(home, real_units):
     """Each currency's oldest real change of unit that is held."""
-    held = {(str(hold.as_of), hold.currency) for hold in home.extra_health().every_hold()}
+    held = {(str(hold.as_of), hold.currency) for hold in home.health(BDI).every_hold()}
     return {keys[0] for keys in series(held & real_units)}

@@ -4,7 +4,7 @@ import pytest
 
 from fx_assets.alerts import incidents
 from fx_assets.home import Home
-from fx_assets.rates import extra, loading
+from fx_assets.rates import loading
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_directly
@@ -31,9 +31,9 @@ def load_extra(first=FIRST, last=LAST, refetch=False):
     home, warnings = Home(Settings()), []
     span = date.fromisoformat(first), date.fromisoformat(last)
     try:
-        extra.fetch(home, span, warnings.append, refetch=refetch)
+        loading.fetch(home, BDI, span, BDI.sources[0].name, warnings.append, refetch=refetch)
     finally:
-        loading.load(home, BDI)
+        loading.publish(home, BDI, (date.min, date.max))
     return warnings
 
 

@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
-from fx_assets.defs.runs import ours
+from fx_assets.defs.runs import own
 from fx_assets.home import Home
 from fx_assets.settings import Settings
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
@@ -25,8 +25,8 @@ def test_the_extra_assets_join_the_graph_without_partitions(bank):
 def test_an_extra_run_holds_up_only_its_own_sensor(bank, instance):
     job, home = build_definitions().resolve_job_def("load_extra_rates"), Home(Settings())
     instance.create_run_for_job(job, tags=job.tags, status=dg.DagsterRunStatus.STARTED)
-    assert ours.are_under_way(home, instance, secondary=True)
-    assert not ours.are_under_way(home, instance)
+    assert own.are_under_way(home, instance, secondary=True)
+    assert not own.are_under_way(home, instance)
 
 
 @pytest.mark.slow
@@ -34,6 +34,7 @@ def test_the_provider_has_its_own_due_time_and_back_off(march, clock, tick, load
     def at(moment):
         clock(f"{LAST} {moment}")
         runs = len(tick("extra_sensor"))
+        tick("health_sensor")
         tick("extra_sensor")
         return runs
 

@@ -100,3 +100,22 @@ def test_a_close_waits_for_named_currencies_and_never_averages_two_units(
     monkeypatch.setenv("FX_EXTRA_CURRENCIES", "all")
     load_extra("2024-01-01")
     assert "have changed" not in repr(fx("close 2024-03"))
+
+
+@pytest.mark.slow
+def test_a_jump_changes_no_exit_code_but_a_close_waits_for_it(bank, load, fx, sql, monkeypatch):
+    monkeypatch.setenv("FX_UNTIL", "2024-03-31")
+    monkeypatch.setenv("FX_REQUIRED_CURRENCIES", "AED")
+    scale(bank, "AED", 1.8, LAST)
+    assert f"Waiting {LAST}" in load(FIRST, "2024-03-31").err
+    assert f"Waiting rates:   AED {LAST}" in fx("status --check").out
+    fx("check")
+    assert bank.titles() == ["rates loaded"]
+    assert "A jump waits for the next fixing" in fx("close 2024-03 --year-starts 3", code=1).err
+    bank.extra["2024-04-02"] = pegged("2024-04-02", {"AED": 3.6725 * 1.8, "TWD": 31.5, "EGP": 30.9})
+    monkeypatch.setenv("FX_UNTIL", "2024-04-02")
+    load("2024-04-01", "2024-04-02")
+    fx("close 2024-03 --year-starts 3")
+    assert sql("SELECT fixings FROM fx_closes WHERE currency = 'AED' AND period = 'month'") == [
+        (20,)
+    ]

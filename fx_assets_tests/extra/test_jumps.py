@@ -3,9 +3,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from fx_assets.rates import jumps
-from fx_assets.rates.jumps import FOLLOWS
-from fx_assets.rates.selection import ECB_CURRENCIES
+from fx_assets.rates.findings import FOLLOWS
+from fx_assets.rates.gate import jumps
+from fx_assets.rates.providers import BDI, ECB_CURRENCIES
 from fx_assets_tests.stand_in import ecb_history
 
 
@@ -14,14 +14,18 @@ def holds(rates, trusted=(), days_apart=1):
         jumps.Point(date(2000, 1, 1) + timedelta(n * days_apart), rate, n in trusted)
         for n, rate in enumerate(rates)
     ]
-    return {n: b.rule for n, b in jumps.judge("AAA", points) if b.check == "plausible"}
+    return {n: b.rule for n, b in jumps.judge("AAA", points, BDI.limits) if b.check == "plausible"}
 
 
 @pytest.mark.parametrize(
     ("rates", "expected"),
     [
         ([4, 4, 4, 4], {}),
-        ([30, 50, 30], {}),
+        ([30, 31.4, 30], {}),
+        ([30, 31.6, 30], {1: "jump"}),
+        ([30, 50, 30], {1: "jump"}),
+        ([30, 50, 51], {}),
+        ([30, 31, 30, 31, 30, 36, 30], {}),
         ([30, 70], {1: "jump"}),
         ([30, 70, 68], {}),
         ([30, 70, 30], {1: "jump"}),

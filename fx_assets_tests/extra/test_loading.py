@@ -6,11 +6,12 @@ from decimal import Decimal
 
 import pytest
 
-from fx_assets.defs.commands import storage
 from fx_assets.errors import FxError, SourceError, UsageError
 from fx_assets.home import Home
-from fx_assets.rates import extra
+from fx_assets.rates import decisions, loading
+from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings, load_settings
+from fx_assets.warehouse import repairs
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.extra.conftest import DAYS, LAST, load_extra, pegged, scale, tell
 from fx_assets_tests.stand_in import answer, ecb_history
@@ -19,11 +20,12 @@ DAY, NEXT = "2024-03-13", "2024-03-14"
 
 
 def accept(day, code):
-    extra.accept(Home(Settings()), date.fromisoformat(day), code, "checked")
+    decisions.accept_rate(home := Home(Settings()), date.fromisoformat(day), code, "checked")
+    loading.publish(home, BDI, (date.min, date.max))
 
 
 def health():
-    return Home(Settings()).extra_health()
+    return Home(Settings()).health(BDI)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +34,7 @@ def health():
 )
 def test_the_setting_tells_all_from_the_albanian_lek(monkeypatch, text, scope):
     monkeypatch.setenv("FX_EXTRA_CURRENCIES", text)
-    assert load_settings().extra.scope == scope
+    assert load_settings().selection(BDI).scope == scope
 
 
 @pytest.mark.parametrize(("text", "why"), [("AED,all", "stands alone"), ("dirham", "three-letter")])
@@ -199,7 +201,7 @@ def test_a_lost_warehouse_comes_back_with_its_extra_rates(march, home, sql):
     tables = ("fx_extra_rates", "fx_quarantine", "fx_revisions")
     before = [sql(f"FROM {table} ORDER BY ALL") for table in tables]
     (home / "warehouse" / "warehouse.duckdb").unlink()
-    storage.repair(Home(Settings()))
+    repairs.repair(Home(Settings()))
     load_extra()
     assert [sql(f"FROM {table} ORDER BY ALL") for table in tables] == before
     assert len(march.extra_requests()) == 1
@@ -237,3 +239,58 @@ def test_day_by_day_gives_the_same_as_all_at_once(march, home, monkeypatch, tmp_
         outcomes[folder] += sql("SELECT * EXCLUDE loaded_at FROM fx_extra_rates ORDER BY ALL")
         outcomes[folder] += sql("SELECT * EXCLUDE held_at FROM fx_quarantine ORDER BY ALL")
     assert outcomes[home] == outcomes[tmp_path / "other"]
+
+
+@pytest.mark.parametrize("factor", [0.85, 1.15, 1.8])
+def test_a_rate_that_is_somewhat_off_waits_quietly_and_is_held_once_undone(
+    march, loaded, held, factor
+):
+    scale(march, "AED", factor, DAY)
+    load_extra(last=DAY)
+    tell()
+    assert (DAY in loaded("AED"), [jump.currency for jump in health().open_jumps]) == (
+        False,
+        ["AED"],
+    )
+    assert (health().every_hold(), march.titles()) == ([], ["rates loaded"])
+    load_extra()
+    tell()
+    assert (DAY in loaded("AED"), held()) == (False, [(DAY, "AED", "jump")])
+    assert march.titles()[1] == "day held, rates loaded"
+
+
+def test_a_withdrawn_rate_is_removed_as_a_revision_and_may_return(march, loaded, sql):
+    load_extra()
+    rate = march.extra[DAY].pop("TWD")
+    load_extra(DAY, DAY, refetch=True)
+    revisions = "SELECT currency, new_rate_per_eur::DOUBLE FROM fx_revisions ORDER BY revised_at"
+    assert (DAY in loaded("TWD"), sql(revisions)) == (False, [("TWD", None)])
+    march.extra[DAY]["TWD"] = rate
+    load_extra(DAY, DAY, refetch=True)
+    assert loaded("TWD")[DAY] == float(rate)
+
+
+@pytest.mark.parametrize(
+    ("codes", "reply"),
+    [
+        ("AED,EGP", {}),
+        ("AED,EGP,TWD", {"USD": "1.2"}),
+        ("AED,EGP,TWD", {"AED": "-1"}),
+        ("AED,EGP,TWD", {"AED": None, "EGP": None}),
+    ],
+)
+def test_a_rate_stays_unless_it_was_asked_for_and_the_reply_is_good(
+    march, loaded, monkeypatch, codes, reply
+):
+    load_extra()
+    march.extra[DAY] |= {"TWD": None} | reply
+    monkeypatch.setenv("FX_EXTRA_CURRENCIES", codes)
+    load_extra(DAY, DAY, refetch=True)
+    assert list(loaded("TWD")) == DAYS
+
+
+def test_a_code_that_the_server_refuses_is_not_withdrawn(march, loaded):
+    load_extra()
+    march.extra_faults = [answer(b'{"status":422,"message":"invalid currency: TWD"}', 422)]
+    load_extra(refetch=True)
+    assert list(loaded("TWD")) == DAYS

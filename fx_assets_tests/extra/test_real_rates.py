@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from fx_assets.rates.gate.jumps import factor
 from fx_assets_tests.extra import banks
 
 pytestmark = pytest.mark.slow
@@ -11,13 +12,26 @@ def folder(samples):
     return samples.parent / "data" / "providers"
 
 
-@pytest.mark.parametrize(("bank", "least_errors", "least_units"), [("cbg", 49, 1), ("fred", 0, 2)])
-def test_real_rates_load_and_the_banks_errors_do_not(folder, home, bank, least_errors, least_units):
+@pytest.mark.parametrize(
+    ("bank", "least_errors", "least_units", "spikes"), [("cbg", 49, 1, 24), ("fred", 0, 2, 1)]
+)
+def test_real_rates_load_and_the_banks_errors_do_not(
+    folder, home, bank, least_errors, least_units, spikes
+):
     rates = banks.per_euro(folder, bank)
     errors, units = banks.with_hindsight(rates)
     assert len(errors) >= least_errors and len(units) >= least_units
     outcome = banks.load(home, rates, units)
-    assert (outcome.loaded, outcome.accepted) == (rates.keys() - errors, units)
+    assert (outcome.loaded & errors, outcome.accepted) == (set(), units)
+    # Each other rate that stays held is a spike of over 5%, which the next rate undid.
+    held = rates.keys() - errors - outcome.loaded
+    for keys in banks.series(rates.keys() - errors):
+        for before, key, after in zip(keys, keys[1:], keys[2:], strict=False):
+            old, spike, new = rates[before], rates[key], rates[after]
+            if key in held and factor(spike, old) > 1.05 and factor(new, old) < factor(new, spike):
+                held.remove(key)
+                spikes -= 1
+    assert (held, spikes) == (set(), 0)
 
 
 def test_seeded_errors_do_not_load(folder, home):

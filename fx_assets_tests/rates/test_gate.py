@@ -3,8 +3,9 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from fx_assets.rates import calendar, findings, gate
-from fx_assets.rates.answers import Answer, State
+from fx_assets.rates import calendar, findings
+from fx_assets.rates.gate import whole_days as gate_days
+from fx_assets.rates.gate.answers import Answer, State
 from fx_assets.rates.providers import ECB, ECB_SITE
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets_tests.rates.corruptions import held_shares
@@ -22,7 +23,7 @@ def judge(raw, source=ECB_SITE):
     days = raw["as_of"].dt.date
     answers = [Answer(day.toordinal(), day, source, State.NEW) for day in days.unique()]
     quotes = raw.assign(answer=days.map(date.toordinal), source=source.name)
-    ruling = gate.decide(ECB, answers, quotes)
+    ruling = gate_days.decide(ECB, answers, quotes)
     found = [finding for some in ruling.findings.values() for finding in some]
     held = {date.fromordinal(n) for n, state in ruling.states.items() if state == State.HELD}
     assert held == {finding.as_of for finding in found if finding.check in findings.HOLDING}

@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 from fx_assets.home import Home
-from fx_assets.rates import gating
+from fx_assets.rates import decisions
 from fx_assets.settings import Settings
 from fx_assets_tests.delivery.conftest import load_days
 from fx_assets_tests.extra.conftest import DAYS, load_extra, pegged
@@ -68,7 +68,7 @@ def test_the_incremental_model_repairs_each_order_whose_rate_changed_and_no_othe
     load_days(home, "2024-03-01", "2024-03-26")
     del server.days["2024-03-27"]
     load_days(home, "2024-03-28")
-    gating.record_no_fixing(Home(Settings()), date(2024, 3, 27), "An outage")
+    decisions.record_no_fixing(Home(Settings()), date(2024, 3, 27), "An outage")
     server.extra = {day: pegged(day) for day in DAYS}
     monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED")
     load_extra("2024-03-13", "2024-03-13")

@@ -143,9 +143,9 @@ def test_a_kill_in_mid_migration_loses_nothing(old_home, released_home):
     before, rng, formats = contents(old_home), random.Random(5), set()
     program = """from fx_assets.settings import Settings
 from fx_assets import home
-from fx_assets.defs.commands import storage
+from fx_assets.warehouse import repairs
 print(flush=True)
-storage.repair(home.Home(Settings()))"""
+repairs.repair(home.Home(Settings()))"""
 
     def repair(kill_after=None):
         with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:

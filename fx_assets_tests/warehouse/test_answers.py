@@ -5,8 +5,12 @@ import random
 from datetime import date, timedelta
 from itertools import pairwise
 
+import openpyxl
 import pytest
 
+from fx_assets.home import Home
+from fx_assets.rates import decisions
+from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.stand_in import ecb_history, wide_csv
 
@@ -130,3 +134,31 @@ def test_the_first_day_of_all_is_judged_too(server, home, sql):
     load_directly(home, date(1999, 1, 4), date(1999, 1, 5), "frankfurter")
     assert sql("SELECT as_of::VARCHAR, rule FROM fx_quarantine") == [("1999-01-04", "jump")]
     assert sql("SELECT count(*) FROM fx_rates") == [(len(ecb_history()["1999-01-05"]) + 1,)]
+
+
+def test_no_monthly_mean_spans_an_accepted_change_of_unit(server, home, sql):
+    for day in (day for day in ecb_history() if DAY <= day < "2018-03"):
+        server.scale(day, "HUF", 0.01)
+    load_directly(home, date(2018, 1, 1), date(2018, 2, 28), "frankfurter")
+    decisions.accept(Home(Settings()), date.fromisoformat(DAY), "Two zeros were removed")
+    load_directly(home, date(2018, 1, 1), date(2018, 1, 1))
+    assert sql("FROM fx_unit_changes") == [(date.fromisoformat(DAY), "HUF")]
+    means = "SELECT avg_rate IS NULL, complete FROM fx_rates_monthly WHERE currency = 'HUF'"
+    assert sql(f"{means} ORDER BY month") == [(True, False), (False, True)]
+
+
+def test_a_rate_that_only_a_file_has_is_not_shown_as_the_ecbs(answer, home, sql, fx, tmp_path):
+    load_directly(home, date(2018, 1, 1), date(2018, 1, 31))
+    answer("file", GBP="0.872")
+    quotes = f"SELECT fx_quote('EUR', code, '{DAY}').provider FROM unnest(['GBP', 'JPY']) t(code)"
+    assert sorted(sql(quotes)) == [("ECB",), ("file",)]
+    for table in ("fx_rates_daily", "fx_rates_monthly"):
+        assert sql(f"SELECT currency FROM {table} WHERE provider <> 'ECB'") == [("GBP",)]
+    assert sql("FROM fx_extra_rates") == []
+    assert "from a file that was loaded" in fx(f"convert 1 GBP JPY --on {DAY}").out
+    fx("close 2018-01 --out", path := tmp_path / "close.xlsx")
+    book = openpyxl.load_workbook(path)
+    assert list(book["Rates from a file"].values)[-1][1:] == ("GBP", 0.872)
+    assert [row[0] for row in book["Period rates"].values if "file" in row] == ["GBP"]
+    answer("ecb", GBP="0.872")
+    assert sql(quotes) == [("ECB",)] * 2

@@ -12,7 +12,7 @@ from currency_converter import CurrencyConverter
 import fx_assets
 from fx_assets.books.currencies import legal_rate
 from fx_assets.errors import UsageError
-from fx_assets.warehouse import views
+from fx_assets.rates import tables
 from fx_assets_tests.stand_in import HISTORY, ecb_history
 
 pytestmark = pytest.mark.usefixtures("history")
@@ -76,7 +76,7 @@ def test_a_month_is_complete_only_with_every_fixing(sql):
 
 
 def test_the_views_have_the_columns_that_the_asset_graph_shows(sql):
-    for view, columns in ("daily", views.DAILY_COLUMNS), ("monthly", views.MONTHLY_COLUMNS):
+    for view, columns in ("daily", tables.DAILY.columns), ("monthly", tables.MONTHLY.columns):
         actual = [row[:2] for row in sql(f"DESCRIBE fx_rates_{view}")]
         assert actual == [(name, kind) for name, (kind, _) in columns.items()]
 

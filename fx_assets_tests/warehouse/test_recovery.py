@@ -8,11 +8,11 @@ import duckdb
 import pytest
 
 from fx_assets.alerts import incidents
-from fx_assets.defs.commands import storage
 from fx_assets.defs.instance import open_instance
 from fx_assets.home import Home
-from fx_assets.rates import gating
+from fx_assets.rates import decisions
 from fx_assets.settings import Settings
+from fx_assets.warehouse import repairs
 from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets_tests.conftest import load_directly
 
@@ -41,7 +41,7 @@ def used(server, home, tmp_path, monkeypatch):
     server.scale("1999-01-29", "GBP", 100)
     load_directly(home, day(5), day(5), "ecb")
     load_directly(home, day(16), day(29), "frankfurter")
-    gating.accept(used, day(28), "It is real.")
+    decisions.accept(used, day(28), "It is real.")
     incidents.deliver(used)
     load_directly(home, day(16), day(16))
     incidents.deliver(used)
@@ -79,7 +79,7 @@ def test_the_warehouse_is_restored_from_the_published_file(used, harm, contents,
     assert all(before.values())
     harm(used.warehouse.path, tmp_path)
     assert not used.warehouse.is_sound()
-    storage.repair(used)
+    repairs.repair(used)
     incidents.deliver(used)
     assert (contents(), used.warehouse.is_sound()) == (before, True)
     assert server.titles() == ["storage repaired"]
@@ -95,7 +95,7 @@ def test_the_published_file_is_restored_from_the_warehouse(used, harm, contents,
     harm(used.warehouse.published, None)
     for command in ("status", "convert 1 EUR USD"):
         assert "`fx-assets sync` restores it" in fx(command, code=1).err
-    storage.repair(used)
+    repairs.repair(used)
     incidents.deliver(used)
     assert (contents(), server.titles()) == (before, ["storage repaired"])
 
@@ -119,7 +119,7 @@ def test_an_edit_of_the_published_file_is_not_restored_as_a_rate(used, contents)
         con.execute("UPDATE fx_rates SET rate_per_eur = 5 WHERE currency = 'JPY'")
         con.execute("CREATE TABLE notes AS SELECT 1")
     delete(used.warehouse.path, None)
-    storage.repair(used)
+    repairs.repair(used)
     # Readers have seen the edit, so the yen's loaded_at moves when it is undone.
     assert [row[:-1] for row in contents()["rates"]] == [row[:-1] for row in before]
     assert len(list(used.settings.home.glob("fx-edited-*.duckdb"))) == 1

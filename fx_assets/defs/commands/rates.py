@@ -1,44 +1,53 @@
-"""Loading the ECB's days, and finishing one that someone has decided about."""
+"""Loading a provider's days, and finishing those that someone has decided about."""
 
 from collections.abc import Set
 from datetime import date
 
 from fx_assets.defs.commands.model import forecast
 from fx_assets.defs.commands.runner import Runner
-from fx_assets.errors import FxError, HeldError, SourceError
+from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, findings, planning
+from fx_assets.rates import calendar, planning
 from fx_assets.rates.catch_up import Load
+from fx_assets.rates.health import Health
+from fx_assets.rates.providers import WITNESS, Provider
 from fx_assets.rates.sources import choice
 
 
 def load_rates(
-    runner: Runner, first: date | None, last: date | None, source: str | None
+    runner: Runner,
+    provider: Provider,
+    first: date | None,
+    last: date | None,
+    source: str | None = None,
 ) -> list[FxError]:
     """Load each due day that is not settled or, from `first` on, fetch every day again."""
-    home, name, before = runner.home, source or runner.home.settings.source, runner.home.health()
-    span = start, end = _span(home, before.due, first, last, source)
+    home, before = runner.home, runner.home.health(provider)
+    name = source or planning.source_of(provider, home.settings)
+    span = start, end = _span(home, before, first, last, source)
     if start > end:
-        runner.say(f"Nothing is due from {start} on.")
+        runner.say(before.labelled(f"Nothing is due from {start} on."))
         return []
     ask = set(calendar.days(*span)) if first else planning.to_ask_now(before, span, name)
-    tried, problems = _run_loads(runner, span, source, ask, refetch=bool(first))
-    if not tried:
+    tried, problems = _run_loads(runner, provider, span, source, ask, refetch=bool(first))
+    if not tried and provider.is_primary:
         runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
-    after = home.health() if tried else before
-    if holds := after.holds(*span):
-        problems.append(HeldError(findings.describe("Held", holds)))
-    if gaps := after.gaps(*span):
-        runner.say(findings.describe("Incomplete", gaps))
-    if after.shortfall and after.newest and end >= after.newest:
-        problems.append(FxError(after.shortfall))
-    return problems
+    after = home.health(provider) if tried else before
+    for remark in after.remarks:
+        runner.say(remark)
+    for state, found in (("Incomplete", after.gaps(*span)), ("Waiting", after.open_jumps)):
+        if found:
+            runner.say(after.labelled(after.describe(state, found)))
+    return problems + _problems(before, after, span)
 
 
 def _span(
-    home: Home, due: date, first: date | None, last: date | None, source: str | None
+    home: Home, health: Health, first: date | None, last: date | None, source: str | None
 ) -> calendar.Span:
-    name = source or home.settings.source
+    if not health.provider.is_primary:
+        start, end = health.coverage
+        return max(first or start, start), min(last or end, end)
+    name, due = source or home.settings.source, health.due
     covered = choice.coverage(name, home.settings)
     start, end = planning.expected_days(home.settings, name, due)
     # A file that is named for one command stands for the days that it has.
@@ -50,48 +59,71 @@ def _span(
     return start, min(last or end, end)
 
 
+def _problems(before: Health, after: Health, span: calendar.Span) -> list[FxError]:
+    """A hold outside the span, or on a rate that later ones follow, counts only when it is new."""
+    known = {(hold.as_of, hold.currency, hold.value) for hold in before.every_hold()}
+    new = [f for f in after.every_hold() if (f.as_of, f.currency, f.value) not in known]
+    holds = sorted({*after.holds(*span), *new})
+    refused = [] if after.provider.is_primary else [f for f in holds if f.currency == WITNESS]
+    problems: list[FxError] = []
+    if refused:
+        problems.append(SourceError(after.labelled(after.describe("Refused", refused))))
+    if held := [hold for hold in holds if hold not in refused]:
+        problems.append(HeldError(after.labelled(after.describe("Held", held))))
+    if after.shortfall and after.newest and span[1] >= after.newest:
+        problems.append(FxError(after.labelled(after.shortfall)))
+    return problems
+
+
 def _run_loads(
     runner: Runner,
+    provider: Provider,
     span: calendar.Span,
-    source: str | None,
-    ask: Set[date],
+    source: str | None = None,
+    ask: Set[date] = frozenset(),
     *,
     refetch: bool = False,
 ) -> tuple[set[Load], list[FxError]]:
     """A bad day fails its whole run, so the plan is made again until nothing new is in it."""
     tried: set[Load] = set()
     errors: list[FxError] = []
-    name = source or runner.home.settings.source
-    green = set(runner.green_days())
-    while loads := [
-        load
-        for load in planning.loads(runner.home.health(), green, span, name, ask)
-        if load not in tried
-    ]:
-        ask = set()
+    holds: dict[Load, HeldError] = {}
+    name = source or planning.source_of(provider, runner.home.settings)
+    green = runner.green_days() if provider.is_primary else set()
+    while True:
+        planned = planning.loads(runner.home.health(provider), green, span, name, ask)
+        loads, ask = [load for load in planned if load not in tried], set()
+        if not loads:
+            # Other holds show in the health. One that leaves its run to be planned again does not.
+            return tried, [*errors, *(holds[load] for load in planned if load in holds)]
         for load in loads:
             tried.add(load)
+            days = set(calendar.days(load.first, load.last))
             # Asking Dagster again would take most of a second after a long load.
-            green -= (days := set(calendar.days(load.first, load.last)))
+            green -= days
             try:
-                runner.load(load._replace(refetch=refetch), source)
+                runner.load(provider, load._replace(refetch=refetch), source)
                 green |= days
-            except HeldError:
-                pass  # The days that are still held at the end are reported together.
+            except HeldError as error:
+                holds[load] = error
             except SourceError as error:
                 errors.append(error)
+            except StorageError:
+                raise
             except FxError as error:
                 return tried, [*errors, error]
-    return tried, errors
 
 
-def decide(runner: Runner, job: str, day: date, reason: str) -> list[FxError]:
-    """Run the job that accepts a day or records that it has no fixing, and finish the day."""
-    runner.decide(job, day, reason)
-    state = runner.home.health()
-    end = calendar.next_open(max([day, *state.waiting])) - calendar.ONE_DAY
-    _, problems = _run_loads(runner, (day, min(end, max(day, state.due))), None, set())
-    if state.held:
-        runner.say(f"Still held: {calendar.describe(state.held)}.")
+def decide(runner: Runner, job: str, day: date, reason: str, **more: str) -> list[FxError]:
+    """Run a job that records a decision about a day, and load what that has freed."""
+    runner.decide(job, day, reason, **more)
+    problems = []
+    for provider in runner.home.settings.providers:
+        state = runner.home.health(provider)
+        end = calendar.next_open(max([day, *state.waiting])) - calendar.ONE_DAY
+        problems += _run_loads(runner, provider, (day, min(end, max(day, state.due))))[1]
+        if holds := runner.home.health(provider).holds():
+            days = calendar.describe(hold.as_of for hold in holds)
+            runner.say(state.labelled(f"Still held: {days}."))
     forecast(runner)
     return problems

@@ -1,24 +1,216 @@
-"""What the commands need from Dagster, without importing it."""
+"""Running our jobs in this process on the home's instance, so that the UI shows the runs."""
 
-from collections.abc import Set
+import logging
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import date
-from typing import Protocol
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
+import dagster as dg
+from sqlalchemy.exc import DBAPIError
+
+from fx_assets import interrupts
+from fx_assets.alerts import incidents
+from fx_assets.books import month_end
+from fx_assets.defs.alerts import note_failed_runs
+from fx_assets.defs.assembly import build_definitions
+from fx_assets.defs.delivery import OVERWRITE_TAG
+from fx_assets.defs.instance import launching, open_instance
+from fx_assets.defs.model.training import TRIGGER_TAG
+from fx_assets.defs.rates import jobs, partitions, user_checks
+from fx_assets.defs.runs import liveness
+from fx_assets.defs.runs.failures import STOPPED, why_failed
+from fx_assets.delivery import transfer
+from fx_assets.errors import DeliveryError, FxError, HeldError, StorageError
 from fx_assets.home import Home
+from fx_assets.progress import Show, unshown
+from fx_assets.rates import calendar
 from fx_assets.rates.catch_up import Load
+from fx_assets.rates.providers import Provider
+from fx_assets.settings import Settings
+from fx_assets.warehouse import repairs
+
+Say = Callable[[str], None]
+# The whole history, 10,186 days, takes 56 MB, and a draft of fx.duckdb another 11 MB.
+BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 8_000
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-class Runner(Protocol):
-    """Carries out each step as a run that the UI shows. A step that fails raises its error."""
+class Runner:
+    def __init__(self, home: Home, instance: dg.DagsterInstance, say: Say, show: Show) -> None:
+        self.home, self._instance, self._say, self._show = home, instance, say, show
+        self._tried_delivery = False
 
-    home: Home
+    def say(self, message: str) -> None:
+        self._say(message)
 
-    def say(self, message: str) -> None: ...
-    def green_days(self) -> Set[date]: ...
-    def load(self, load: Load, source: str | None) -> None: ...
-    def load_extra(self, load: Load) -> None: ...
-    def deliver(self, *, overwrite: bool = False) -> None: ...
-    def forecast(self) -> None: ...
-    def retrain(self, trigger: str) -> None: ...
-    def challenge(self, uri: str, trained_until: date) -> str: ...
-    def decide(self, job: str, day: date, reason: str, **more: str) -> None: ...
+    def green_days(self) -> set[date]:
+        return partitions.green_days(self._instance)
+
+    def load(self, provider: Provider, load: Load, source: str | None) -> None:
+        days = calendar.days(load.first, load.last)
+        what = "" if provider.is_primary else f"{provider.label.lower()} for "
+        fetched = "" if load.fetch else ", already fetched"
+        self.say(f"Loading {what}{calendar.describe(days)}{fetched}")
+        request = jobs.load_request(provider, load, source)
+        result = self._run(provider.named("load"), request.tags, request.run_config, days=len(days))
+        if not result.success and user_checks.collect(self.home, self._instance):
+            raise HeldError("A blocking check has failed.")
+        self._raise_failure(result)
+        for check in result.get_asset_check_evaluations():
+            if check.check_name == "unusual" and not check.passed:
+                self.say(f"Warning: {check.description}")
+
+    def deliver(self, *, overwrite: bool = False) -> list[FxError]:
+        """Returns what went wrong, since the rates are loaded all the same."""
+        self._tried_delivery = True
+        self.say(f"Delivering to {transfer.destination(self.home)}")
+        run_id = str(uuid4())
+        tags = {OVERWRITE_TAG: run_id} if overwrite else {}
+        result = self._run("deliver_to_postgres", tags, run_id=run_id)
+        try:
+            self._raise_failure(result)
+        except StorageError:
+            raise
+        except FxError as error:
+            return [error]
+        return [
+            DeliveryError(check.description)
+            for check in result.get_asset_check_evaluations()
+            if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR
+        ]
+
+    def deliver_changes(self) -> None:
+        """Postgres follows a close or an acceptance too, but its fault does not fail them."""
+        if not self._tried_delivery and transfer.due(self.home):
+            for problem in self.deliver():
+                self.say(str(problem))
+
+    def forecast(self) -> None:
+        self._raise_failure(self._run("forecast_and_watch"))
+
+    def retrain(self, trigger: str) -> None:
+        self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}))
+
+    def challenge(self, uri: str, trained_until: date) -> str:
+        config = {"uri": uri, "trained_until": str(trained_until)}
+        result = self._run("challenge_model", config={"ops": {"challenge": {"config": config}}})
+        self._raise_failure(result)
+        return str(result.output_for_node("challenge"))
+
+    def decide(self, job: str, day: date, reason: str, **more: str) -> None:
+        (op,) = self._definitions.resolve_job_def(job).nodes
+        config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason, **more}}}}
+        self._raise_failure(self._run(job, config=config))
+
+    def close(self, request: month_end.Request, out: Path | None) -> str:
+        config = asdict(request) | {"month": f"{request.month:%Y-%m}", "out": out and str(out)}
+        result = self._run("close_month", config={"ops": {"close": {"config": config}}})
+        self._raise_failure(result)
+        return str(result.output_for_node("close"))
+
+    def check(self, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
+        tags = partitions.checked(first or date.min, last or date.max) if first or last else {}
+        result = self._run("check_rates", tags)
+        checks = list(result.get_asset_check_evaluations())
+        if all(check.passed or not check.blocking for check in checks):
+            self._raise_failure(result)
+        return checks
+
+    @cached_property
+    def _definitions(self) -> dg.Definitions:
+        return build_definitions(self.home.settings, executor=False)
+
+    def _run(
+        self,
+        job: str,
+        tags: Mapping[str, str] | None = None,
+        config: Mapping[str, Any] | None = None,
+        *,
+        days: int = 0,
+        run_id: str | None = None,
+    ) -> dg.ExecuteInProcessResult:
+        self._require_space(days)
+        definition, run_id = self._definitions.resolve_job_def(job), run_id or str(uuid4())
+        shares = (done / len(definition.nodes) for done in count())
+
+        def show(event: dg.EventLogEntry) -> None:
+            if not event.is_dagster_event and event.level == logging.WARNING:
+                self.say(event.user_message)
+            elif event.dagster_event_type == dg.DagsterEventType.STEP_START:
+                self._show(f"{job}: {event.step_key}", next(shares))
+
+        with liveness.working_on(self.home.settings.home, run_id):
+            result = launching.execute(
+                self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show
+            )
+        # Dagster swallows Ctrl-C, and the command would go on to its next run.
+        if interrupts.happened():
+            raise KeyboardInterrupt
+        return result
+
+    def _raise_failure(self, result: dg.ExecuteInProcessResult) -> None:
+        if not result.success:
+            error = why_failed(self._instance, result.run_id) or STOPPED
+            raise KeyboardInterrupt if error is STOPPED else error
+
+    def _require_space(self, days: int) -> None:
+        """A disk that fills up in mid-run loses nothing, but leaves no room to say so."""
+        folder = self.home.settings.home
+        needed, free = BYTES_PER_RUN + BYTES_PER_DAY * days, shutil.disk_usage(folder).free
+        if free < needed:
+            raise StorageError(
+                f"The disk of {folder} is full: this run needs {needed / 1e6:.0f} MB of space, "
+                f"and {free / 1e6:.0f} MB are free."
+            )
+
+
+@contextmanager
+def checking(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runner]:
+    """A runner for checks, which repairs nothing and sends nothing."""
+    home = Home(settings)
+    # Reading comes first, so that a warehouse of a newer format is refused before any run.
+    home.health()
+    with _storage_errors(home), open_instance(settings.home) as instance:
+        yield Runner(home, instance, say, show)
+
+
+@contextmanager
+def running(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Runner]:
+    """A runner on a home that has been tidied after any crash. The news is sent at the end."""
+    home = Home(settings)
+    try:
+        with _storage_errors(home):
+            repairs.repair(home)
+            with open_instance(settings.home) as instance:
+                liveness.fail_killed_runs(settings.home, instance)
+                user_checks.collect(home, instance)
+                try:
+                    yield (runner := Runner(home, instance, say, show))
+                    runner.deliver_changes()
+                finally:
+                    note_failed_runs(home, instance)
+                    for repair in repairs.untold(home):
+                        say(repair)
+                    if not incidents.deliver(home):
+                        say("No URL in FX_NOTIFY_URLS took the message; it will be tried again.")
+    except StorageError as fault:
+        repairs.tell_of_fault(home, fault)
+        raise
+    repairs.forget_faults(home)
+
+
+@contextmanager
+def _storage_errors(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error, DBAPIError) as error:
+        cause = getattr(error, "orig", error)
+        raise StorageError(f"Cannot use {home.settings.home}: {cause}") from None

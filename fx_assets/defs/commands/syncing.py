@@ -3,11 +3,11 @@
 from datetime import date
 
 from fx_assets.alerts import incidents
-from fx_assets.defs.commands.extra import load_extra
 from fx_assets.defs.commands.model import tend_model, try_forecast
 from fx_assets.defs.commands.rates import load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
+from fx_assets.rates.providers import ECB
 
 
 def sync(
@@ -23,7 +23,7 @@ def sync(
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
     problems, tended = [], False
     try:
-        problems += load_rates(runner, first, last, source)
+        problems += load_rates(runner, ECB, first, last, source)
         if model:
             tend_model(runner)
             tended = True
@@ -35,21 +35,12 @@ def sync(
         if isinstance(error, SourceError):
             incidents.note_failure(runner.home, error, f"A load could not start. {error}")
     # These come last, so that a fault of their provider delays nothing else.
-    if runner.home.settings.extra and extra:
-        problems += load_extra(runner, first, last)
-        if tended:
-            problems += try_forecast(runner)
+    others = runner.home.settings.providers[1:] if extra else []
+    for provider in others:
+        problems += load_rates(runner, provider, first, last)
+    if others and tended:
+        problems += try_forecast(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and runner.home.health().newest:
-        problems += deliver(runner, overwrite=overwrite)
+        problems += runner.deliver(overwrite=overwrite)
     return problems
-
-
-def deliver(runner: Runner, *, overwrite: bool = False) -> list[FxError]:
-    try:
-        runner.deliver(overwrite=overwrite)
-    except StorageError:
-        raise
-    except FxError as error:
-        return [error]
-    return []

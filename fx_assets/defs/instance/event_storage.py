@@ -7,7 +7,7 @@ stock class.
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
@@ -130,13 +130,7 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
     @contextmanager
     def _connect(self, shard: str, page_size: int = SMALL_PAGES) -> Iterator[db.Connection]:
         path = Path(self.path_for_shard(shard))
-        with (
-            nullcontext() if path.name == INDEX else run_files.in_use(path, page_size),
-            engine(self.conn_string_for_shard(shard)).begin() as connection,
-        ):
+        if path.name != INDEX:
+            run_files.require(path, page_size)
+        with engine(self.conn_string_for_shard(shard)).begin() as connection:
             yield connection
-
-    def wipe(self) -> None:
-        super().wipe()
-        for path in self.folder.glob("*.db.gz"):
-            path.unlink()

@@ -4,7 +4,7 @@ import gc
 import os
 import shutil
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +15,19 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationPlanned,
 )
 from dagster._core.instance.ref import InstanceRef
-from dagster._core.storage.event_log.base import AssetRecord
 from dagster._serdes import ConfigurableClassData
 
 from fx_assets.defs.instance import run_files
 from fx_assets.defs.instance.event_storage import (
     BATCH_SIZE,
-    BatchedEventLogStorage,
 )
-from fx_assets.defs.instance.observed import with_observation
 from fx_assets.defs.instance.plain_failures import without_trace
 from fx_assets.defs.instance.storage import creating
 from fx_assets.errors import StorageError
+from fx_assets.rates.providers import ECB
 from fx_assets.settings import load_settings
 
-BACKFILL_POLL_SECONDS = 2
-_CHECKED_ASSETS = (dg.AssetKey("raw_rates"), dg.AssetKey("fx_rates"))
+_CHECKED_ASSETS = [dg.AssetKey(ECB.named(stage)) for stage in ("raw", "validated", "fx")]
 
 
 def prepare(home: Path) -> Path:
@@ -40,6 +37,7 @@ def prepare(home: Path) -> Path:
         with creating(folder) as draft:
             shutil.copyfile(Path(__file__).with_name("dagster.yaml"), draft / "dagster.yaml")
             (draft / "dagster.yaml").replace(folder / "dagster.yaml")
+    run_files.expand(folder / "history" / "runs")
     return folder
 
 
@@ -59,13 +57,6 @@ def open_instance(home: Path) -> dg.DagsterInstance:
             place = ".".join(errors[0].stack.levels) or "the top level"
             cause = f"{errors[0].reason.value.lower().replace('_', ' ')} at {place}"
     raise StorageError(f"Cannot use {settings}: {cause}. Fix it, or delete it to get the default.")
-
-
-def compress_old_logs(home: Path, instance: dg.DagsterInstance) -> None:
-    """Only in the home's own instance, and only if it has our class to read them again."""
-    storage, folder = instance.event_log_storage, home / "dagster" / "history" / "runs"
-    if isinstance(storage, BatchedEventLogStorage) and storage.folder == folder.resolve():
-        run_files.compress_old(folder)
 
 
 class HomeInstance(dg.DagsterInstance):
@@ -108,21 +99,8 @@ class HomeInstance(dg.DagsterInstance):
         if self.schedule_storage:
             self.schedule_storage.dispose()
 
-    def get_backfill_settings(self) -> Mapping[str, Any]:
-        # Called as the daemon starts. It looks for backfills every 30 seconds, which is longer
-        # than the whole history takes, and it has no setting for that.
-        from dagster._daemon import controller
-
-        controller.DEFAULT_DAEMON_INTERVAL_SECONDS = BACKFILL_POLL_SECONDS
-        return super().get_backfill_settings()
-
     def _get_event_batch_size(self) -> int:
         return BATCH_SIZE
-
-    def get_asset_records(
-        self, asset_keys: Sequence[dg.AssetKey] | None = None
-    ) -> list[AssetRecord]:
-        return [with_observation(self, record) for record in super().get_asset_records(asset_keys)]
 
     def handle_new_event(self, event: dg.EventLogEntry, **options: Any) -> None:
         super().handle_new_event(without_trace(event), **options)

@@ -10,24 +10,23 @@ from fx_assets.defs.instance.event_storage import BATCH_SIZE
 
 
 def mark_materialized(
-    instance: dg.DagsterInstance,
-    asset: dg.AssetKey,
-    keys: Sequence[str],
-    metadata: Mapping[str, str],
+    context: dg.AssetExecutionContext, keys: Sequence[str], metadata: Mapping[str, str]
 ) -> None:
-    """Does what `report_runless_asset_event` would for each key, with one write for a batch."""
-    plain = dg.AssetMaterialization(asset, metadata=metadata)
+    """Does what `context.log_event` would for each key, with one write for a batch."""
+    run, step = context.run, context.op_def.name
+    plain = dg.AssetMaterialization(context.asset_key, metadata=metadata)
     event = dg.DagsterEvent(
         dg.DagsterEventType.ASSET_MATERIALIZATION.value,
-        job_name="",
+        job_name=run.job_name,
+        step_key=step,
         event_specific_data=(data := StepMaterializationData(plain)),
     )
     entry = dg.EventLogEntry(  # type: ignore[no-untyped-call]
-        None, "debug", user_message="", run_id="", timestamp=time.time(), dagster_event=event
+        None, "debug", "", run.run_id, time.time(), step, run.job_name, event
     )
     for start in range(0, len(keys), BATCH_SIZE):
         marks = (plain._replace(partition=key) for key in keys[start : start + BATCH_SIZE])
-        instance.event_log_storage.store_event_batch(
+        context.instance.event_log_storage.store_event_batch(
             [
                 entry._replace(
                     dagster_event=event._replace(

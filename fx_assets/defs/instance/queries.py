@@ -1,4 +1,4 @@
-"""What the UI shows about partitions and checks, for which the public API is missing or slow."""
+"""Facts about partitions and checks, for which the public API is missing or slow."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -80,3 +80,19 @@ def for_latest_materialization(
         severity=result.severity,
         description=result.description,
     )
+
+
+def blocking_checks(context: dg.AssetExecutionContext) -> dict[dg.AssetCheckKey, str]:
+    """Those of the whole code location, selected or not, each with the step that runs it."""
+    graph = context.job_def.asset_layer.asset_graph.source_asset_graph
+    return {
+        key: graph.assets_def_for_key(key).node_def.name
+        for key in graph.asset_check_keys
+        if graph.get_check_spec(key).blocking
+    }
+
+
+def is_check(context: dg.InputContext) -> bool:
+    """Whether the step that takes this input has checks and no asset."""
+    definition = context.step_context.assets_def
+    return bool(definition and not definition.keys)

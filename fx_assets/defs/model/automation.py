@@ -2,11 +2,17 @@
 
 import dagster as dg
 
+from fx_assets.defs.model import jobs
 from fx_assets.defs.model.training import TRIGGER_TAG
-from fx_assets.defs.sensors import back_off
+from fx_assets.defs.sensors import back_off, sensor
 from fx_assets.errors import FxError, NeedsRepair
 from fx_assets.home import Home
 from fx_assets.model.status import Forecast, Retrain, model_step
+
+
+def definitions(home: Home) -> dg.Definitions:
+    forecasts = sensor(forecast_sensor, home, jobs.forecast_and_watch)
+    return dg.Definitions(sensors=[forecasts, sensor(drift_sensor, home, jobs.retrain)])
 
 
 def forecast_sensor(

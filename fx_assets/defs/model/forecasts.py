@@ -10,8 +10,7 @@ import pandas as pd
 from fx_assets.defs.metadata import CODE_VERSION, table
 from fx_assets.defs.model import production, weekly_pictures
 from fx_assets.defs.model.training import production_model
-from fx_assets.defs.rates.assets import fx_rates
-from fx_assets.defs.resources import Fx
+from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.model import calibration, champion
 from fx_assets.model.drift import THRESHOLDS, Drift
@@ -38,11 +37,11 @@ FORECASTS = dg.AssetSpec(
     "A forecast never changes once a later fixing is stored.",
     group_name="model",
     code_version=CODE_VERSION,
-    deps=[fx_rates, production_model],
+    deps=["fx_rates", production_model],
     metadata={"dagster/column_schema": _SCHEMA},
     kinds={"scikitlearn", "duckdb"},
     skippable=True,
-)
+).with_io_manager_key(IO_MANAGER)
 REPORT = dg.AssetSpec(
     "drift_report",
     description="Whether the champion's bands still fit the market. drift_sensor acts on this.",

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from fx_assets.defs.model import production
 from fx_assets.defs.resources import IO_MANAGER, Fx
-from fx_assets.defs.runs import ours
+from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.model import challenger
@@ -18,13 +18,13 @@ forecast_and_watch = dg.define_asset_job(
     "forecast_and_watch",
     _FORECASTS,
     description="Forecasts each new fixing and checks for drift.",
-    tags=ours.TAGS,
+    tags=own.TAGS,
 )
 retrain = dg.define_asset_job(
     "retrain",
     _TRAINING | _FORECASTS,
     description="Trains a challenger, and promotes it if it beats the champion.",
-    tags=ours.TAGS,
+    tags=own.TAGS,
 )
 
 
@@ -47,7 +47,7 @@ def challenge(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx) -
     return text
 
 
-@dg.job(tags=ours.ATTENDED_TAGS)
+@dg.job(tags=own.ATTENDED_TAGS)
 def challenge_model() -> None:
     """Puts your own MLflow model through the promotion gate. Loading a model runs its code."""
     challenge()

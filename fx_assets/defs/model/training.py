@@ -8,7 +8,6 @@ import pandas as pd
 from fx_assets.defs.check_results import conformity
 from fx_assets.defs.metadata import CODE_VERSION, contents, typed
 from fx_assets.defs.model import production
-from fx_assets.defs.rates.assets import fx_rates
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.model import challenger, forecast_tables
@@ -21,7 +20,7 @@ TRIGGER_TAG, CAUSE_TAG = "fx/trigger", "fx/cause"
     group_name="model",
     code_version=CODE_VERSION,
     **typed(schemas.TRAINING_SET),
-    deps=[fx_rates],
+    deps=["fx_rates"],
     io_manager_key=IO_MANAGER,
     kinds={"pandera", "duckdb"},
 )

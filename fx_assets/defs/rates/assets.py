@@ -1,22 +1,23 @@
-"""raw_rates -> validated_rates -> fx_rates, and the two views on top."""
+"""Each provider's assets. The ECB's are raw_rates -> validated_rates -> fx_rates -> two views."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import dagster as dg
 import pandas as pd
-import pandera.pandas as pa
 from pydantic import Field
 
-from fx_assets.defs.metadata import CODE_VERSION, typed
-from fx_assets.defs.rates.overview import describe_days, facts
-from fx_assets.defs.rates.partitions import DAILY, NOT_FETCHED_TAG, is_long_load, span_of
+from fx_assets.defs.metadata import CODE_VERSION, contents, typed
+from fx_assets.defs.rates import overview, partitions, user_checks
 from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
-from fx_assets.rates import loading, schemas
+from fx_assets.home import Home
+from fx_assets.rates import loading, planning, schemas, tables
+from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import source_name
-from fx_assets.warehouse import views
 
 warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)
@@ -24,84 +25,151 @@ warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)
 NOT_FETCHED = "This run fetched nothing: it kept the rates that an earlier run had fetched."
 
 
-def _daily_asset(
-    schema: pa.DataFrameSchema, kinds: set[str], deps: Sequence[dg.AssetsDefinition] = ()
-) -> Callable[[Callable[..., pd.DataFrame]], dg.AssetsDefinition]:
-    return dg.asset(
-        **typed(schema),
-        deps=deps,
-        kinds=kinds,
-        partitions_def=DAILY,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        io_manager_key=IO_MANAGER,
-        group_name="rates",
-        code_version=CODE_VERSION,
-    )
-
-
 class FetchConfig(dg.Config):
-    source: str | None = Field(None, description="Overrides FX_SOURCE for this run.")
+    source: str | None = Field(None, description="For the ECB, overrides FX_SOURCE for this run.")
     fetch: bool = Field(True, description="False reuses what an earlier run fetched.")
-    refetch: bool = Field(True, description="False lets a stored day go without a new answer.")
-
-    def source_or(self, default: str) -> str:
-        try:
-            return source_name(self.source) if self.source else default
-        except ValueError as error:
-            raise UsageError(f"source: {error}.") from None
-
-
-@_daily_asset(schemas.RAW_RATES, kinds={"python", "duckdb"})
-@explained()
-def raw_rates(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) -> pd.DataFrame:
-    """What a source last said about each day, bad values too. Every answer is kept and judged."""
-    if config.fetch:
-        source = config.source_or(fx.settings.source)
-        loading.fetch(fx, span_of(context), source, context.log.warning, refetch=config.refetch)
-    else:
-        context.log.info(NOT_FETCHED)
-    if is_long_load(context.run):
-        # The days that have passed the gate are published now, because marking their partitions
-        # takes minutes on some of Dagster's storages.
-        loading.load(fx)
-    rows = loading.read(fx, "raw_rates", span_of(context))
-    return describe_days(context, rows, "" if config.fetch else NOT_FETCHED)
-
-
-@_daily_asset(schemas.VALIDATED_RATES, deps=[raw_rates], kinds={"pandera", "duckdb"})
-@explained()
-def validated_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
-    """Each day's answer in force: the one from the best source that has passed the rules."""
-    return describe_days(context, loading.read(fx, "validated_rates", span_of(context)))
-
-
-@_daily_asset(schemas.FX_RATES, deps=[validated_rates], kinds={"duckdb"})
-@explained()
-def fx_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
-    """The ECB's fixings against the dollar and the euro, published in FX_HOME/fx.duckdb."""
-    loading.load(fx)
-    rows, state = (
-        loading.read(fx, "fx_rates", span_of(context)),
-        facts(fx.health(), fx.settings.source),
+    refetch: bool | None = Field(
+        None, description="Whether a stored day needs a new answer. By default only the ECB's do."
     )
-    describe_days(context, rows, NOT_FETCHED if NOT_FETCHED_TAG in context.run.tags else "", state)
-    # The views change with their table, which takes two events a run however long it is.
-    for view in (fx_rates_daily, fx_rates_monthly):
-        context.log_event(dg.AssetMaterialization(view.key, metadata=state))
+
+
+def definitions(home: Home) -> dg.Definitions:
+    providers = home.settings.providers
+    tables_read = [provider.named("fx") for provider in providers]
+    made_of = {"day": "as_of", "avg_rate": "rate", "closing_rate": "rate"}
+    made_of |= dict.fromkeys(["month", "closing_as_of", "fixings", "complete"], "as_of")
+    made_of |= {"avg_usd_per_unit": "usd_per_unit", "provider": "source"}
+    return dg.Definitions(
+        [
+            *map(_raw, providers),
+            _validated(ECB),
+            *map(_published, providers),
+            *(_view(view, tables_read, made_of) for view in (tables.DAILY, tables.MONTHLY)),
+        ]
+    )
+
+
+def _options(provider: Provider, stage: str) -> dict[str, Any]:
+    """What all of a provider's assets have in common."""
+    options = {
+        "name": provider.named(stage),
+        "io_manager_key": IO_MANAGER,
+        "code_version": CODE_VERSION,
+    }
+    if not provider.is_primary:
+        return options | {"group_name": f"{provider.word}_currencies", "tags": own.SECONDARY}
+    return options | {
+        "group_name": "rates",
+        "partitions_def": partitions.DAILY,
+        "backfill_policy": dg.BackfillPolicy.single_run(),
+    }
+
+
+def _raw(provider: Provider) -> dg.AssetsDefinition:
+    @explained()
+    def raw(context: dg.AssetExecutionContext, config: FetchConfig, fx: Fx) -> pd.DataFrame:
+        span = partitions.span_of(context)
+        if config.fetch:
+            refetch = provider.is_primary if config.refetch is None else config.refetch
+            source = _source(config, provider, fx)
+            loading.fetch(fx, provider, span, source, context.log.warning, refetch=refetch)
+        else:
+            context.log.info(NOT_FETCHED)
+            loading.judge(fx, provider)
+        user_checks.begin(context, fx, provider, "raw")
+        rows = loading.read(fx, provider, "raw", span)
+        return _described(context, rows, "" if config.fetch else NOT_FETCHED)
+
+    definition: dg.AssetsDefinition = dg.asset(
+        **_options(provider, "raw"),
+        **typed(schemas.raw(provider)),
+        deps=[] if provider.is_primary else [ECB.named("fx")],
+        kinds={"python", "duckdb"},
+        description=f"What was said of the rates of {provider.title}, bad values too: for each "
+        "day the answer that is about to be published, or else the last. Every answer is kept.",
+    )(raw)
+    return definition
+
+
+def _source(config: FetchConfig, provider: Provider, home: Home) -> str:
+    if not config.source:
+        return planning.source_of(provider, home.settings)
+    if not provider.is_primary:
+        raise UsageError(f"source: {provider.title} has only one.")
+    try:
+        return source_name(config.source)
+    except ValueError as error:
+        raise UsageError(f"source: {error}.") from None
+
+
+def _validated(provider: Provider) -> dg.AssetsDefinition:
+    @explained()
+    def validated(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
+        span = partitions.span_of(context)
+        user_checks.collect(fx, context.instance, context.run)
+        loading.refuse_held(fx, provider, "validated", span)
+        user_checks.begin(context, fx, provider, "validated")
+        return _described(context, loading.read(fx, provider, "validated", span))
+
+    definition: dg.AssetsDefinition = dg.asset(
+        **_options(provider, "validated"),
+        **typed(schemas.VALIDATED_RATES),
+        deps=[provider.named("raw")],
+        kinds={"pandera", "duckdb"},
+        description="Each day's answer in force: the best source's that has passed the rules.",
+    )(validated)
+    return definition
+
+
+def _published(provider: Provider) -> dg.AssetsDefinition:
+    @explained()
+    def published(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
+        span = partitions.span_of(context)
+        user_checks.collect(fx, context.instance, context.run)
+        loading.refuse_held(fx, provider, "fx", span)
+        loading.publish(fx, provider, span, user_checks.defined(context, provider).keys())
+        rows = loading.read(fx, provider, "fx", span)
+        if not provider.is_primary:
+            return _described(context, rows)
+        state = overview.facts(fx.health(), fx.settings.source)
+        # The views change with their table, which takes two events a run however long it is.
+        for view in (tables.DAILY, tables.MONTHLY):
+            context.log_event(dg.AssetMaterialization(view.name, metadata=state))
+        note = NOT_FETCHED if partitions.NOT_FETCHED_TAG in context.run.tags else ""
+        return _described(context, rows, note, state)
+
+    definition: dg.AssetsDefinition = dg.asset(
+        **_options(provider, "fx"),
+        **typed(schemas.published(provider)),
+        deps=[provider.named("validated" if provider.is_primary else "raw")],
+        kinds={"duckdb"},
+        description=f"The rates of {provider.title} that have passed every blocking check, "
+        "published in FX_HOME/fx.duckdb.",
+    )(published)
+    return definition
+
+
+def _described(
+    context: dg.AssetExecutionContext,
+    rows: pd.DataFrame,
+    note: str = "",
+    state: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    if context.assets_def.partitions_def:
+        overview.describe_days(context, rows, note, state)
+    else:
+        context.add_asset_metadata(contents(rows, "rows_in_run"))
     return rows
 
 
-def _view(
-    name: str, description: str, columns: Mapping[str, tuple[str, str]], made_of: Mapping[str, str]
-) -> dg.AssetSpec:
-    lineage = {
-        column: [dg.TableColumnDep(fx_rates.key, made_of.get(column, column))] for column in columns
-    }
-    schema = [dg.TableColumn(column, kind, text) for column, (kind, text) in columns.items()]
+def _view(view: tables.Table, deps: list[str], made_of: Mapping[str, str]) -> dg.AssetSpec:
+    rates = dg.AssetKey(tables.RATES.name)
+    lineage = {name: [dg.TableColumnDep(rates, made_of.get(name, name))] for name in view.columns}
+    schema = [dg.TableColumn(name, *column) for name, column in view.columns.items()]
     return dg.AssetSpec(
-        name,
-        deps=[fx_rates],
-        description=f"{description} A view of fx_rates, so it changes with every load.",
+        view.name,
+        deps=deps,
+        description=f"{view.description} A view of fx_rates, so it changes with every load.",
         group_name="rates",
         kinds={"duckdb", "view"},
         is_virtual=True,
@@ -109,19 +177,4 @@ def _view(
             "dagster/column_schema": dg.TableSchema(schema),
             "dagster/column_lineage": dg.TableColumnLineage(lineage),
         },
-    )
-
-
-fx_rates_daily = _view(
-    "fx_rates_daily",
-    "A rate for every calendar day: a fixing carries over the closed days that follow it.",
-    views.DAILY_COLUMNS,
-    {"day": "as_of"},
-)
-fx_rates_monthly = _view(
-    "fx_rates_monthly",
-    "Each month's mean and closing rates, for the books.",
-    views.MONTHLY_COLUMNS,
-    dict.fromkeys(["month", "closing_as_of", "fixings", "complete"], "as_of")
-    | {"avg_rate": "rate", "closing_rate": "rate", "avg_usd_per_unit": "usd_per_unit"},
-)
+    ).with_io_manager_key(IO_MANAGER)

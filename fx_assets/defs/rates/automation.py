@@ -2,25 +2,37 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 import dagster as dg
 
 from fx_assets.defs import sensors
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import checks, jobs, overview, partitions
+from fx_assets.defs.rates import checks, jobs, overview, partitions, user_checks
+from fx_assets.defs.runs import own
 from fx_assets.home import Home
 from fx_assets.rates import calendar, catch_up, planning
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB
+from fx_assets.rates.providers import ECB, Provider
 
 # The schedule makes the day's first try, so the sensor leaves it this much time.
 HEAD_START = timedelta(minutes=3)
 MOST_RUNS_PER_TICK = 4
 
 
-def schedule(home: Home) -> dg.ScheduleDefinition:
+def definitions(home: Home) -> dg.Definitions:
+    loaders = {provider.name: jobs.load_job(provider) for provider in home.settings.providers}
+    catching_up = [_catch_up(home, each, loaders[each.name]) for each in home.settings.providers]
+    return dg.Definitions(
+        jobs=list(loaders.values()),
+        schedules=[_schedule(home, loaders[ECB.name])],
+        sensors=[*catching_up, sensors.sensor(health_sensor, home)],
+    )
+
+
+def _schedule(home: Home, job: Any) -> dg.ScheduleDefinition:
     @dg.schedule(
-        job=jobs.load_rates,
+        job=job,
         cron_schedule=f"{ECB.due_at.minute} {ECB.due_at.hour} * * *",
         execution_timezone=ECB.zone.key,
         default_status=dg.DefaultScheduleStatus.RUNNING,
@@ -40,41 +52,40 @@ def schedule(home: Home) -> dg.ScheduleDefinition:
 
 
 def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[catch_up.Load]:
-    settings = home.settings
+    source = planning.source_of(health.provider, home.settings)
+    if not health.provider.is_primary:
+        ask = planning.to_retry(health, health.coverage, source)
+        return planning.loads(health, set(), health.coverage, source, ask)
     due = min(health.due, health.provider.last_due(health.now - HEAD_START))
-    expected = planning.expected_days(settings, settings.source, due)
-    ask = planning.to_retry(health, expected, settings.source)
+    expected = planning.expected_days(home.settings, source, due)
+    ask = planning.to_retry(health, expected, source)
     # Days that were fetched by hand beyond the source's own are finished too.
     known = [*expected, *health.stored, *health.waiting]
     green = partitions.green_days(instance)
-    return planning.loads(health, green, (min(known), max(known)), settings.source, ask)
+    return planning.loads(health, green, (min(known), max(known)), source, ask)
 
 
-def catch_up_sensor(
-    context: dg.SensorEvaluationContext, home: Home
-) -> list[dg.RunRequest] | dg.SkipReason:
-    """Loads missing days, asks again for late and held ones, and finishes failed backfills."""
-    if not home.warehouse.is_sound():
-        sensors.repair(context, home)
-    loads = loads_due(home, health := home.health(), context.instance)[-MOST_RUNS_PER_TICK:]
-    requests = [
-        dg.RunRequest(
-            run_config=jobs.load_config(load),
-            tags=(tags := jobs.load_tags(load)),
-            partition_key=tags.get(partitions.DAY_TAG),
-        )
-        for load in loads
-    ]
-    return (
-        sensors.back_off(context, loads)
-        or requests
-        or dg.SkipReason(_why_idle(health, home.settings.source))
-    )
+def _catch_up(home: Home, provider: Provider, job: Any) -> dg.SensorDefinition:
+    def tick(context: dg.SensorEvaluationContext, _: Home) -> list[dg.RunRequest] | dg.SkipReason:
+        """Loads missing days, asks again for late and held ones, and finishes failed runs."""
+        if own.are_under_way(home, context.instance, secondary=not provider.is_primary):
+            return sensors.BUSY
+        if provider.is_primary and not home.warehouse.is_sound():
+            sensors.repair(context, home)
+        user_checks.collect(home, context.instance)
+        health = home.health(provider)
+        loads = loads_due(home, health, context.instance)[-MOST_RUNS_PER_TICK:]
+        requests = [jobs.load_request(provider, load) for load in loads]
+        idle = dg.SkipReason(_why_idle(health, planning.source_of(provider, home.settings)))
+        return sensors.back_off(context, loads) or requests or idle
+
+    name = "catch_up_sensor" if provider.is_primary else f"{provider.word}_sensor"
+    return sensors.sensor(tick, home, job, name=name, waits_for_runs=False)
 
 
 def _why_idle(health: Health, source: str) -> str:
     if moment := overview.next_try(health, source):
-        days = calendar.describe(day for day in health.retries if day <= health.due)
+        days = calendar.describe(overview.days_to_retry(health, source))
         return f"Not settled yet: {days}. The next try is at {moment}. {health.last_error or ''}"
     if health.until_hint:
         return health.until_hint
@@ -89,19 +100,26 @@ def health_sensor(
     The UI shows what the last run said. But time alone makes rates late, a run that fails to fetch
     leaves its checks unevaluated, and a run over good days hides a day that is still held.
     """
-    shown = queries.shown_checks(context.instance, checks.KEYS)
-    if any(check.is_running for check in shown.values()):
-        return sensors.BUSY
-    unknown = {key for key, check in shown.items() if not check.evaluation}
-    results = checks.standing_results(home, health := home.health(), unknown)
-    events = corrections(context.instance, shown, results)
-    facts = overview.facts(health, home.settings.source)
-    if not ((observations := overview.observations(context.instance, facts)) or events):
+    events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = []
+    for provider in home.settings.providers:
+        keys = [spec.key for spec in checks.specs(provider)]
+        shown = queries.shown_checks(context.instance, keys)
+        if any(check.is_running for check in shown.values()):
+            continue
+        health = home.health(provider)
+        if provider.is_primary:
+            facts = overview.facts(health, home.settings.source)
+            events += overview.observations(context.instance, facts)
+        unknown = {key for key, check in shown.items() if not check.evaluation}
+        events += _corrections(
+            context.instance, shown, checks.standing_results(home, health, unknown)
+        )
+    if not events:
         return dg.SkipReason("The pages and check results are true. This acts when that changes.")
-    return dg.SensorResult(asset_events=[*observations, *events])
+    return dg.SensorResult(asset_events=events)
 
 
-def corrections(
+def _corrections(
     instance: dg.DagsterInstance,
     shown: Mapping[dg.AssetCheckKey, queries.Shown],
     results: Mapping[dg.AssetCheckKey, dg.AssetCheckResult],

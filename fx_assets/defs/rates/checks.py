@@ -1,6 +1,7 @@
-"""The rates' asset checks. They report on stored data and change nothing, so they run alone."""
+"""Each provider's asset checks. They only report on stored data, so they can run alone."""
 
 from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
 from datetime import date
 
 import dagster as dg
@@ -9,141 +10,151 @@ import pandas as pd
 from fx_assets.books import month_end
 from fx_assets.defs.check_results import conformity, result
 from fx_assets.defs.rates import partitions
+from fx_assets.defs.rates.partitions import ALL_DAYS
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import HeldError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, findings, rate_tables, schemas
-from fx_assets.rates import health_queries as healths
-from fx_assets.rates.findings import Finding
+from fx_assets.rates import calendar, findings, health_queries, rate_tables, schemas
+from fx_assets.rates.catch_up import LONG_LOAD
+from fx_assets.rates.findings import GATES, Finding
 from fx_assets.rates.health import Health
+from fx_assets.rates.providers import Provider
 from fx_assets.warehouse.sql import Connection
 
-ALL_DAYS = date.min, date.max
+_CHECKS = {
+    "raw": {
+        "schema": "Holds what is never acceptable.",
+        "plausible": "Holds what is doubtful, until it is accepted.",
+        "unusual": "Warns of big moves, revisions, new and gone currencies.",
+    },
+    "fx": {
+        "schema": "The stored rows have the declared shape.",
+        "complete": "No day in the stored range is held, missing or incomplete.",
+        "required_currencies": "The newest fixing has FX_REQUIRED_CURRENCIES.",
+        "fresh": "The last fixing that is due is here.",
+        "closed_months": "No closed month's fixings have changed.",
+    },
+}
+_WARNING, _PRIMARY_ONLY = ("unusual", "fresh", "closed_months"), ("unusual", "closed_months")
 
 
-def check_spec(
-    asset: str, name: str, text: str, *, blocking: bool = False, warns: bool = False
-) -> dg.AssetCheckSpec:
-    severity = {"severity": "WARN"} if warns else None
-    return dg.AssetCheckSpec(
-        name, asset=asset, description=text, blocking=blocking, metadata=severity
-    )
+def specs(provider: Provider, *stages: str) -> list[dg.AssetCheckSpec]:
+    """Only the primary's checks block, because the gate holds any other's rates one by one."""
+    return [
+        dg.AssetCheckSpec(
+            name,
+            asset=provider.named(stage),
+            description=description,
+            blocking=provider.is_primary and name in GATES,
+            metadata={"severity": "WARN"} if name in _WARNING else None,
+        )
+        for stage in stages or _CHECKS
+        for name, description in _CHECKS[stage].items()
+        if provider.is_primary or name not in _PRIMARY_ONLY
+    ]
 
 
-SCHEMA = check_spec("raw_rates", "schema", "Holds a day that is never acceptable.", blocking=True)
-PLAUSIBLE = check_spec(
-    "raw_rates", "plausible", "Holds a doubtful day until accepted.", blocking=True
-)
-UNUSUAL = check_spec(
-    "raw_rates", "unusual", "Warns of big moves, revisions, new and gone currencies.", warns=True
-)
-STORED_SCHEMA = check_spec(
-    "fx_rates", "schema", "The stored rows have the declared shape.", blocking=True
-)
-COMPLETE = check_spec(
-    "fx_rates", "complete", "No day in the stored range is held, missing or incomplete."
-)
-REQUIRED = check_spec(
-    "fx_rates", "required_currencies", "The newest fixing has FX_REQUIRED_CURRENCIES."
-)
-FRESH = check_spec("fx_rates", "fresh", "The last fixing that is due is here.", warns=True)
-CLOSED = check_spec(
-    "fx_rates", "closed_months", "No closed month's fixings have changed.", warns=True
-)
-_RAW, _STORED = [SCHEMA, PLAUSIBLE, UNUSUAL], [STORED_SCHEMA, COMPLETE, REQUIRED, FRESH, CLOSED]
-KEYS = [spec.key for spec in (*_RAW, *_STORED)]
+def definitions(home: Home) -> dg.Definitions:
+    steps = [_step(provider, stage) for provider in home.settings.providers for stage in _CHECKS]
+    return dg.Definitions(asset_checks=steps)
 
 
-@dg.multi_asset_check(specs=_RAW, can_subset=True)
-def quality_rules(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
-    """Reports what the gate found in the run's days."""
-    span = partitions.window(context.run)
-    with explained(), fx.warehouse.reading() as con:
-        health = healths.read(con, fx.settings)
-        unusual = _unusual(con, health, None if partitions.is_long_load(context.run) else span)
-        results = {**_holds(health, span or ALL_DAYS), UNUSUAL.key: unusual}
-    selected = context.selected_asset_check_keys
-    yield from (found for key, found in results.items() if key in selected)
-    # Dagster's own failure would name only the check, and the run's page opens on that.
-    names = {key.name for key in selected}
-    if held := [hold for hold in health.holds(*span or ALL_DAYS) if hold.check in names]:
-        with explained():
-            raise HeldError(findings.describe("Held", held))
+def _step(provider: Provider, stage: str) -> dg.AssetChecksDefinition:
+    own = specs(provider, stage)
 
+    @dg.multi_asset_check(name=f"{provider.named(stage)}_checks", specs=own, can_subset=True)
+    def checks(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
+        selected = [spec for spec in own if spec.key in context.selected_asset_check_keys]
+        span = partitions.window(context.run) or ALL_DAYS
+        # A load covers a few days, but what the UI shows must hold for all, unless it would block.
+        is_gate = provider.is_primary and stage == "raw"
+        is_narrow = is_gate or partitions.CHECKED_TAG in context.run.tags
+        with explained(), fx.warehouse.reading() as con:
+            health = health_queries.read(con, fx.settings, provider)
+            report = _Report(fx, con, health, span if is_narrow else ALL_DAYS, span)
+            results = [report.of(spec) for spec in selected]
+        yield from results
+        # Dagster's own failure would name only the check, and the run's page opens on that.
+        blocking = {spec.name for spec in selected if is_gate}
+        if held := [hold for hold in health.holds(*span) if hold.check in blocking]:
+            with explained():
+                raise HeldError(health.describe("Held", held))
 
-@dg.multi_asset_check(specs=_STORED, can_subset=True)
-def stored_rates(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
-    """Looks at fx_rates as it is stored."""
-    span = partitions.window(context.run) or ALL_DAYS
-    # A load covers a few days, but what the UI shows for the asset must hold for all of them.
-    asked = span if partitions.CHECKED_TAG in context.run.tags else ALL_DAYS
-    with explained(), fx.warehouse.reading() as con:
-        results = {STORED_SCHEMA.key: _stored_schema(con, span), CLOSED.key: _closed(con)}
-        results |= _state(healths.read(con, fx.settings), asked, fx.warehouse.is_tampered(con))
-    yield from (found for key, found in results.items() if key in context.selected_asset_check_keys)
+    return checks
 
 
 def standing_results(
     home: Home, health: Health, unknown: Set[dg.AssetCheckKey]
 ) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
     """What the checks say of the whole home. Two change only in a run, and are left if known."""
+    lasting = {(health.provider.named("raw"), "unusual"), (health.provider.named("fx"), "schema")}
     with home.warehouse.reading() as con:
-        results = _holds(health, ALL_DAYS) | _state(
-            health, ALL_DAYS, home.warehouse.is_tampered(con)
+        report = _Report(home, con, health, ALL_DAYS, ALL_DAYS)
+        return {
+            spec.key: report.of(spec)
+            for spec in specs(health.provider)
+            if spec.key in unknown or (spec.asset_key.path[0], spec.name) not in lasting
+        }
+
+
+@dataclass(frozen=True)
+class _Report:
+    home: Home
+    con: Connection
+    health: Health
+    # The days whose state is reported, and those whose rows are looked at.
+    span: calendar.Span
+    rows_of: calendar.Span
+
+    def of(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
+        health, provider = self.health, self.health.provider
+        match spec.name:
+            case "schema" if spec.asset_key.path == [provider.named("fx")]:
+                rows = rate_tables.read(self.con, provider, "fx", self.rows_of)
+                return conformity(spec, schemas.published(provider), rows)
+            case "schema" | "plausible":
+                return self._holds(spec)
+            case "unusual":
+                return self._unusual(spec)
+            case "complete":
+                return self._complete(spec)
+            case "required_currencies":
+                return result(spec, health.shortfall, "No required currency is absent.")
+            case "fresh":
+                fine = f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}"
+                return result(spec, health.staleness, fine.strip())
+        problem, differences = month_end.revised_since(self.con)
+        fine = "No fixing has changed under a closed month."
+        return result(spec, problem, fine, pd.DataFrame(differences))
+
+    def _holds(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
+        held = [hold for hold in self.health.holds(*self.span) if hold.check == spec.name]
+        old = sum(hold.check == spec.name for hold in self.health.old_holds)
+        fine = (
+            f"No rate needs attention. {old:,} older ones stay held."
+            if old
+            else "No rule is broken."
         )
-        results[CLOSED.key] = _closed(con)
-        if UNUSUAL.key in unknown:
-            results[UNUSUAL.key] = _unusual(con, health, None)
-        if STORED_SCHEMA.key in unknown:
-            results[STORED_SCHEMA.key] = _stored_schema(con, ALL_DAYS)
-    return results
+        return result(spec, self.health.describe("Held", held) if held else None, fine, _rows(held))
+
+    def _unusual(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
+        """Of more than a year, this is about the newest fixing. Old warnings are of no use."""
+        first, last = self.span
+        if last - first > LONG_LOAD:
+            newest = max([*self.health.stored, *self.health.waiting], default=date.max)
+            first, last = newest, date.max
+        found = health_queries.warnings(self.con, self.health.provider, first, last)
+        return result(spec, findings.summarize(found), "No rule is broken.", _rows(found))
+
+    def _complete(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
+        health, problems = self.health, self.health.holes(*self.span)
+        if health.provider.is_primary and self.home.warehouse.is_tampered(self.con):
+            problems.append("fx.duckdb has been written to or damaged: run `fx-assets sync`.")
+        fine = " ".join(["No day is held, missing or incomplete.", *health.remarks])
+        rows = _rows([*health.holds(*self.span), *health.gaps(*self.span)])
+        return result(spec, "\n".join(problems), fine, rows)
 
 
-def finding_rows(found: Sequence[Finding]) -> pd.DataFrame:
+def _rows(found: Sequence[Finding]) -> pd.DataFrame:
     return pd.DataFrame(found, columns=Finding._fields).drop(columns="check")
-
-
-def _holds(health: Health, span: calendar.Span) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
-    results = {}
-    for spec in (SCHEMA, PLAUSIBLE):
-        found = [finding for finding in health.holds(*span) if finding.check == spec.name]
-        problem = findings.describe("Held", found) if found else None
-        results[spec.key] = result(spec, problem, "No rule is broken.", finding_rows(found))
-    return results
-
-
-def _unusual(con: Connection, health: Health, span: calendar.Span | None) -> dg.AssetCheckResult:
-    """Without a range, this is about the newest fixing, since old warnings are of no use."""
-    found = healths.warnings(con, *(span or (health.newest or date.max, date.max)))
-    return result(UNUSUAL, findings.summarize(found), "No rule is broken.", finding_rows(found))
-
-
-def _stored_schema(con: Connection, span: calendar.Span) -> dg.AssetCheckResult:
-    return conformity(STORED_SCHEMA, schemas.FX_RATES, rate_tables.read(con, "fx_rates", *span))
-
-
-def _closed(con: Connection) -> dg.AssetCheckResult:
-    problem, differences = month_end.revised_since(con)
-    rows = pd.DataFrame(differences)
-    return result(CLOSED, problem, "No fixing has changed under a closed month.", rows)
-
-
-def _state(
-    health: Health, span: calendar.Span, tampered: bool
-) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
-    problems = health.holes(*span)
-    if tampered:
-        problems.append("fx.duckdb has been written to or damaged: `fx-assets sync` restores it.")
-    rows = finding_rows([*health.holds(*span), *health.gaps(*span)])
-    return {
-        COMPLETE.key: result(
-            COMPLETE, "\n".join(problems), "No day is held, missing or incomplete.", rows
-        ),
-        REQUIRED.key: result(REQUIRED, health.shortfall, "No required currency is absent."),
-        FRESH.key: result(
-            FRESH,
-            health.staleness,
-            f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}".strip(),
-        ),
-    }

@@ -8,35 +8,50 @@ from pydantic import Field
 
 from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Fx
-from fx_assets.defs.runs import ours
+from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
-from fx_assets.rates import calendar, gating
+from fx_assets.home import Home
+from fx_assets.rates import calendar, decisions
 from fx_assets.rates.catch_up import Load
-
-load_rates = dg.define_asset_job(
-    "load_rates",
-    dg.AssetSelection.assets("raw_rates", "validated_rates", "fx_rates"),
-    description="Fetches days, puts them through the gates and loads them.",
-    tags=ours.TAGS,
-)
-check_rates = dg.define_asset_job(
-    "check_rates",
-    dg.AssetSelection.checks_for_assets("raw_rates", "fx_rates", "training_set")
-    - dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey("fx_rates"), "fresh")),
-    description="Runs the asset checks alone, on stored data. It changes nothing.",
-    tags=ours.ATTENDED_TAGS,
-)
+from fx_assets.rates.providers import ECB, Provider
+from fx_assets.settings import currency_code
 
 
-def load_config(load: Load, source: str | None = None) -> dict[str, Any]:
+def load_job(provider: Provider) -> Any:
+    stages = ("raw", "validated", "fx") if provider.is_primary else ("raw", "fx")
+    return dg.define_asset_job(
+        provider.named("load"),
+        dg.AssetSelection.assets(*map(provider.named, stages)),
+        description=f"Fetches, judges and loads the rates of {provider.title}.",
+        tags=own.TAGS if provider.is_primary else own.TAGS | own.SECONDARY,
+    )
+
+
+def load_request(provider: Provider, load: Load, source: str | None = None) -> dg.RunRequest:
     config = {"fetch": load.fetch, "refetch": load.refetch, "source": source}
-    return {"ops": {"raw_rates": {"config": config}}}
+    tags = partitions.tags_of_load(load) if provider.is_primary else partitions.covered(*load[:2])
+    if not load.fetch:
+        tags[partitions.NOT_FETCHED_TAG] = "nothing, earlier rates kept"
+    return dg.RunRequest(
+        run_config={"ops": {provider.named("raw"): {"config": config}}},
+        tags=tags,
+        partition_key=tags.get(partitions.DAY_TAG),
+    )
 
 
-def load_tags(load: Load) -> dict[str, str]:
-    kept = {} if load.fetch else {partitions.NOT_FETCHED_TAG: "nothing, earlier rates kept"}
-    return partitions.tags_of_load(load) | kept
+def definitions(home: Home) -> dg.Definitions:
+    providers = home.settings.providers
+    assets = [provider.named(stage) for provider in providers for stage in ("raw", "fx")]
+    fresh = [dg.AssetCheckKey(dg.AssetKey(provider.named("fx")), "fresh") for provider in providers]
+    check_rates = dg.define_asset_job(
+        "check_rates",
+        dg.AssetSelection.checks_for_assets(*assets, ECB.named("validated"), "training_set")
+        - dg.AssetSelection.checks(*fresh),
+        description="Runs the asset checks alone, on stored data. It changes nothing.",
+        tags=own.ATTENDED_TAGS,
+    )
+    return dg.Definitions(jobs=[check_rates])
 
 
 class DayAndReason(dg.Config):
@@ -53,11 +68,11 @@ class DayAndReason(dg.Config):
 @dg.op
 @explained()
 def accept(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None:
-    if conflict := gating.accept(fx, config.parsed_day(), config.reason):
+    if conflict := decisions.accept(fx, config.parsed_day(), config.reason):
         context.log.warning(conflict)
 
 
-@dg.job(tags=ours.ATTENDED_TAGS)
+@dg.job(tags=own.ATTENDED_TAGS)
 def accept_held_day() -> None:
     """Releases a day that a plausibility rule holds. catch_up_sensor then loads it."""
     accept()
@@ -66,11 +81,31 @@ def accept_held_day() -> None:
 @dg.op
 @explained()
 def no_fixing(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None:
-    if warning := gating.record_no_fixing(fx, config.parsed_day(), config.reason):
+    if warning := decisions.record_no_fixing(fx, config.parsed_day(), config.reason):
         context.log.warning(warning)
 
 
-@dg.job(tags=ours.ATTENDED_TAGS)
+@dg.job(tags=own.ATTENDED_TAGS)
 def record_no_fixing() -> None:
     """Records that the ECB published nothing on an open day, which then counts as closed."""
     no_fixing()
+
+
+class HeldRate(DayAndReason):
+    currency: str = Field(description="The extra currency, or USD for a reply that was refused.")
+
+
+@dg.op
+@explained()
+def accept_rate(config: HeldRate, fx: Fx) -> None:
+    try:
+        code = currency_code(config.currency)
+    except ValueError as error:
+        raise UsageError(f"currency: {error}.") from None
+    decisions.accept_rate(fx, config.parsed_day(), code, config.reason)
+
+
+@dg.job(tags=own.ATTENDED_TAGS)
+def accept_held_rate() -> None:
+    """Releases one held rate of an extra currency. Its provider's sensor then loads it."""
+    accept_rate()

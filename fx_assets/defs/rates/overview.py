@@ -7,12 +7,12 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
-from fx_assets.defs.instance.observed import OBSERVED
 from fx_assets.defs.metadata import table
 from fx_assets.defs.rates import partitions
-from fx_assets.rates import calendar, catch_up, planning
+from fx_assets.rates import calendar, catch_up, planning, tables
 from fx_assets.rates.health import Health
 
+OBSERVED = [dg.AssetKey(each.name) for each in (tables.RATES, tables.DAILY, tables.MONTHLY)]
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
@@ -36,11 +36,14 @@ def facts(health: Health, source: str) -> dict[str, str]:
     return {name: str(fact or "none") for name, fact in shown.items()}
 
 
+def days_to_retry(health: Health, source: str) -> set[date]:
+    span = min(health.retries, default=health.due), health.due
+    return planning.unsettled(health, span, source) & health.retries.keys()
+
+
 def next_try(health: Health, source: str) -> str | None:
     """When the source is next asked for a day that it has failed to settle."""
-    span = min(health.retries, default=health.due), health.due
-    days = planning.unsettled(health, span, source) & health.retries.keys()
-    moments = [catch_up.next_try(health, day) for day in days]
+    moments = [catch_up.next_try(health, day) for day in days_to_retry(health, source)]
     return clock_time(min(moments)) if moments else None
 
 
@@ -76,9 +79,9 @@ def observations(
 def describe_days(
     context: dg.AssetExecutionContext,
     rows: pd.DataFrame,
-    note: str = "",
-    state: Mapping[str, str] | None = None,
-) -> pd.DataFrame:
+    note: str,
+    state: Mapping[str, str] | None,
+) -> None:
     """Record the run's days, each with its count and rows. Of many, only the last fixing gets them.
 
     The last day also gets `state`, because its metadata is what the asset's first page shows.
@@ -93,7 +96,6 @@ def describe_days(
         shown = _day(day, rows[rows["as_of"] == pd.Timestamp(day)], note)
         shown = {**state, **shown} if state and day == last else shown
         context.add_asset_metadata(shown, partition_key=str(day) if first < last else None)
-    return rows
 
 
 def _day(day: date, rows: pd.DataFrame, note: str) -> dict[str, Any]:

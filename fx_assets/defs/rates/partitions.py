@@ -14,6 +14,7 @@ DAILY = dg.DailyPartitionsDefinition(
     start_date=str(ECB.first_day), timezone=ECB.zone.key, end_offset=1
 )
 
+ALL_DAYS = date.min, date.max
 DAY_TAG, CHECKED_TAG = "dagster/partition", "fx/checked"
 NOT_FETCHED_TAG = "fx/fetched"
 _COVERED = "fx/days"
@@ -65,8 +66,10 @@ def is_long_load(run: dg.DagsterRun) -> bool:
 
 
 def span_of(context: dg.AssetExecutionContext) -> calendar.Span:
-    """The days that the run works on."""
-    return (is_long_load(context.run) and window(context.run)) or own_span(context)
+    """The days that the run works on. Without partitions or a tag, that is all of them."""
+    if is_long_load(context.run) or not context.assets_def.partitions_def:
+        return window(context.run) or ALL_DAYS
+    return own_span(context)
 
 
 def mark_earlier_days(context: dg.AssetExecutionContext) -> None:
@@ -74,7 +77,7 @@ def mark_earlier_days(context: dg.AssetExecutionContext) -> None:
     (first, last), (own_first, _) = span_of(context), own_span(context)
     days = calendar.days(first, own_first - calendar.ONE_DAY)
     shown = {"this partition": f"Run {context.run.run_id[:8]} loaded {first} to {last}."}
-    marking.mark_materialized(context.instance, context.asset_key, list(map(str, days)), shown)
+    marking.mark_materialized(context, list(map(str, days)), shown)
 
 
 def green_days(instance: dg.DagsterInstance) -> set[date]:

@@ -39,8 +39,10 @@ def why_failed(
         elif event.event_type == kinds.ASSET_CHECK_EVALUATION:
             check = event.asset_check_evaluation_data
             if check.blocking and not check.passed:
-                held = check.asset_key == dg.AssetKey("raw_rates")
-                return (HeldError if held else FxError)(check.description)
+                held = check.asset_key.path[-1].startswith(("raw_", "validated_"))
+                return (HeldError if held else FxError)(
+                    check.description or f"{check.check_name} failed."
+                )
         elif event.event_type == kinds.RUN_FAILURE:
             if excused:
                 return None

@@ -1,6 +1,6 @@
 """What every source offers, and which one a setting names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -10,8 +10,9 @@ import pandas as pd
 
 from fx_assets.rates import providers
 from fx_assets.rates.calendar import Span
+from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources.ecb import Bundled, EcbFile, EcbSite
-from fx_assets.rates.sources.frankfurter import Frankfurter, FrankfurterExtra
+from fx_assets.rates.sources.frankfurter import Frankfurter
 from fx_assets.rates.sources.http import Client
 from fx_assets.settings import Settings
 
@@ -38,9 +39,17 @@ def choose(name: str, settings: Settings, *, patient: bool = True) -> Reader:
     return named.get(name) or EcbFile(Path(name))
 
 
-def extra(settings: Settings) -> FrankfurterExtra:
-    client = Client(settings.retry_seconds, settings.timeout_seconds)
-    return FrankfurterExtra(settings.frankfurter_url.get_secret_value(), client, settings.extra)
+def fetch(
+    settings: Settings, provider: Provider, name: str, days: Set[date], tries: int, patient: bool
+) -> Iterator[tuple[pd.DataFrame, list[str] | None]]:
+    """Each reply's quotes, with the extra currencies that it was asked for."""
+    if provider.is_primary:
+        for quotes in choose(name, settings, patient=patient).fetch(min(days), max(days), tries):
+            yield quotes, None
+    else:
+        client = Client(settings.retry_seconds, settings.timeout_seconds)
+        server = Frankfurter(settings.frankfurter_url.get_secret_value(), client)
+        yield from server.fetch_selection(provider, settings.selection(provider), days, tries)
 
 
 def coverage(name: str, settings: Settings) -> Span | None:
@@ -56,4 +65,5 @@ def best_source(name: str, day: date) -> providers.Source:
     """The source that a setting asks first for this day."""
     if name == "auto":
         return providers.BUNDLED if day <= bundled_end() else providers.ECB_SITE
-    return {**providers.ECB.sources, **providers.BDI.sources}.get(name, providers.FILE)
+    named = {source.name: source for each in providers.PROVIDERS for source in each.sources}
+    return named.get(name, providers.FILE)

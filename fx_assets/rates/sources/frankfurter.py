@@ -1,4 +1,4 @@
-"""Frankfurter's v2 API, which mirrors the quotes of the ECB and of Banca d'Italia."""
+"""Frankfurter's v2 API, which mirrors the quotes of the ECB and of other central banks."""
 
 import json
 import re
@@ -12,8 +12,7 @@ import pandas as pd
 
 from fx_assets.errors import SourceError, plain
 from fx_assets.rates import calendar
-from fx_assets.rates.providers import BDI, BDI_MIRROR, ECB, Provider
-from fx_assets.rates.selection import WITNESS, Selection
+from fx_assets.rates.providers import ECB, WITNESS, Provider, Selection
 from fx_assets.rates.sources.http import Client, Fault
 
 # About 8,000 rows: far inside the server's five-year limit, and little to lose to a timeout.
@@ -55,36 +54,33 @@ class Frankfurter:
         # A day without a fixing is answered with earlier rates, under their own dates.
         return rows[rows["as_of"].between(pd.Timestamp(span[0]), pd.Timestamp(span[1]))]
 
-
-class FrankfurterExtra:
-    """Banca d'Italia's quotes for some currencies, in few requests with pauses between them."""
-
-    def __init__(self, root: str, client: Client, selection: Selection) -> None:
-        self._server = Frankfurter(root, client)
-        self._codes = set() if selection.is_everything else {WITNESS, *selection.named}
-
-    def fetch(self, days: Collection[date], tries: int) -> Iterator[pd.DataFrame]:
-        length = timedelta(days=CURRENCY_DAYS // (len(self._codes) or ALL_CURRENCIES))
+    def fetch_selection(
+        self, provider: Provider, selection: Selection, days: Collection[date], tries: int
+    ) -> Iterator[tuple[pd.DataFrame, list[str]]]:
+        """Some currencies, in few requests with pauses. Each reply comes with what it was asked."""
+        codes = set() if selection.is_everything else {WITNESS, *selection.named}
+        length = timedelta(days=CURRENCY_DAYS // (len(codes) or ALL_CURRENCIES))
         left = sorted(days)
         while left:
             chunk = [day for day in left if day < left[0] + min(length, LONGEST_CHUNK)]
-            rows = self._request((chunk[0], chunk[-1]), tries)
-            rows = rows[rows["currency"].isin(self._codes)] if self._codes else rows
-            yield rows.assign(source=BDI_MIRROR.name)
-            if left := left[len(chunk) :]:
-                time.sleep(PAUSE * self._server.client.retry_seconds)
-
-    def _request(self, span: calendar.Span, tries: int) -> pd.DataFrame:
-        """One code that the server does not know fails a whole request, so it is left out."""
-        while True:
             try:
-                return self._server.request(BDI, span, tries, self._codes)
+                rows = self.request(provider, (chunk[0], chunk[-1]), tries, codes)
             except SourceError as error:
-                refusal = re.search("HTTP 422.*invalid currency(.*)", str(error))
-                named = set(re.findall("[A-Z]{3}", refusal[1])) if refusal else set()
-                if not (unknown := named & self._codes - {WITNESS}):
+                # One code that the server does not know fails a whole request, so it is left out.
+                if not (unknown := _refused_codes(error) & codes - {WITNESS}):
                     raise
-                self._codes -= unknown
+                codes -= unknown
+                continue
+            rows = rows[rows["currency"].isin(codes)] if codes else rows
+            yield rows.assign(source=provider.sources[0].name), sorted(codes) or selection.scope
+            if left := left[len(chunk) :]:
+                time.sleep(PAUSE * self.client.retry_seconds)
+
+
+def _refused_codes(error: SourceError) -> set[str]:
+    """The server names them only in the text of its reply."""
+    refusal = re.search("HTTP 422.*invalid currency(.*)", str(error))
+    return set(re.findall("[A-Z]{3}", refusal[1])) if refusal else set()
 
 
 def parse(body: bytes) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """Finding our runs on an instance, which may be shared with a team's own."""
 
+from collections.abc import Set
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
 
 import dagster as dg
 
@@ -11,38 +14,40 @@ from fx_assets.home import Home
 JOB_TAG = "fx/job"
 # These two tags are for jobs whose failure needs no alert, since someone is waiting for the result.
 TAGS, ATTENDED_TAGS = {JOB_TAG: "unattended"}, {JOB_TAG: "attended"}
-# The ECB's rates and the model never wait for these.
-_SECONDARY_ASSETS = {"raw_extra_rates", "fx_extra_rates", "postgres_tables"}
-_SECONDARY_JOBS = {"load_extra_rates", "deliver_to_postgres"}
-_ASSETS = {
-    *_SECONDARY_ASSETS,
-    *("raw_rates", "validated_rates", "fx_rates"),
-    *("training_set", "challenger_model", "production_model", "fx_forecasts", "drift_report"),
-}
-# The steps that are not named after an asset.
-_STEPS = {
-    "forecasts_and_drift",
-    "quality_rules",
-    "stored_rates",
-    "training_rows",
-    "extra_rules",
-    "postgres_tables_equal",
-}
+# The ECB's rates and the model never wait for an asset or a job with this tag.
+SECONDARY = {"fx/secondary": "true"}
 # A run that is unfinished after this long has been lost, and must not hold up automation.
 LOST_AFTER = timedelta(hours=1)
 _Status = dg.DagsterRunStatus
 
 
-def is_our_step(step: str) -> bool:
-    return step in _ASSETS or step in _STEPS
+class Names(NamedTuple):
+    assets: Set[dg.AssetKey]
+    secondary: Set[dg.AssetKey]
+    steps: Set[str]
 
 
-def _touches_ours(run: dg.DagsterRun) -> bool:
+@lru_cache(maxsize=1)
+def names(home: Home) -> Names:
+    # The definitions have the sensors that ask this, so they cannot be imported any earlier.
+    from fx_assets.defs.assembly import build_definitions
+
+    graph = build_definitions(home.settings, executor=False).resolve_asset_graph()
+    return Names(
+        assets={node.key for node in graph.asset_nodes},
+        secondary={
+            node.key for node in graph.asset_nodes if SECONDARY.items() <= node.tags.items()
+        },
+        steps={each.node_def.name for each in graph.assets_defs if each.is_executable},
+    )
+
+
+def _is_own(home: Home, run: dg.DagsterRun) -> bool:
     keys = [
         *(run.asset_selection or ()),
         *(key.asset_key for key in run.asset_check_selection or ()),
     ]
-    return JOB_TAG in run.tags or any(key.to_user_string() in _ASSETS for key in keys)
+    return JOB_TAG in run.tags or any(key in names(home).assets for key in keys)
 
 
 def is_worth_an_alert(run: dg.DagsterRun) -> bool:
@@ -51,16 +56,17 @@ def is_worth_an_alert(run: dg.DagsterRun) -> bool:
 
 
 def recent(
-    instance: dg.DagsterInstance, within: timedelta, *statuses: _Status
+    home: Home, instance: dg.DagsterInstance, within: timedelta, *statuses: _Status
 ) -> list[dg.DagsterRun]:
     # The time is in UTC, because Dagster's SQLite storage compares the digits and ignores the zone.
     wanted = dg.RunsFilter(statuses=statuses, updated_after=datetime.now(UTC) - within)
-    return [run for run in instance.get_runs(wanted) if _touches_ours(run)]
+    return [run for run in instance.get_runs(wanted) if _is_own(home, run)]
 
 
-def _is_secondary(run: dg.DagsterRun) -> bool:
-    chosen = {key.to_user_string() for key in run.asset_selection or ()}
-    return chosen <= _SECONDARY_ASSETS if chosen else run.job_name in _SECONDARY_JOBS
+def _is_secondary(home: Home, run: dg.DagsterRun) -> bool:
+    if run.asset_selection:
+        return run.asset_selection <= names(home).secondary
+    return SECONDARY.items() <= run.tags.items()
 
 
 def are_under_way(home: Home, instance: dg.DagsterInstance, *, secondary: bool = False) -> bool:
@@ -68,5 +74,6 @@ def are_under_way(home: Home, instance: dg.DagsterInstance, *, secondary: bool =
     liveness.fail_killed_runs(home.settings.home, instance)
     unfinished = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING, _Status.STARTED)
     return any(
-        secondary or not _is_secondary(run) for run in recent(instance, LOST_AFTER, *unfinished)
+        secondary or not _is_secondary(home, run)
+        for run in recent(home, instance, LOST_AFTER, *unfinished)
     )

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx_assets.rates.findings import Breach
+from fx_assets.rates.gate.jumps import DECAY, USUAL_FLOOR
 from fx_assets.rates.providers import Limits
 
 Fixing = NDArray[np.float64]
@@ -23,8 +24,6 @@ UNUSUAL = "is far beyond its usual move"
 COPY_MEMORY = 5
 # A mix-up is believed when undoing it leaves less than this share of the move.
 EXPLAINED_SHARE = 0.25
-# The usual move is an average with a half-life of 21 fixings. The floor is for pegs.
-DECAY, USUAL_FLOOR = 0.5 ** (1 / 21), 0.05
 
 
 class Neighbour(NamedTuple):

@@ -13,11 +13,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from fx_assets.rates import digits
-from fx_assets.rates.answers import Answer, Fixings, State
-from fx_assets.rates.coverage import Coverage
 from fx_assets.rates.findings import HOLDING, Breach, Finding
-from fx_assets.rates.moves import EXTREME, UNUSUAL, Neighbour, Reference
+from fx_assets.rates.gate import digits
+from fx_assets.rates.gate.answers import Answer, Fixings, State
+from fx_assets.rates.gate.coverage import Coverage
+from fx_assets.rates.gate.moves import EXTREME, UNUSUAL, Neighbour, Reference
 from fx_assets.rates.providers import BUNDLED, Provider
 
 UNDECIDED = (State.NEW, State.HELD)
@@ -39,14 +39,14 @@ def decide(provider: Provider, answers: Sequence[Answer], quotes: pd.DataFrame) 
     return gate.ruling
 
 
-def doubts(
+def objections(
     provider: Provider, answers: Sequence[Answer], quotes: pd.DataFrame, day: date
 ) -> list[Finding]:
     """The moves for which a day in force would be held if it came now, and nothing confirmed it."""
     gate = _Gate(provider, answers, quotes)
     for earlier in gate.days[: gate.days.index(day)]:
         gate.decide(earlier)
-    return gate.doubts(day)
+    return gate.objections(day)
 
 
 class _Gate:
@@ -81,7 +81,7 @@ class _Gate:
             # A day that breaks the schema has not been compared, so it adds no distance.
             self._reference.skip(breaches)
 
-    def doubts(self, day: date) -> list[Finding]:
+    def objections(self, day: date) -> list[Finding]:
         breaches = self._reference.judge(self._fixings.rates(answer := self._in_force[day]))
         return [self._fixings.finding(answer, b) for b in breaches if b.check in HOLDING]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx_assets.rates.findings import Breach
-from fx_assets.rates.moves import Fixing
+from fx_assets.rates.gate.moves import Fixing
 
 # A correction may happen to look like a rounding of the old rate, but three at once do not.
 ROUNDED_RATES = 3

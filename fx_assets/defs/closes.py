@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fx_assets.books import month_end, periods
 from fx_assets.defs.resources import IO_MANAGER, Fx
-from fx_assets.defs.runs import ours
+from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.settings import currency_code
@@ -45,7 +45,7 @@ def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
     return text
 
 
-@dg.job(tags=ours.ATTENDED_TAGS)
+@dg.job(tags=own.ATTENDED_TAGS)
 def close_month() -> None:
     """Freezes a month's closing and mean rates in fx_closes, and can write its workbook."""
     close()

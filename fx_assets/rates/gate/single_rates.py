@@ -1,4 +1,4 @@
-"""The extra currencies' gate. It refuses a reply that contradicts the ECB, and holds single rates.
+"""The gate for single rates. It refuses a reply that contradicts the ECB, and holds single rates.
 
 An answer that is not refused comes into force, but for each rate that has a holding finding.
 """
@@ -10,18 +10,19 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from fx_assets.rates import digits, jumps
-from fx_assets.rates.answers import State
 from fx_assets.rates.findings import Breach, Finding
-from fx_assets.rates.gate import Ruling
-from fx_assets.rates.providers import BDI, BDI_MIRROR
+from fx_assets.rates.gate import digits, jumps
+from fx_assets.rates.gate.answers import State
+from fx_assets.rates.gate.whole_days import Ruling
+from fx_assets.rates.providers import ECB_CURRENCIES, WITNESS, Provider
 from fx_assets.rates.schemas import EXTRA_QUOTES, violations
-from fx_assets.rates.selection import ECB_CURRENCIES, WITNESS
 
 Found = Iterator[tuple[int, Finding]]
 
 
-def screen(quotes: pd.DataFrame, dollars: Mapping[date, Set[float]]) -> tuple[Ruling, pd.DataFrame]:
+def screen(
+    provider: Provider, quotes: pd.DataFrame, dollars: Mapping[date, Set[float]]
+) -> tuple[Ruling, pd.DataFrame]:
     """The ruling on each answer as a whole and on its malformed rates, and the rates that remain.
 
     `quotes` has the rows of at most one answer for each day, with its id in `answer`. `dollars` has
@@ -38,29 +39,35 @@ def screen(quotes: pd.DataFrame, dollars: Mapping[date, Set[float]]) -> tuple[Ru
     said = quotes[witness].set_index("answer")["rate_per_eur"].to_dict()
     ruling = Ruling(findings=defaultdict(list))
     for answer, day in days.items():
-        refusal = _contradiction(day, said.get(answer), dollars.get(day, set()))
+        refusal = _contradiction(provider, day, said.get(answer), dollars.get(day, set()))
         ruling.states[answer] = State.HELD if refusal else State.IN_FORCE
         ruling.findings[answer] += filter(None, [refusal])
     passed = {answer for answer, state in ruling.states.items() if state == State.IN_FORCE}
     for row in malformed[malformed["answer"].isin(passed)].to_dict("records"):
         breach = Breach("schema", row["rule"], row["currency"], row["detail"])
         value = row["base" if row["rule"] == "bad_base" else "quote"]
-        ruling.findings[row["answer"]].append(_finding(row["as_of"].date(), breach, value))
+        ruling.findings[row["answer"]].append(
+            _finding(provider, row["as_of"].date(), breach, value)
+        )
     rates = quotes[~witness & quotes["answer"].isin(passed)]
     return ruling, rates[["answer", "as_of", "currency", "rate_per_eur"]]
 
 
-def _contradiction(day: date, said: float | None, known: Set[float]) -> Finding | None:
+def _contradiction(
+    provider: Provider, day: date, said: float | None, known: Set[float]
+) -> Finding | None:
     if said is None:
         detail = "the reply has no usable rate to compare with the ECB's"
-        return _finding(day, Breach("schema", "no_usd", WITNESS, detail), "")
+        return _finding(provider, day, Breach("schema", "no_usd", WITNESS, detail), "")
     if said in known:
         return None
     detail = f"contradicts the ECB's {' or '.join(map(str, sorted(known)))}"
-    return _finding(day, Breach("plausible", "contradicts_ecb", WITNESS, detail), f"{said:.15g}")
+    return _finding(
+        provider, day, Breach("plausible", "contradicts_ecb", WITNESS, detail), f"{said:.15g}"
+    )
 
 
-def judge(rates: pd.DataFrame) -> Found:
+def judge(provider: Provider, rates: pd.DataFrame) -> Found:
     """The findings for undecided rates, each with its answer.
 
     `rates` has answer, as_of, currency, rate_per_eur, accepted and `stored`, the loaded rate or 0,
@@ -68,29 +75,33 @@ def judge(rates: pd.DataFrame) -> Found:
     """
     values = rates["rate_per_eur"].to_numpy()
     trusted = rates["accepted"].to_numpy() | (values == rates["stored"].to_numpy())
-    overlong = ~trusted & digits.has_more_decimals(values, BDI.decimals)
-    detail = f"has more than the {BDI.decimals} decimals that are kept"
+    overlong = ~trusted & digits.has_more_decimals(values, provider.decimals)
+    detail = f"has more than the {provider.decimals} decimals that are kept"
     for row in rates[overlong].to_dict("records"):
         breach = Breach("plausible", "extra_digits", row["currency"], detail)
-        yield row["answer"], _finding(row["as_of"].date(), breach, f"{row['rate_per_eur']:.15g}")
+        yield (
+            row["answer"],
+            _finding(provider, row["as_of"].date(), breach, f"{row['rate_per_eur']:.15g}"),
+        )
     rates = rates.assign(trusted=trusted)[~overlong]
-    for code, series in rates[rates["currency"].isin(_moving(rates))].groupby("currency"):
+    for code, series in rates[rates["currency"].isin(_moving(rates, provider))].groupby("currency"):
         columns = (series[name].tolist() for name in ("rate_per_eur", "trusted", "stored"))
         points = list(map(jumps.Point, series["as_of"].dt.date, *columns))
         answers = series["answer"].tolist()
-        for position, breach in jumps.judge(str(code), points):
+        for position, breach in jumps.judge(str(code), points, provider.limits):
             day, rate = points[position][:2]
-            yield answers[position], _finding(day, breach, f"{rate:.15g}")
+            yield answers[position], _finding(provider, day, breach, f"{rate:.15g}")
 
 
-def _moving(rates: pd.DataFrame) -> set[str]:
+def _moving(rates: pd.DataFrame, provider: Provider) -> set[str]:
     """The currencies with a step that some rule could object to. Most have none."""
     values, stored = rates["rate_per_eur"], rates["stored"]
     before = values.groupby(rates["currency"], sort=False).shift()
     steps = np.fmax(np.abs(np.log(values / before)), np.abs(np.log(values / stored[stored > 0])))
-    return set(rates["currency"][steps >= np.log(jumps.SMALLEST_INVERSION)])
+    is_undecided = ~rates["trusted"] | ~rates["trusted"].shift(fill_value=True)
+    return set(rates["currency"][is_undecided & (100 * steps > provider.limits.extreme_move)])
 
 
-def _finding(day: date, breach: Breach, value: str) -> Finding:
+def _finding(provider: Provider, day: date, breach: Breach, value: str) -> Finding:
     check, rule, code, detail = breach
-    return Finding(day, check, rule, code, value, detail, BDI_MIRROR.name)
+    return Finding(day, check, rule, code, value, detail, provider.sources[0].name)

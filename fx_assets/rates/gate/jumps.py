@@ -7,11 +7,13 @@ a change of unit, or an error of unit, and only a person can tell which.
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
+from math import inf, log, sqrt
 from typing import NamedTuple
 
-from fx_assets.rates.findings import Breach
+from fx_assets.rates.findings import FOLLOWS, Breach
+from fx_assets.rates.providers import Limits
 
-# A doubling, less what the euro itself may move on the same day.
+# A doubling, less what the euro itself may move. It is a jump however wild the currency is.
 JUMP = 1.9
 UNIT_CHANGE = 5.0
 # Nearer to parity than this, an inverted rate cannot be told from a real move.
@@ -22,8 +24,8 @@ UNEXPLAINED = 0.25
 MEMORY = timedelta(days=366)
 # A jump is judged by the first of this many fixings that is not itself far off.
 WITNESSES = 3
-
-FOLLOWS = "follows_unit_change"
+# The usual move is an average with a half-life of 21 fixings. The floor is for pegs.
+DECAY, USUAL_FLOOR = 0.5 ** (1 / 21), 0.05
 
 
 class Point(NamedTuple):
@@ -43,17 +45,38 @@ def changes_unit(rates: Sequence[float]) -> bool:
     return any(factor(*pair) >= UNIT_CHANGE for pair in pairwise(rates))
 
 
-def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
+class _UsualMove:
+    """A move is an absolute log change in percent, divided by the root of the fixings between."""
+
+    def __init__(self) -> None:
+        self._sum, self._weight = 0.0, 1e-12
+
+    def learn(self, size: float, fixings: int) -> None:
+        self._sum = DECAY * self._sum + 100 * log(size) / sqrt(fixings)
+        self._weight = DECAY * self._weight + 1
+
+    def largest_change(self, limits: Limits, fixings: int) -> float:
+        usual = max(self._sum / self._weight, USUAL_FLOOR)
+        return max(limits.extreme_move, limits.extreme_multiple * usual) * sqrt(fixings)
+
+
+def _weekdays_between(first: date, last: date) -> int:
+    (weeks, day), (later_weeks, later_day) = (divmod(d.toordinal() - 1, 7) for d in (first, last))
+    return max(5 * (later_weeks - weeks) + later_day - day, 1)
+
+
+def judge(code: str, points: Sequence[Point], limits: Limits) -> Iterator[tuple[int, Breach]]:
     """The position of each rate that is held or unusual, with the reason."""
     # The last rate that passed, and the last one in a unit that nobody has accepted.
     level = other_unit = 0.0
     breach: Breach | None = None
-    passed_on = date.max
+    passed_on, usual = date.max, _UsualMove()
     for position, point in enumerate(points):
         if position and point.day - points[position - 1].day > MEMORY:
             level = other_unit = 0
         later = points[position + 1 : position + 1 + WITNESSES]
         known = point.stored or level or _reference_for_first(point, later)
+        fixings = _weekdays_between(passed_on, point.day)
         if point.trusted or not known:
             breach = None
         elif other_unit and _is_in_unit(point.rate, other_unit, known):
@@ -62,10 +85,16 @@ def judge(code: str, points: Sequence[Point]) -> Iterator[tuple[int, Breach]]:
             # A unit that has lasted gives way to a third, which may be near the first by chance.
             breach = _unit_change(code, point.rate, other_unit or known)
         else:
-            breach = _jump(code, point.rate, known, later)
+            largest = usual.largest_change(limits, 1 if point.stored else fixings)
+            # A first rate is compared with a later one, and the move may have come after it.
+            breach = _jump(
+                code, point.rate, known, later, largest if point.stored or level else inf
+            )
         if breach:
             yield position, breach
         if not breach or breach.check == "unusual":
+            if level and factor(point.rate, level) < UNIT_CHANGE:
+                usual.learn(factor(point.rate, level), fixings)
             level, other_unit, passed_on = point.rate, 0, point.day
         else:
             level = point.stored or level
@@ -100,10 +129,12 @@ def _unit_change(code: str, rate: float, known: float) -> Breach:
     return Breach("plausible", "unit_change", code, detail)
 
 
-def _jump(code: str, rate: float, known: float, later: Sequence[Point]) -> Breach | None:
+def _jump(
+    code: str, rate: float, known: float, later: Sequence[Point], largest: float
+) -> Breach | None:
     size = factor(rate, known)
     inverted = size >= SMALLEST_INVERSION and factor(1 / rate, known) < size**UNEXPLAINED
-    if size < JUMP and not inverted:
+    if size < JUMP and 100 * log(size) <= largest and not inverted:
         return None
     if size >= UNIT_CHANGE:
         return _unit_change(code, rate, known)

@@ -8,7 +8,7 @@ from fx_assets.alerts import incidents, notices
 from fx_assets.alerts.notices import Kind, Notice
 from fx_assets.errors import StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, extra, gating
+from fx_assets.rates import calendar, loading
 
 # This stands in for the marker files of a home that cannot be written at all.
 _told: set[Path] = set()
@@ -17,15 +17,12 @@ _telling = threading.Lock()
 
 def repair(home: Home) -> None:
     home.warehouse.repair()
-    with home.warehouse.writing() as con:
-        # A migration leaves the days that were fetched but not yet loaded for the gate to judge.
-        gating.judge(con)
-        # So does a process that was killed between two requests for extra currencies.
-        extra.judge(con)
+    for provider in home.settings.providers:
+        loading.judge(home, provider)
     home.warehouse.publish()
 
 
-def repairs(home: Home) -> list[str]:
+def untold(home: Home) -> list[str]:
     """What has been repaired since the last message."""
     with home.warehouse.reading() as con:
         unsent = notices.unsent(con)

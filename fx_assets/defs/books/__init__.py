@@ -1,1 +1,0 @@
-"""Closing a month, as a job."""

@@ -1,1 +1,0 @@
-"""The extra currencies' assets, checks, jobs and sensor. They have no partitions."""

@@ -1,0 +1,106 @@
+"""The decisions that only people can make: accepting what is held, and a day without a fixing."""
+
+from datetime import date
+
+from fx_assets.errors import FxError, UsageError, plain
+from fx_assets.home import Home
+from fx_assets.rates import (
+    answer_tables,
+    check_runs,
+    findings,
+    health_queries,
+    held_days,
+    held_rates,
+    no_fixings,
+)
+from fx_assets.rates.gate.answers import State
+from fx_assets.rates.providers import ECB, PROVIDERS
+from fx_assets.rates.sources.ecb import Bundled
+from fx_assets.warehouse.sql import Connection, column
+
+
+def accept(home: Home, day: date, reason: str) -> str | None:
+    """Release a day's held values. Returns a warning if the stored day after it disagrees."""
+    if not reason.strip():
+        raise UsageError("Accepting a day needs a reason.")
+    conflict = None
+    with home.warehouse.writing() as con:
+        standing, _ = answer_tables.standing(con, day, day)
+        if held := [answer for answer in standing if answer.state == State.HELD]:
+            answer = max(held, key=lambda answer: answer.precedence)
+            holds = health_queries.read(con, home.settings).holds(day, day)
+            never = [f for f in holds if f.check == "schema" and f.source == answer.source.name]
+            if never:
+                raise FxError(f"{day} cannot be accepted.\n{findings.summarize(never)}")
+            answer_tables.accept(con, day, reason, f"id = {answer.id}")
+            held_days.judge(con, changed=day)
+            conflict = _conflict(con, day)
+        elif not _waive_checks(con, day, reason):
+            query = "SELECT DISTINCT currency FROM fx_quarantine WHERE as_of = ? ORDER BY 1"
+            codes = " or ".join(map(plain, column(con, query, day)))
+            hint = f" For an extra currency's rate, add --currency {codes}." if codes else ""
+            raise FxError(f"{day} is not held, so there is nothing to accept.{hint}")
+    home.warehouse.publish()
+    return conflict
+
+
+def _waive_checks(con: Connection, day: date, reason: str) -> bool:
+    """This is the way out for a day that a check holds which has since been removed."""
+    held = [(provider, check_runs.failures(con, provider).held.get(day)) for provider in PROVIDERS]
+    answer_tables.accept(con, day, reason, f"check_name = '{findings.BLOCKING}'")
+    for provider, runs in held:
+        if runs:
+            check_runs.waive(con, provider, day, [run.check for run in runs])
+    return any(runs for _, runs in held)
+
+
+def accept_rate(home: Home, day: date, code: str, reason: str) -> None:
+    if not reason.strip():
+        raise UsageError("Accepting a rate needs a reason.")
+    others = [provider for provider in PROVIDERS if not provider.is_primary]
+    with home.warehouse.writing() as con:
+        accepted = [held_rates.accept(con, provider, day, code, reason) for provider in others]
+        if not any(accepted):
+            holds = [hold for other in others for hold in health_queries.findings(con, other)]
+            if never := [hold for hold in holds if (hold.as_of, hold.currency) == (day, code)]:
+                raise FxError(f"A malformed rate cannot be accepted.\n{never[0]}")
+            raise FxError(f"No extra rate for {code} is held on {day}, so there is none to accept.")
+    home.warehouse.publish()
+
+
+def _conflict(con: Connection, accepted: date) -> str | None:
+    following = next(
+        (day for day in answer_tables.days_in(con, State.IN_FORCE) if day > accepted), None
+    )
+    found = held_days.objections(con, following) if following else []
+    if not found:
+        return None
+    return (
+        f"{accepted} conflicts with the stored rates of {following}, which stay as they are:\n"
+        + "\n".join(map(str, found[: findings.FINDINGS_NAMED]))
+        + "\nOne of the two days is probably wrong. To check both against the ECB's own file: "
+        f"fx-assets sync --from {accepted} --to {following} --source ecb"
+    )
+
+
+def record_no_fixing(home: Home, day: date, reason: str) -> str | None:
+    """Count an open day as closed. Returns a warning if the bundled history has a fixing for it."""
+    if not reason.strip():
+        raise UsageError("A day without a fixing needs a reason.")
+    with home.warehouse.writing() as con:
+        state = health_queries.read(con, home.settings)
+        if day in state.stored or day in state.waiting:
+            raise FxError(f"{day} has a fixing, so it cannot be recorded as a day without one.")
+        if not state.provider.is_open(day):
+            raise FxError(f"{day} counts as closed already.")
+        if day > ECB.last_due(state.now):
+            raise FxError(f"The fixing of {day} is not due yet.")
+        no_fixings.add(con, day, reason)
+        answer_tables.withdraw(con, [day], ECB.sources)
+    home.warehouse.publish()
+    if next(Bundled().fetch(day, day), None) is None:
+        return None
+    return (
+        f"The bundled history has a fixing for {day}. To load it: "
+        f"fx-assets sync --offline --from {day} --to {day}"
+    )

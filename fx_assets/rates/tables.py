@@ -1,0 +1,134 @@
+"""Each table's columns, declared once for its schema, for the UI and for Postgres."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    # As DuckDB names it.
+    type: str
+    meaning: str
+
+
+class Table(NamedTuple):
+    name: str
+    description: str
+    key: tuple[str, ...]
+    columns: Mapping[str, Column]
+
+
+_AS_OF = Column("DATE", "The day of the fixing")
+_CURRENCY = Column("VARCHAR", "ISO 4217 code")
+_RATE = Column("DOUBLE", "Units per US dollar, unrounded")
+_USD_PER_UNIT = Column("DOUBLE", "US dollars per unit, unrounded")
+_RATE_PER_EUR = Column("DECIMAL(18,6)", "Units per euro: the provider's own digits")
+_SOURCE = Column("VARCHAR", "Where the rate was read")
+_PROVIDER = Column("VARCHAR", "Who published the rate, or 'file' if only a loaded file has it")
+_FETCHED_AT = Column("TIMESTAMP", "When the source was read, in UTC")
+_LOADED_AT = Column("TIMESTAMP", "When the row's figures last changed, in UTC")
+
+RAW = Table(
+    "raw_rates",
+    "What the source said, bad values too.",
+    (),
+    {
+        "as_of": Column("DATE", "The date that the source gave the row"),
+        "base": Column("VARCHAR", "The base, as the source wrote it"),
+        "currency": Column("VARCHAR", "The code, as the source wrote it"),
+        "quote": Column("VARCHAR", "The rate, as the source wrote it"),
+        "source": _SOURCE,
+        "fetched_at": _FETCHED_AT,
+    },
+)
+VALIDATED = Table(
+    "validated_rates",
+    "Quotes per euro. A day that breaks one of these rules is never acceptable.",
+    ("as_of", "currency"),
+    {
+        "as_of": _AS_OF,
+        "base": Column("VARCHAR", "Always EUR"),
+        "currency": _CURRENCY,
+        "rate_per_eur": _RATE_PER_EUR,
+        "source": _SOURCE,
+        "fetched_at": _FETCHED_AT,
+    },
+)
+RATES = Table(
+    "fx_rates",
+    "The ECB's reference rates, for each fixing and currency, USD and EUR included.",
+    ("as_of", "currency"),
+    {
+        "as_of": _AS_OF,
+        "currency": _CURRENCY,
+        "rate": _RATE,
+        "usd_per_unit": _USD_PER_UNIT,
+        "rate_per_eur": _RATE_PER_EUR,
+        "source": _SOURCE,
+        "loaded_at": _LOADED_AT,
+    },
+)
+EXTRA = Table(
+    "fx_extra_rates",
+    "Indicative rates for currencies that the ECB lacks.",
+    ("as_of", "currency"),
+    {
+        "as_of": _AS_OF,
+        "currency": _CURRENCY,
+        "rate_per_eur": _RATE_PER_EUR,
+        "provider": _PROVIDER,
+        "loaded_at": _LOADED_AT,
+    },
+)
+DAILY = Table(
+    "fx_rates_daily",
+    "A rate for every calendar day: a fixing carries over the closed days that follow it.",
+    ("day", "currency"),
+    {
+        "day": Column("DATE", "Every calendar day that has a rate"),
+        "currency": _CURRENCY,
+        "rate": _RATE,
+        "usd_per_unit": _USD_PER_UNIT,
+        "rate_per_eur": _RATE_PER_EUR,
+        "as_of": Column("DATE", "The fixing in force: this day's, or else the last open day's"),
+        "provider": _PROVIDER,
+    },
+)
+MONTHLY = Table(
+    "fx_rates_monthly",
+    "Each month's mean and closing rates, which follow every revision.",
+    ("month", "currency"),
+    {
+        "month": Column("DATE", "The month's first day"),
+        "currency": _CURRENCY,
+        "avg_rate": Column("DOUBLE", "Mean units per US dollar over the month's fixings"),
+        "avg_usd_per_unit": Column("DOUBLE", "Mean US dollars per unit, which is not 1 / avg_rate"),
+        "closing_rate": Column("DOUBLE", "Units per US dollar at the month's last stored fixing"),
+        "closing_as_of": Column("DATE", "The day of that fixing"),
+        "fixings": Column("BIGINT", "How many fixings the means are taken over"),
+        "complete": Column("BOOLEAN", "Whether every open day of the month has this currency"),
+        "provider": _PROVIDER,
+    },
+)
+CLOSES = Table(
+    "fx_closes",
+    "The rates that each month was closed on, which revisions leave alone.",
+    ("month", "base", "currency", "period"),
+    {
+        "month": Column("DATE", "The closed month's first day"),
+        "base": Column("VARCHAR", "The currency of the books"),
+        "currency": _CURRENCY,
+        "period": Column("VARCHAR", "closing, or the mean of the month, fiscal quarter or year"),
+        "rate": Column("DOUBLE", "Units per unit of the base"),
+        "base_per_unit": Column("DOUBLE", "Units of the base per unit; for a mean, not 1 / rate"),
+        "fixings": Column("INTEGER", "How many fixings the rate is taken over"),
+        "provider": _PROVIDER,
+        "closed_at": Column("TIMESTAMP", "When the month was closed"),
+        "note": Column("VARCHAR", "Why the rate is not over every fixing of its period"),
+    },
+)
+TRAINING_SET = Table(
+    "training_set",
+    "The rates that a challenger is trained and judged on.",
+    ("as_of", "currency"),
+    {"as_of": _AS_OF, "currency": _CURRENCY, "rate": Column("DOUBLE", "Units per FX_BASE")},
+)
