@@ -8,6 +8,7 @@ from datetime import date
 
 import pytest
 
+from fx_assets.defs.instance import prepare
 from fx_assets.rates import calendar
 from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests.system.parity import assert_parity_with_stock
@@ -95,3 +96,18 @@ def test_a_fixing_that_arrives_while_the_daemon_runs_is_loaded_at_the_next_try(
         wait_for(lambda: len(server.messages) == 2)
         assert ui.partitions() == (3, 0, 0)
     assert server.titles() == ["fixing late, rates loaded", "recovered, rates loaded"]
+
+
+def test_a_users_blocking_check_holds_its_day_while_the_daemon_loads_the_others(
+    server, home, tmp_path, monkeypatch, stored_days
+):
+    monkeypatch.setenv("FX_UNTIL", "1999-01-07")
+    monkeypatch.setenv("TEAM_BAD_DAYS", "1999-01-05")
+    monkeypatch.setenv("DAGSTER_HOME", str(prepare(home)))
+    command = BIN / "dagster", "dev", "-m", "fx_assets_tests.defs.team"
+    with serving(tmp_path / "log", command, cwd=ROOT) as ui:
+        wait_for(lambda: server.messages, 400)
+        assert ui.partitions() == (3, 1, 0)
+    assert stored_days() == ["1999-01-04", "1999-01-06", "1999-01-07"]
+    assert stored_days("fx_quarantine") == ["1999-01-05"]
+    assert server.titles() == ["day held, rates loaded"]
