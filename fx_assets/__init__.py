@@ -11,6 +11,10 @@ __all__ = ["convert", "risk"]
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that commands that need no pandas do not wait for it.
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("fx-assets")
     if name == "convert":
         from fx_assets.books.frames import convert
 

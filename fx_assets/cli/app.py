@@ -3,9 +3,11 @@
 import gc
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+import fx_assets
 from fx_assets import interrupts
 from fx_assets.cli import books, convert_file, loading, model, reading, risk, status
 from fx_assets.cli.output import say
@@ -18,6 +20,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(fx_assets.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that come before a command."""
+
+
 for command in (loading.dev, loading.sync, loading.check, status.status, loading.accept):
     app.command()(command)
 app.command()(loading.no_fixing)

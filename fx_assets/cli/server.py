@@ -78,7 +78,8 @@ def serve(
                 ui.wait(GRACE_SECONDS)
     finally:
         for process in started:
-            with suppress(ProcessLookupError):
+            # macOS raises the second for a group that has only zombies left.
+            with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
 
 

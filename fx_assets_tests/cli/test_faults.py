@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import threading
 
@@ -9,6 +10,7 @@ import duckdb
 import pytest
 import yaml
 
+import fx_assets
 from fx_assets.alerts import notify
 from fx_assets.rates import rate_tables
 from fx_assets_tests.system.processes import ROOT
@@ -49,7 +51,7 @@ def test_ctrl_c_during_a_query_ends_the_command(server, fx, monkeypatch):
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        monkeypatch.setattr(rate_tables, "load_waiting", slow_query)
+        monkeypatch.setattr(rate_tables, "load", slow_query)
         assert "Forecasting" not in fx(f"sync --from {DAY} --to {DAY}", code=130).err
         monkeypatch.setattr("fx_assets.rates.no_fixings.days", slow_query)
         fx("sync", code=130)
@@ -117,3 +119,8 @@ def test_redis_never_hands_out_a_step_again_while_its_run_may_last(monkeypatch):
     monitoring = yaml.safe_load((ROOT / "dagster.yaml").read_text())["run_monitoring"]
     timeout = app.conf.broker_transport_options["visibility_timeout"]
     assert timeout > monitoring["max_runtime_seconds"]
+
+
+def test_the_version_is_the_changelogs_newest(fx):
+    newest = re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert fx("--version").out.strip() == fx_assets.__version__ == newest
