@@ -9,7 +9,7 @@ from fx_assets.errors import UsageError
 
 _HOST = r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::\d{1,5})?"
 _URL = re.compile(
-    r"(?P<scheme>[\w+]+)://(?:(?P<login>[^@/?#]*)@)?"
+    r"(?P<scheme>[\w+-]+)://(?:(?P<login>[^@/?#]*)@)?"
     rf"(?P<hosts>{_HOST}(?:,{_HOST})*)(?P<path>/[^@?#]*)?(?:\?[^@]*)?"
 )
 _ADDRESS = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){3}|\[[\d:]+\]|localhost)(?::\d{1,5})?")
@@ -30,7 +30,8 @@ def may_be_one(text: str) -> bool:
 def shown_host(url: str, setting: str) -> str:
     """A numeric address, which cannot be a secret. A name is replaced by that of the setting."""
     found = parse(url)
-    return found["hosts"] if found and _ADDRESS.fullmatch(found["hosts"]) else setting
+    is_numeric = found and _ADDRESS.fullmatch(found["hosts"])
+    return found["hosts"] if found and is_numeric else f"the host in {setting}"
 
 
 def without_parts_of(url: str, text: str, harmless: Set[str] = frozenset()) -> str:

@@ -439,7 +439,7 @@ def test_an_unreachable_server_is_one_sentence_without_the_password(tmp_path):
         with pytest.raises(FxError) as raised:
             Registry(tmp_path, "USD", f"http://ann:secret@{address}").champion()
     assert str(raised.value) == (
-        f"MLflow at http://{address} cannot be reached or used: check MLFLOW_TRACKING_URI."
+        f"MLflow at {address} cannot be reached or used: check MLFLOW_TRACKING_URI."
     )
     assert raised.value.__suppress_context__
 

@@ -70,7 +70,7 @@ def test_another_base_and_a_kept_champion(server, sync_to, fx, monkeypatch, tmp_
 def test_an_unreachable_mlflow_stops_no_load(fx, home, stored_days, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:hush@127.0.0.1:9")
     error = fx("sync --offline --to 1999-01-05", code=1).err
-    assert "MLflow at http://127.0.0.1:9 cannot be reached" in error
+    assert "MLflow at 127.0.0.1:9 cannot be reached" in error
     assert stored_days() == ["1999-01-04", "1999-01-05"]
     assert not [path for path in home.rglob("*") if path.is_file() and b"hush" in path.read_bytes()]
 

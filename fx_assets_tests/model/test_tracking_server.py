@@ -43,7 +43,7 @@ def test_rates_load_through_an_outage_and_forecasts_catch_up(
     server.messages.clear()
 
     for day in ("2004-01-05", "2004-01-06", "2004-01-07"):
-        assert f"MLflow at http://127.0.0.1:{port} cannot be reached" in sync(day, code=1).err
+        assert f"MLflow at 127.0.0.1:{port} cannot be reached" in sync(day, code=1).err
     assert (stored_days()[-1], stored_days("fx_forecasts")[-1]) == ("2004-01-07", "2004-01-05")
     assert "is behind the fixing of 2004-01-07" in fx("forecast").err
     assert ["run failed" in message["title"] for message in server.messages] == [True, False]

@@ -1,6 +1,6 @@
 """Where MLflow keeps things: the home's SQLite store, made safely and movable, or a server."""
 
-import re
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,6 +15,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy import NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
+from fx_assets import urls
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model.registry.alias import DATABASE
 
@@ -25,9 +26,9 @@ PATH_COLUMNS = (
     ("model_versions", "source"),
     ("model_versions", "storage_location"),
 )
+# Its warning of each retry has the URL, which may have a secret.
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
 DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
-# A URI of any other shape is never shown, as there is no telling which part of it is the password.
-ADDRESS = re.compile(r"(?P<scheme>[a-z0-9+]+://)([^/?#]*@)?(?P<host>[\w.-]+(:\d{1,5})?)(/[^@]*)?")
 
 
 @contextmanager
@@ -140,11 +141,10 @@ class Store:
             if self._ours:
                 detail = str(error).partition("\n")[0].rstrip(".")
                 raise FxError(f"The MLflow store in {self._folder} failed: {detail}.") from error
-            address = ADDRESS.fullmatch(self.uri)
-            where = f" at {address['scheme']}{address['host']}" if address else ""
+            where = urls.shown_host(self.uri, "MLFLOW_TRACKING_URI")
             code = getattr(error, "error_code", "INTERNAL_ERROR")
             what = "cannot be reached or used" if code == "INTERNAL_ERROR" else f"answered {code}"
-            raise FxError(f"MLflow{where} {what}: check MLFLOW_TRACKING_URI.") from None
+            raise FxError(f"MLflow at {where} {what}: check MLFLOW_TRACKING_URI.") from None
 
     def _probe_database(self) -> None:
         """Fail at once. MLflow would keep trying for minutes, and has no setting against it."""

@@ -1,9 +1,8 @@
--- Format 3.
+-- Format 3: the results of users' blocking checks are kept, and no text has a part of a URL.
 
 -- Format 2 quoted a part of a URL in these texts, and a mistyped URL had its password there.
 CREATE TEMP MACRO without_address(text) AS regexp_replace(
-    regexp_replace(text, '(?s)(Could not deliver to Postgres) at .*', '\1.'),
-    '(The ECB|Frankfurter) at \S+', '\1', 'g'
+    text, '(?s)(Postgres|The ECB|Frankfurter) at .*', '\1 (the cause is no longer kept).'
 );
 UPDATE delivery SET error = without_address(error);
 UPDATE retries SET error = without_address(error);
