@@ -19,11 +19,12 @@ lint: .venv/.developing install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Many of these wait for the daemon, so there are more workers than cores.
 test-slow: .venv/.developing install
-	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+	$(BIN)/pytest -q -n 3 --dist worksteal -m slow
 
 test-ui: .venv/.developing install
-	$(BIN)/pytest -q -n 2 --dist worksteal -m ui
+	$(BIN)/pytest -q -n 3 --dist worksteal -m ui
 
 test-cluster: .venv/.developing install
 	$(BIN)/pytest -q -m cluster

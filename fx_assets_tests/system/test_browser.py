@@ -104,9 +104,9 @@ def test_a_newcomers_tour(page, server, tmp_path, monkeypatch, stored_days):
         shoot(page, "incomplete")
 
 
-def expect_facts(page, ui, name, facts):
+def expect_facts(page, ui, name, facts, view="overview"):
     for asset in ("fx_rates_monthly", "fx_rates_daily", "fx_rates"):
-        page.goto(f"{ui.url}/assets/{asset}")
+        page.goto(f"{ui.url}/assets/{asset}?view={view}")
         for label, text in facts.items():
             row = page.get_by_role("row").filter(has_text=re.compile(f"^{label}"))
             expect(row).to_contain_text(text)
@@ -126,8 +126,9 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
         shoot(page, "healthy-home")
         facts = {"newest fixing": "2026-12-04", "freshness": "Fresh."}
         expect_facts(page, ui, "healthy-overview", facts)
-        expect(page.get_by_text("Saturday 2026-12-05 is closed")).to_be_visible()
         expect(page.get_by_text("DECIMAL(18,6)")).to_be_visible()
+        page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2026-12-05")
+        expect(page.get_by_text("Saturday 2026-12-05 is closed")).to_be_visible()
 
         page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2026-12-04")
         expect(page.get_by_text("The fixing of Friday 2026-12-04, from ecb.")).to_be_visible()
@@ -139,13 +140,15 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
         expect(page.get_by_text("loaded 1999-01-04 to 2026-11-23").first).to_be_visible()
         shoot(page, "healthy-old-day")
 
+        # The bundled days, the new ones, and those that the ECB's answer has confirmed.
+        assert len(ui.runs("load_rates")) == 3
         page.goto(f"{ui.url}/runs/{ui.runs('load_rates')[1]['id']}")
         page.get_by_role("button", name=re.compile("Re-execute all")).click()
-        wait_for(lambda: [r["status"] for r in ui.runs("load_rates")] == ["SUCCESS"] * 3)
+        wait_for(lambda: [r["status"] for r in ui.runs("load_rates")] == ["SUCCESS"] * 4)
 
         server.scale("2026-12-02", "JPY", 100)
         run("sync --no-model --from 2026-12-02 --to 2026-12-02", code=1)
-        page.goto(f"{ui.url}/runs/{ui.runs('load_rates')[3]['id']}")
+        page.goto(f"{ui.url}/runs/{ui.runs('load_rates')[4]['id']}")
         expect(page.get_by_text("Jobs > accept_held_day > Launchpad").last).to_be_in_viewport()
         expect(page.get_by_text("Stack Trace")).to_have_count(0)
         shoot(page, "held-run")
@@ -177,7 +180,8 @@ def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
             "last error": "answered HTTP 503",
             "next try": "Frankfurt time",
         }
-        expect_facts(page, ui, "dead-overview", facts)
+        expect_facts(page, ui, "dead-events", facts, "events")
+        page.goto(f"{ui.url}/assets/fx_rates")
         expect(page.get_by_text("Failed in")).to_be_attached()
         page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=fresh")
         expect(page.get_by_text("The rates are stale").first).to_be_visible()
@@ -216,6 +220,7 @@ def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, m
 
         held = {"day": LAST, "currency": "EGP", "reason": "A new unit"}
         launch_job(page, ui, "accept_held_rate", {"accept_rate": {"config": held}})
+        wait_for(lambda: [r["status"] for r in ui.runs("load_extra_rates")] == ["SUCCESS"] * 2)
         assert sql("FROM fx_quarantine") == []
         close = {"month": "2024-03", "year_starts": 3}
         launch_job(page, ui, "close_month", {"close": {"config": close}})
@@ -224,4 +229,4 @@ def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, m
         assert ("BDI",) in sql("SELECT provider FROM fx_closes WHERE currency = 'AED'")
 
         page.goto(f"{ui.url}/assets/raw_extra_rates?view=checks&checkDetail=plausible")
-        expect(page.get_by_text("No rate needs attention").first).to_be_visible(timeout=90_000)
+        expect(page.get_by_text("No rule is broken").first).to_be_visible(timeout=90_000)

@@ -14,7 +14,7 @@ import duckdb
 import pytest
 
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import green_days
+from fx_assets.defs.rates.partitions import NOT_FETCHED_TAG, green_days
 from fx_assets.rates import calendar
 from fx_assets_tests.system.parity import assert_parity_with_stock
 from fx_assets_tests.system.processes import BIN, run, wait_for
@@ -40,7 +40,10 @@ def test_eight_parallel_runs_while_a_reader_holds_the_file(home, sql, history_fo
             ]
     assert sql(rates_between()) == sql(rates_between("2024-01-01", "2024-09-10"), history_folder)
     with open_instance(home) as instance:
-        assert [run.status.value for run in instance.get_runs()] == ["SUCCESS"] * 12
+        runs = instance.get_runs()
+        assert {run.status.value for run in runs} == {"SUCCESS"}
+        # A command also finishes the days that another one has fetched and not yet published.
+        assert sum(NOT_FETCHED_TAG not in run.tags for run in runs) == 12
         assert green_days(instance) == set(calendar.days(date(2024, 1, 1), date(2024, 9, 10)))
     assert_parity_with_stock(home, tmp_path)
 
