@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 
-.PHONY: run install test lint test-slow test-ui test-cluster benchmark constraints
+.PHONY: run install test lint test-slow test-ui test-cluster test-long benchmark constraints
 
 run: install
 	exec $(BIN)/fx-assets dev $(if $(PORT),--port $(PORT))
@@ -20,14 +20,11 @@ lint: .venv/.developing install
 	$(BIN)/lint-imports
 
 # Many of these wait for the daemon, so there are more workers than cores.
-test-slow: .venv/.developing install
-	$(BIN)/pytest -q -n 3 --dist worksteal -m slow
+test-slow test-ui test-cluster: test-%: .venv/.developing install
+	$(BIN)/pytest -q -n 3 --dist worksteal -m $*
 
-test-ui: .venv/.developing install
-	$(BIN)/pytest -q -n 3 --dist worksteal -m ui
-
-test-cluster: .venv/.developing install
-	$(BIN)/pytest -q -m cluster
+test-long: .venv/.developing install
+	$(BIN)/pytest -q -n 3 --dist worksteal -m 'slow or ui or cluster'
 
 benchmark: .venv/.developing install
 	$(BIN)/python -m benchmarks.speed
