@@ -109,6 +109,7 @@ def test_a_dead_ecb_is_asked_once_however_many_runs_a_sync_makes(
     assert (len(ecb.requests), stored()) == (1, numbers(TRUTH))
 
 
+@pytest.mark.slow
 def test_each_load_picks_up_corrections_but_leaves_a_users_file_alone(
     ecb, sync, tmp_path, stored, fx, monkeypatch
 ):

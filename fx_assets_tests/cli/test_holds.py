@@ -1,5 +1,7 @@
 """Holds follow the data, and only loads and releases change them."""
 
+import pytest
+
 from fx_assets_tests.stand_in import ecb_history
 
 DAY, NEXT = "2024-03-13", "2024-03-14"
@@ -32,6 +34,7 @@ def test_an_outranked_refetch_says_what_outranks_it(server, load, sql):
     assert sql(JPY) == [(float(ecb_history()[DAY]["JPY"]),)]
 
 
+@pytest.mark.slow
 def test_accepting_a_wrong_day_names_the_conflict_and_holds_follow_its_correction(
     server, load, fx, sql, stored_days
 ):
@@ -48,6 +51,7 @@ def test_accepting_a_wrong_day_names_the_conflict_and_holds_follow_its_correctio
     fx("check")
 
 
+@pytest.mark.slow
 def test_a_day_that_was_held_for_its_neighbour_loads_when_that_is_corrected(
     server, load, fx, stored_days
 ):

@@ -18,6 +18,7 @@ def skipped(server, clock):
     del server.days[SKIPPED]
 
 
+@pytest.mark.slow
 def test_it_counts_as_closed_until_a_fixing_arrives(server, fx, load, sql, home):
     assert f"fx-assets no-fixing {SKIPPED}" in fx("sync --no-model", code=3).err
     fx("status --check", code=1)
@@ -35,6 +36,7 @@ def test_it_counts_as_closed_until_a_fixing_arrives(server, fx, load, sql, home)
     assert json.loads(fx(f"convert 1 EUR USD --on {SKIPPED} --json").out)["as_of"] == SKIPPED
 
 
+@pytest.mark.slow
 def test_the_job_also_ends_the_hold_of_a_mirrors_stale_copy(server, fx, home, stored_days):
     server.days[SKIPPED] = ecb_history()["1999-01-05"]
     assert "stale_copy" in fx("sync --no-model", code=1).err

@@ -61,6 +61,7 @@ def test_a_range_that_starts_inside_an_error_is_judged_by_days_that_are_not_stor
     assert (stored_days("fx_quarantine"), stored_days()) == ([DAY], ["2024-03-14"])
 
 
+@pytest.mark.slow
 def test_a_refetch_that_is_held_or_empty_keeps_the_stored_day(server, load, sql, fx):
     load("2024-03-12", DAY)
     before = sql(ALL_ROWS)
@@ -117,6 +118,7 @@ def test_a_file_loads_the_days_that_it_has(server, fx, tmp_path, stored_days):
     assert "day or the month first" in server.messages[-1]["message"]
 
 
+@pytest.mark.slow
 def test_accepting_a_real_jump_releases_the_held_days_after_it(server, load, fx, sql, stored_days):
     for day in open_days(DAY, "2024-03-18"):
         server.scale(day, "TRY", 3)

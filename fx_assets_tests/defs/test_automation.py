@@ -81,6 +81,7 @@ def test_a_failed_backfill_of_stored_days_ends_green_again(
     assert instance.get_runs()[0].tags["fx/fetched"] == "nothing, earlier rates kept"
 
 
+@pytest.mark.slow
 def test_a_late_fixing_is_told_once_and_so_is_its_recovery(server, clock, load, tick, instance):
     clock("1999-01-06 16:00")
     server.published_until = "1999-01-05"

@@ -68,6 +68,7 @@ def test_a_check_that_was_never_selected_is_no_less_required(
     assert stored_days() == [FIRST, BAD]
 
 
+@pytest.mark.slow
 def test_a_correction_that_fails_leaves_the_stored_rates(
     server, add_check, materialize, sql, fx, home, clock
 ):

@@ -75,6 +75,7 @@ def test_changed_features_and_another_estimator_belong_to_their_own_version(
     assert stored_sigmas(sql, DAYS[2]) != sigmas(model_2004, usd, DAYS[2])
 
 
+@pytest.mark.slow
 def test_a_version_takes_many_days_and_days_without_a_fixing(trained, usd, model_2004):
     rates, closed = usd[:"2004-01-09"].drop("2004-01-07"), {date(2004, 1, 7)}
     model = Registry(trained / "mlflow", "USD").champion().model
