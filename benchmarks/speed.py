@@ -81,7 +81,7 @@ class Benchmark:
         command = peer("dlt") / "python", PEERS / "dlt_merge.py"
         for shape in ("rows", "arrow"):
             costs = sorted(measure(*command, shape, cwd=self.folder()) for _ in range(3))
-            seconds, memory = costs[1]
+            seconds, memory, _ = costs[1]
             ratio = f"{seconds / self.full_load.seconds:.2f}x ours"
             report(f"Full history, dlt from {shape}", seconds, f"{memory:.0f} MB", ratio)
 
