@@ -53,10 +53,10 @@ def fetch(
             held_rates.judge(con, provider)
         after = health_queries.read(con, home.settings, provider)
         _count_try(con, before, after, replies, asked, source)
-        if not replies.days.issuperset(needed):
+        if unanswered := set(needed) - replies.days:
             # The try may have shown that the provider does not have a day.
             after = health_queries.read(con, home.settings, provider)
-        absent = [day for day in needed if day not in replies.days and day not in after.skipped]
+        absent = sorted(unanswered - after.skipped)
         has_failed = absent or (replies.error and refetch)
         error = _failure(con, after, absent, replies.error) if has_failed else None
     if skipped := after.skipped - before.skipped:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +48,15 @@ def idle_connection(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def _subject(event: EventLogEntry) -> Any:
+    """The materialization, or the plan of one."""
+    data = event.get_dagster_event().event_specific_data
+    return getattr(data, "materialization", data)
+
+
 def _apart_from_day_and_time(event: EventLogEntry) -> object:
-    inner = event.get_dagster_event()
-    data: Any = inner.event_specific_data
-    subject, lineage = getattr(data, "materialization", data), getattr(data, "asset_lineage", None)
+    inner, subject = event.get_dagster_event(), _subject(event)
+    lineage = getattr(inner.event_specific_data, "asset_lineage", None)
     entry = event._replace(timestamp=0, dagster_event=None)
     return (
         entry,
@@ -81,7 +86,9 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
                 self.store_event(event)
 
     def _store_all_or_none(self, events: Sequence[EventLogEntry]) -> None:
-        rows = list(self._rows(events))
+        # Events that differ only in day and time share their tags, and most of their text.
+        groups = [list(alike) for _, alike in groupby(events, _apart_from_day_and_time)]
+        rows = [row for alike in groups for row in self._rows(alike)]
         # Both transactions stay open until every statement has worked.
         with ExitStack() as transactions:
             # Events without a run are only ever read from the index.
@@ -93,39 +100,35 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
             index.exec_driver_sql(_INSERT_EVENTS, rows)
             # Ids are consecutive, as this transaction is the only writer.
             last_id = index.exec_driver_sql("SELECT last_insert_rowid()").scalar_one()
-            stored = list(
-                zip(range(last_id - len(rows) + 1, last_id + 1), events, rows, strict=True)
-            )
-            tags = [
-                (event_id, row["asset_key"], key, value, row["timestamp"])
-                for event_id, event, row in stored
-                for key, value in self._tags_for_asset_event(event).items()
-            ]
+            stored = zip(range(last_id - len(rows) + 1, last_id + 1), rows, strict=True)
+            tags, newest = [], {}
+            for alike in groups:
+                shared = self._tags_for_asset_event(alike[0]).items()
+                for event_id, row in islice(stored, len(alike)):
+                    tags += [(event_id, row["asset_key"], *tag, row["timestamp"]) for tag in shared]
+                newest[event_id] = (row["asset_key"], row["dagster_event_type"]), alike[-1]
             if tags:
                 index.exec_driver_sql(_INSERT_TAGS, tags)
             # Each event overwrites its asset's summary, so only the last of a kind matters.
-            for _, alike in groupby(
-                stored, lambda s: (s[2]["asset_key"], s[2]["dagster_event_type"])
-            ):
-                *_, (event_id, event, _) = alike
+            for _, of_a_kind in groupby(newest.items(), lambda item: item[1][0]):
+                *_, (event_id, (_, event)) = of_a_kind
                 self._store_asset_event(index, event, event_id)
 
-    def _rows(self, events: Sequence[EventLogEntry]) -> Iterator[dict[str, Any]]:
-        """Serializing is most of the cost, so events that differ only in day and time share it."""
-        for _, alike in groupby(events, _apart_from_day_and_time):
-            template: dict[str, Any] = {}
-            fields: tuple[str, ...] = ()
-            for event in alike:
-                partition = event.get_dagster_event().partition
-                own = (f'"partition": {json.dumps(partition)}', f'"timestamp": {event.timestamp!r}')
-                if fields:
-                    text = template["event"].replace(fields[0], own[0]).replace(fields[1], own[1])
-                    row = template | {"event": text, "partition": partition}
-                else:
-                    row = template = self._event_to_row(event)
-                    fields = own if all(row["event"].count(field) == 1 for field in own) else ()
-                stored_at = datetime.fromtimestamp(event.timestamp, UTC).replace(tzinfo=None)
-                yield row | {"timestamp": stored_at.isoformat(" ", "microseconds")}
+    def _rows(self, alike: Sequence[EventLogEntry]) -> Iterator[dict[str, Any]]:
+        """Serializing is most of the cost, so it is done for the first event alone."""
+        template: dict[str, Any] = {}
+        fields: tuple[str, ...] = ()
+        for event in alike:
+            partition = _subject(event).partition
+            own = (f'"partition": {json.dumps(partition)}', f'"timestamp": {event.timestamp!r}')
+            if fields:
+                text = template["event"].replace(fields[0], own[0]).replace(fields[1], own[1])
+                row = template | {"event": text, "partition": partition}
+            else:
+                row = template = self._event_to_row(event)
+                fields = own if all(row["event"].count(field) == 1 for field in own) else ()
+            stored_at = datetime.fromtimestamp(event.timestamp, UTC).replace(tzinfo=None)
+            yield row | {"timestamp": stored_at.isoformat(" ", "microseconds")}
 
     @contextmanager
     def _connect(self, shard: str, page_size: int = SMALL_PAGES) -> Iterator[db.Connection]:

@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 import dagster as dg
 from dagster._core.events import StepMaterializationData
 
-from fx_assets.defs.instance.event_storage import BATCH_SIZE
-
 
 def mark_materialized(
     context: dg.AssetExecutionContext, keys: Sequence[str], metadata: Mapping[str, str]
 ) -> None:
-    """Does what `context.log_event` would for each key, with one write for a batch."""
+    """Does what `context.log_event` would for each key, with one write for all."""
     run, step = context.run, context.op_def.name
     plain = dg.AssetMaterialization(context.asset_key, metadata=metadata)
     event = dg.DagsterEvent(
@@ -24,16 +22,12 @@ def mark_materialized(
     entry = dg.EventLogEntry(  # type: ignore[no-untyped-call]
         None, "debug", "", run.run_id, time.time(), step, run.job_name, event
     )
-    for start in range(0, len(keys), BATCH_SIZE):
-        marks = (plain._replace(partition=key) for key in keys[start : start + BATCH_SIZE])
-        context.instance.event_log_storage.store_event_batch(
-            [
-                entry._replace(
-                    dagster_event=event._replace(
-                        event_specific_data=data._replace(materialization=mark)
-                    ),
-                    timestamp=time.time(),
-                )
-                for mark in marks
-            ]
+    marks = [data._replace(materialization=plain._replace(partition=key)) for key in keys]
+    entries = [
+        entry._replace(
+            dagster_event=event._replace(event_specific_data=mark), timestamp=time.time()
         )
+        for mark in marks
+    ]
+    if entries:
+        context.instance.event_log_storage.store_event_batch(entries)
