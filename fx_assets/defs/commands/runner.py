@@ -38,8 +38,8 @@ from fx_assets.settings import Settings
 from fx_assets.warehouse import repairs
 
 Say = Callable[[str], None]
-# The whole history, 10,186 days, takes 56 MB, and a draft of fx.duckdb another 11 MB.
-BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 8_000
+# The whole history, 10,186 days, takes 112 MB, and a draft of fx.duckdb another 11 MB.
+BYTES_PER_RUN, BYTES_PER_DAY = 3_000_000, 13_000
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -149,7 +149,7 @@ class Runner:
 
         with liveness.working_on(self.home.settings.home, run_id):
             result = launching.execute(
-                self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show
+                self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show, days
             )
         # Dagster swallows Ctrl-C, and the command would go on to its next run.
         if interrupts.happened():

@@ -76,6 +76,11 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
         super().dispose()
         self._idle.close()
 
+    def expect(self, run_id: str, days: int) -> None:
+        """Make the run's file, if it has none, with pages that suit the events of so many days."""
+        page_size = LARGE_PAGES if days > 100 else SMALL_PAGES
+        run_files.require(Path(self.path_for_shard(run_id)), page_size)
+
     def store_event_batch(self, events: Sequence[EventLogEntry]) -> None:
         batched = [event for event in events if event.dagster_event_type in _PER_PARTITION]
         if batched:
@@ -93,8 +98,8 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
         with ExitStack() as transactions:
             # Events without a run are only ever read from the index.
             if run_id := events[0].run_id:
-                page_size = LARGE_PAGES if len(rows) > 100 else SMALL_PAGES
-                run = transactions.enter_context(self._connect(run_id, page_size))
+                self.expect(run_id, len(rows))
+                run = transactions.enter_context(self._connect(run_id))
                 run.exec_driver_sql(_INSERT_EVENTS, rows)
             index = transactions.enter_context(self.index_connection())
             index.exec_driver_sql(_INSERT_EVENTS, rows)
@@ -131,9 +136,9 @@ class BatchedEventLogStorage(SqliteEventLogStorage):
             yield row | {"timestamp": stored_at.isoformat(" ", "microseconds")}
 
     @contextmanager
-    def _connect(self, shard: str, page_size: int = SMALL_PAGES) -> Iterator[db.Connection]:
+    def _connect(self, shard: str) -> Iterator[db.Connection]:
         path = Path(self.path_for_shard(shard))
         if path.name != INDEX:
-            run_files.require(path, page_size)
+            run_files.require(path, SMALL_PAGES)
         with engine(self.conn_string_for_shard(shard)).begin() as connection:
             yield connection

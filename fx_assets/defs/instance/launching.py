@@ -11,6 +11,8 @@ from dagster._core.remote_origin import (
     RemoteRepositoryOrigin,
 )
 
+from fx_assets.defs.instance.event_storage import BatchedEventLogStorage
+
 _REPOSITORY = RemoteRepositoryOrigin(
     RegisteredCodeLocationOrigin("fx_assets.definitions"), "__repository__"
 )
@@ -23,8 +25,11 @@ def execute(
     config: Mapping[str, Any],
     tags: Mapping[str, str] | None,
     listener: Callable[[dg.EventLogEntry], None],
+    days: int,
 ) -> dg.ExecuteInProcessResult:
     """The UI leaves a run without a location out of its first pages, and cannot re-execute it."""
+    if isinstance(instance.event_log_storage, BatchedEventLogStorage):
+        instance.event_log_storage.expect(run_id, days)
     instance.add_event_listener(run_id, listener)
     # `execute_in_process` takes no origin, so it is slipped into the call that creates the run.
     origin = RemoteJobOrigin(_REPOSITORY, job.name)
