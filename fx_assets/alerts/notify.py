@@ -13,8 +13,10 @@ TIMEOUT_SECONDS = 15
 CUT_SHORT = "...\nSee `fx-assets status`."
 # Some services wrap the title in markup, and count it as part of the body.
 MARKUP_CHARACTERS = 20
-# A comma may also list recipients inside one URL, so it separates URLs only where one can begin.
-_SEPARATOR = re.compile(r"\s*[,;]\s+|\s+[,;]?|[,;](?=$|[,;]|[^,;&=@\s]*[:/])")
+# A URL may have commas and spaces, so as in Apprise they part URLs only where the next one begins.
+_SEPARATOR = re.compile(r"(?:\s*[,;]\s*|\s+)(?=[A-Za-z0-9]+://)")
+# Apprise would take a next URL whose start is mistyped or missing for a part of this one.
+_RUN_TOGETHER = re.compile(r"[\s,;]\w+:/|^[^?]*[\s,;][\w.:-]+/")
 
 
 def _services(urls: str) -> list["NotifyBase"]:
@@ -25,8 +27,10 @@ def _services(urls: str) -> list["NotifyBase"]:
     logging.getLogger("apprise").disabled = True
     services = []
     for number, url in enumerate(_SEPARATOR.split(urls.strip()), 1):
-        if not url:
+        if not url or url.endswith((",", ";")):
             raise UsageError("FX_NOTIFY_URLS has a comma too many, or a URL too few.")
+        if _RUN_TOGETHER.search(url):
+            raise UsageError(f"FX_NOTIFY_URLS: what follows URL number {number} lacks its '://'.")
         service: Any = Apprise.instantiate(url) if "://" in url else None
         if not service:
             raise UsageError(f"FX_NOTIFY_URLS: Apprise does not understand URL number {number}.")

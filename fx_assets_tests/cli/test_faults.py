@@ -95,6 +95,14 @@ def test_each_notification_url_gets_the_message(server, urls):
     assert [message["message"] for message in server.messages] == ["body"] * 2
 
 
+def test_a_url_may_have_spaces_commas_and_colons_as_in_apprise(server):
+    host = f"127.0.0.1:{server.server_port}"
+    notify.validate(f"ntfy://{host}/t?tags=a,b:c json://me:a,b:c@{host}")
+    urls = f"json://{host}/x?:team=FX rates, json://{host}/x?:team=a,b:c"
+    assert notify.send(urls, "title", "body", urgent=False)
+    assert [message["team"] for message in server.messages] == ["FX rates", "a,b:c"]
+
+
 @pytest.mark.parametrize("limit", [160, 1024, 2000])
 def test_a_message_is_cut_to_what_its_service_allows(server, monkeypatch, limit):
     monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", limit)
