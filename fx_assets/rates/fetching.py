@@ -55,6 +55,9 @@ def ask(home: Home, health: Health, days: Set[date], source: str, warn: Warn) ->
     mirror_error = request.send(FRANKFURTER.name, lacking)
     if ecb_error and mirror_error:
         request.replies.error = f"{ecb_error} {mirror_error}"
+    elif ecb_error and lacking - request.replies.days:
+        # A mirror's silence does not show that the ECB is late.
+        request.replies.error = f"{ecb_error} Frankfurter does not have the fixing either."
     elif ecb_error:
         warn(f"{ecb_error} A later load checks the rates against its file.")
     elif mirror_error:

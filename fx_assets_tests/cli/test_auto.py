@@ -98,6 +98,14 @@ def test_with_both_down_the_error_names_both(ecb, server, load):
     assert server.titles() == ["run failed"]
 
 
+def test_a_dead_ecb_and_an_empty_mirror_are_a_fault_and_no_late_fixing(ecb, server, sync, fx):
+    ecb.lasting_fault = DOWN
+    del server.days[LAST]
+    assert "HTTP 503" in sync(code=3).err
+    assert "HTTP 503" in fx("status").out
+    assert server.titles() == ["run failed, rates loaded"]
+
+
 @pytest.mark.parametrize("fault", [lambda _: time.sleep(1), answer(status=503, Retry_After=30)])
 def test_a_dead_ecb_is_asked_once_however_many_runs_a_sync_makes(
     ecb, sync, load, fault, monkeypatch, stored
