@@ -1,6 +1,8 @@
 """Failures that a user can act on. Each reads as one sentence and carries its exit code."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class FxError(Exception):
@@ -35,6 +37,15 @@ class SourceError(FxError):
     """The source is unreachable, unusable or late."""
 
     exit_code = 3
+
+
+@contextmanager
+def as_usage_error(field: str = "") -> Iterator[None]:
+    """For parsing what a user has typed, which raises ValueError with the reason."""
+    try:
+        yield
+    except ValueError as error:
+        raise UsageError(f"{field}: {error}." if field else f"{error}.") from None
 
 
 def plain(text: object, most: int = 40) -> str:

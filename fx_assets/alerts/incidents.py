@@ -5,13 +5,14 @@ from datetime import date, timedelta
 
 from filelock import FileLock
 
+from fx_assets import remedies
 from fx_assets.alerts import notices, notify
 from fx_assets.alerts.notices import Kind, Notice
 from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.rates import calendar, health_queries
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider, find
+from fx_assets.rates.providers import ECB_SITE, Provider, find
 
 # News that no URL would take for this long is given up, so that a fixed URL gets no flood.
 KEPT_FOR = timedelta(days=2)
@@ -96,13 +97,12 @@ def _changes(state: Health, told: Set[str]) -> Iterator[tuple[Kind, str]]:
     if state.shortfall and any(f"required {c}" not in told for c in state.absent_currencies):
         yield Kind.REQUIRED, state.shortfall
     if "unconfirmed" not in told and _long_unconfirmed(state):
-        yield (
-            Kind.UNCONFIRMED,
-            (
-                f"Only Frankfurter has given {calendar.describe(state.unconfirmed)}, and the ECB's "
-                "file has not confirmed it. To see why: fx-assets sync --source ecb"
-            ),
+        confirm = remedies.load_from(ECB_SITE.name, min(state.unconfirmed), max(state.unconfirmed))
+        text = (
+            f"Only Frankfurter has given {calendar.describe(state.unconfirmed)}, and the ECB's "
+            f"file has not confirmed it. To see why: {confirm}."
         )
+        yield Kind.UNCONFIRMED, text
     for days in _outages(state):
         if f"gap {days[0]}" not in told:
             error = state.retries[days[-1]].error

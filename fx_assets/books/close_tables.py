@@ -8,6 +8,7 @@ from fx_assets.alerts import notices
 from fx_assets.books import closes
 from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
+from fx_assets.rates import no_fixings
 from fx_assets.rates.providers import LEGAL
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
@@ -116,7 +117,7 @@ def records(con: Connection, first: date, last: date) -> dict[str, list[Any]]:
             new_source, revised_at FROM fx_revisions""",
         "Acceptances": """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
             FROM fx_acceptances""",
-        "Days without a fixing": "SELECT as_of, reason, recorded_at FROM fx_no_fixings",
+        "Days without a fixing": f"SELECT as_of, reason, recorded_at FROM {no_fixings.STANDING}",
     }
     return {
         name: con.execute(

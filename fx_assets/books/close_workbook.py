@@ -1,11 +1,13 @@
 """The workbook of a closed month, laid out for an auditor: results first, then their evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from datetime import date
 from pathlib import Path
 
 from fx_assets.books import periods
 from fx_assets.books.closes import Close
 from fx_assets.books.periods import PERIODS, Fixing
+from fx_assets.rates import calendar
 from fx_assets.rates.providers import FILE, PROVIDERS, Provider
 from fx_assets.sheets import target, workbook
 from fx_assets.sheets.table import Cell
@@ -35,8 +37,13 @@ RECORDS = {
 }
 
 
-def write(path: Path, versions: Sequence[Close], records: Mapping[str, Rows]) -> None:
-    """`versions` ends with the close that stands. `records` has the rows for each of RECORDS."""
+def write(
+    path: Path, versions: Sequence[Close], records: Mapping[str, Rows], late: Set[date]
+) -> None:
+    """`versions` ends with the close that stands. `records` has the rows for each of RECORDS.
+
+    `late` has the days whose fixing came only after the close.
+    """
     *earlier, close = versions
     with target.replacing(path) as draft, workbook.writing(draft) as book:
         _period_rates(book.page("Period rates"), close)
@@ -54,7 +61,7 @@ def write(path: Path, versions: Sequence[Close], records: Mapping[str, Rows]) ->
             _table(page, ("Day", "Currency", "Per EUR"), [fixing[:3] for fixing in from_a_file])
         if earlier:
             _earlier_closes(book.page("Earlier closes"), earlier)
-        _method(book.page("Method"), close)
+        _method(book.page("Method"), close, late)
 
 
 def _table(
@@ -151,8 +158,9 @@ def _earlier_closes(page: Page, earlier: Sequence[Close]) -> None:
     _table(page, header, rows, {5: PER_BASE, 6: IN_BASE})
 
 
-def _method(page: Page, close: Close) -> None:
+def _method(page: Page, close: Close, late: Set[date]) -> None:
     base, notes = close.base, _provider_notes(close)
+    lacking = f"These came after the close, and are not in its figures: {calendar.describe(late)}."
     page.title("Method")
     page.facts(
         {
@@ -174,6 +182,7 @@ def _method(page: Page, close: Close) -> None:
             "rate, with the provider EU.",
             "Later revisions": "They never change these figures. Only reopening the month does, "
             "which needs a reason and keeps the earlier figures.",
+            **({"Later fixings": lacking} if late else {}),
             "Credit": "Source of the fixings: European Central Bank, euro foreign exchange "
             "reference rates, which it publishes free of charge and for information only. Cross "
             "rates and means are calculated by fx-assets, not by the ECB.",

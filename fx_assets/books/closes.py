@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from math import inf
 from typing import NamedTuple
 
+from fx_assets import remedies
 from fx_assets.books import periods
-from fx_assets.books.periods import Fixing, PeriodRate
+from fx_assets.books.periods import PERIODS, Fixing, PeriodRate
 
 CHANGES_NAMED = 5
 
@@ -53,12 +55,16 @@ class Change(NamedTuple):
 class Difference(NamedTuple):
     """A period's rate as it was closed, and as it would be if the month were closed now."""
 
-    month: date
-    base: str
     currency: str
     period: str
     closed_rate: float | None
-    rate_now: float | None
+    present_rate: float | None
+
+    @property
+    def percent(self) -> float | None:
+        if not self.closed_rate or not self.present_rate:
+            return None
+        return 100 * (self.present_rate / self.closed_rate - 1)
 
 
 def make(
@@ -75,12 +81,25 @@ def make(
 
 
 def differences(close: Close, published: Sequence[Fixing]) -> list[Difference]:
+    """The largest is first."""
     fresh = make(published, close.month, close.base, close.year_start, 0, close.closed_at)
     closed, now = ({rate[:2]: rate.rate for rate in each.rates} for each in (close, fresh))
-    return [
-        Difference(close.month, close.base, *key, closed.get(key), now.get(key))
+    found = [
+        Difference(*key, closed.get(key), now.get(key))
         for key in closed | now
         if closed.get(key) != now.get(key)
+    ]
+    return sorted(found, key=lambda each: -inf if each.percent is None else -abs(each.percent))
+
+
+def summary(close: Close) -> list[tuple[str, ...]]:
+    """A header, and a row for each currency with its rates and the note of its longest period."""
+    figures = {rate[:2]: f"{rate.rate:.8g}" for rate in close.rates}
+    in_order = sorted(close.rates, key=lambda rate: (rate.currency, PERIODS.index(rate.period)))
+    notes = {rate.currency: rate.note or "" for rate in in_order}
+    return [
+        (f"per {close.base}", *PERIODS, "note"),
+        *((code, *(figures.get((code, p), "") for p in PERIODS), notes[code]) for code in notes),
     ]
 
 
@@ -90,5 +109,5 @@ def describe(month: date, base: str, changes: Sequence[Change]) -> str:
     return (
         f"{month:%Y-%m} in {base} was closed on rates per euro that have changed since: "
         f"{named}{more}. The close stands. To take the new rates: "
-        f"fx-assets close {month:%Y-%m} --base {base} --reopen --reason TEXT"
+        f"{remedies.reopen(month, base)}."
     )

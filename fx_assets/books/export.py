@@ -1,8 +1,9 @@
 """Writing tables to CSV, Parquet or XLSX files."""
 
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 
@@ -22,6 +23,11 @@ _WHY_EMPTY = {
     "extra": " This table has the currencies of FX_EXTRA_CURRENCIES.",
     "forecasts": " Forecasts are made in FX_BASE only.",
 }
+
+
+class Written(NamedTuple):
+    rows: int
+    remarks: Sequence[str] = ()
 
 
 def write(con: Connection, query: str, path: Path, name: str = "rows") -> int:
@@ -83,16 +89,43 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
     return write(con, f"{rows} ORDER BY {day}, currency", path, table)
 
 
-def export_records(
-    con: Connection, table: str, path: Path, base: str | None, first: date, last: date
-) -> int:
-    """Revisions or closes. That there are none is an answer too, so the file is always written."""
-    if table == "revisions":
-        rows = f"FROM fx_revisions WHERE as_of BETWEEN '{first}' AND '{last}'"
-        return write(con, f"{rows} ORDER BY revised_at, as_of, currency", path, table)
-    rows = f"FROM fx_closes WHERE month BETWEEN '{first.replace(day=1)}' AND '{last}'"
-    in_base = f"AND base = {literal(base)}" if base else ""
-    return write(con, f"{rows} {in_base} ORDER BY month, base, currency, period", path, table)
+def export_revisions(con: Connection, path: Path, span: calendar.Span) -> Written:
+    """That there are none is an answer too, so the file is always written."""
+    rows = f"FROM fx_revisions WHERE as_of BETWEEN '{span[0]}' AND '{span[1]}'"
+    return Written(write(con, f"{rows} ORDER BY revised_at, as_of, currency", path, "revisions"))
+
+
+class CloseRows(NamedTuple):
+    """Which rows of the closes are wanted. What is not given narrows nothing."""
+
+    base: str | None = None
+    currencies: Sequence[str] = ()
+    period: str | None = None
+    decimals: int | None = None
+
+
+def export_closes(con: Connection, path: Path, span: calendar.Span, wanted: CloseRows) -> Written:
+    conditions = [f"month BETWEEN '{span[0].replace(day=1)}' AND '{span[1]}'"]
+    given = {"base": wanted.base, "period": wanted.period}
+    conditions += [f"{name} = {literal(text)}" for name, text in given.items() if text]
+    if wanted.currencies:
+        conditions.append(f"currency IN ({', '.join(map(literal, wanted.currencies))})")
+    rows = f"FROM fx_closes WHERE {' AND '.join(conditions)}"
+    if absent := sorted({*wanted.currencies} - {*column(con, f"SELECT DISTINCT currency {rows}")}):
+        raise FxError(f"Those closes have no such rate for {', '.join(absent)}.")
+    if wanted.decimals is not None:
+        # Through text, a DOUBLE counts as the decimal that it prints as.
+        rounded = ", ".join(
+            f"{name}::VARCHAR::DECIMAL(38, {wanted.decimals}) AS {name}"
+            for name in ("rate", "base_per_unit")
+        )
+        rows = f"FROM (SELECT * REPLACE ({rounded}) {rows})"
+    query = f"SELECT DISTINCT currency FROM ({rows}) WHERE 0 IN (rate, base_per_unit) ORDER BY 1"
+    zeros = ", ".join(column(con, query))
+    return Written(
+        write(con, f"{rows} ORDER BY month, base, currency, period", path, "closes"),
+        [f"With so few decimals, a rate is 0 for {zeros}."] if zeros else [],
+    )
 
 
 def shortfalls(

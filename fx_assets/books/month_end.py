@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
+from fx_assets import remedies
 from fx_assets.books import close_tables as stored
 from fx_assets.books import closes, periods
 from fx_assets.books.closes import Close
@@ -13,7 +15,7 @@ from fx_assets.home import Home
 from fx_assets.rates import calendar, findings
 from fx_assets.rates import health_queries as healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import WITNESS
+from fx_assets.rates.providers import ECB_SITE, WITNESS
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection
 
@@ -29,30 +31,37 @@ class Request:
 
     def __post_init__(self) -> None:
         if self.reopen and not (self.reason or "").strip():
-            raise UsageError("Reopening a month needs a reason: add --reason TEXT.")
+            raise UsageError(f"Reopening a month needs a reason: add {remedies.option('reason')}.")
         if self.reason and not self.reopen:
-            raise UsageError("A reason is only for reopening a month: add --reopen.")
+            raise UsageError(f"A reason is only for reopening: add {remedies.option('reopen')}.")
         if self.year_starts is not None and not 1 <= self.year_starts <= 12:
             raise UsageError("A fiscal year starts in a month from 1 to 12.")
 
 
-def close(home: Home, request: Request) -> list[str]:
-    """Close the month, unless it is closed. Returns what there is to say about it."""
+class Outcome(NamedTuple):
+    standing: Close
+    is_new: bool
+    remarks: list[str]
+
+
+def close(home: Home, request: Request) -> Outcome:
+    """Close the month, unless it is closed."""
     with home.warehouse.writing() as con:
         earlier = stored.versions(con, request.month, request.base)
         if earlier and not request.reopen:
-            remarks = _already_closed(con, earlier[-1], request)
+            outcome = Outcome(earlier[-1], False, _already_closed(con, earlier[-1], request))
         else:
-            remarks = _freeze(con, home.settings, request, earlier)
+            outcome = _freeze(con, home.settings, request, earlier)
     home.warehouse.publish()
-    return remarks
+    return outcome
 
 
 def _already_closed(con: Connection, standing: Close, request: Request) -> list[str]:
     if request.year_starts not in (None, standing.year_start.month):
         raise FxError(
             f"{standing.name} is closed with a fiscal year that starts in "
-            f"{standing.year_start:%B}. To change that, add --reopen --reason TEXT."
+            f"{standing.year_start:%B}. To change that, reopen it: "
+            f"{remedies.reopen(standing.month, standing.base)}."
         )
     remarks = [f"{standing.name} was closed on {standing.closed_at:%Y-%m-%d}; nothing is changed."]
     if changed := stored.changes(con).get((standing.month, standing.base, standing.version)):
@@ -62,7 +71,7 @@ def _already_closed(con: Connection, standing: Close, request: Request) -> list[
 
 def _freeze(
     con: Connection, settings: Settings, request: Request, earlier: Sequence[Close]
-) -> list[str]:
+) -> Outcome:
     month, base = request.month, request.base
     if request.reopen and not earlier:
         raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
@@ -81,12 +90,12 @@ def _freeze(
     if earlier:
         remarks.append(f"The figures of version {len(earlier)} are kept in fx_close_history.")
     if unconfirmed := [day for day in health.unconfirmed if span[0] <= day <= span[1]]:
+        confirm = remedies.load_from(ECB_SITE.name, min(unconfirmed), max(unconfirmed))
         remarks.append(
             f"Only Frankfurter has given the rates of {calendar.describe(unconfirmed)}. To have "
-            f"the ECB confirm them: fx-assets sync --from {min(unconfirmed)} "
-            f"--to {max(unconfirmed)} --source ecb. An alert follows if they differ."
+            f"the ECB confirm them: {confirm}. An alert follows if they differ."
         )
-    return remarks + left_out
+    return Outcome(made, True, remarks + left_out)
 
 
 def _require_extra(state: Health, settings: Settings, base: str, span: calendar.Span) -> list[str]:
@@ -97,7 +106,7 @@ def _require_extra(state: Health, settings: Settings, base: str, span: calendar.
     if jumps := [jump for jump in state.open_jumps if span[0] <= jump.as_of <= span[1]]:
         problems.append(state.describe("A jump waits for the next fixing:", jumps))
     if missing := sorted({*state.missing(*span), *state.waiting} & {*calendar.days(*span)}):
-        problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+        problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
     if problems:
         refusal = f"Cannot close {span[1]:%Y-%m} with its {state.provider.label.lower()}."
         way_out = "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
@@ -115,11 +124,9 @@ def _require_complete(health: Health, first: date, last: date) -> None:
         raise FxError(f"{refusal}: it is not over. Rates are due up to {health.due}.")
     problems = []
     if missing := health.missing(first, last):
-        problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+        problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
     if waiting := {day for day in health.waiting if first <= day <= last} & health.stored:
-        problems.append(
-            f"A correction of {calendar.describe(waiting)} waits: run `fx-assets sync`."
-        )
+        problems.append(f"A correction of {calendar.describe(waiting)} waits: {remedies.SYNC}.")
     # A stored day with a held answer counts too, because a close is final.
     if holds := health.holds(first, last):
         problems.append(findings.describe("Held", holds))
@@ -140,15 +147,17 @@ def write_workbook(home: Home, request: Request, path: Path) -> None:
     with home.warehouse.reading() as con:
         versions = stored.versions(con, request.month, request.base)
         records = stored.records(con, *versions[-1].span)
-    close_workbook.write(path, versions, records)
+        fixings = stored.published_fixings(con, *versions[-1].span)
+    late = {fixing.as_of for fixing in fixings} - {fixing.as_of for fixing in versions[-1].fixings}
+    close_workbook.write(path, versions, records, late)
 
 
-def revised_since(con: Connection) -> tuple[str | None, list[closes.Difference]]:
-    """What has changed under the closes that stand, and what that does to the latest of them."""
-    changed = stored.changes(con)
-    if not changed:
-        return None, []
-    month, base, _ = max(changed)
-    latest = stored.versions(con, month, base)[-1]
-    text = "\n".join(closes.describe(*key[:2], changes) for key, changes in changed.items())
-    return text, closes.differences(latest, stored.published_fixings(con, *latest.span))
+def revised_since(con: Connection) -> tuple[str | None, dict[str, list[closes.Difference]]]:
+    """What has changed under the closes that stand, and what that does to each, newest first."""
+    texts, differences = [], {}
+    for (month, base, _), changes in reversed(stored.changes(con).items()):
+        close = stored.versions(con, month, base)[-1]
+        texts.append(closes.describe(month, base, changes))
+        published = stored.published_fixings(con, *close.span)
+        differences[close.name] = closes.differences(close, published)
+    return "\n".join(texts) or None, differences

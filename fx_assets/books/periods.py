@@ -6,6 +6,7 @@ from calendar import monthrange
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Context, Decimal, localcontext
+from enum import StrEnum
 from typing import NamedTuple
 
 from fx_assets.books import currencies
@@ -14,7 +15,15 @@ from fx_assets.rates import calendar
 from fx_assets.rates.gate import jumps
 from fx_assets.rates.providers import LEGAL, OTHERS_RANK, RANKS
 
-PERIODS = ("closing", "month", "quarter", "year")
+
+class Period(StrEnum):
+    closing = "closing"
+    month = "month"
+    quarter = "quarter"
+    year = "year"
+
+
+PERIODS = tuple(period.value for period in Period)
 _NEW_UNIT = "the unit changed within the {}, so no mean reaches back that far"
 # Far more digits than a DOUBLE or an amount has, so that a mean is as good as an exact fraction.
 _PRECISE = Context(prec=60)

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from fx_assets.books import currencies, periods
-from fx_assets.errors import UsageError, plain
+from fx_assets.errors import UsageError, as_usage_error, plain
 from fx_assets.rates.calendar import FIRST_DAY, parse_day
 from fx_assets.settings import currency_code, source_name
 from fx_assets.sheets.dates import Order
@@ -18,10 +18,8 @@ T = TypeVar("T")
 
 def _parser(parse: Callable[[str], T], name: str) -> Callable[[str], T]:
     def parser(text: str) -> T:
-        try:
+        with as_usage_error():
             return parse(text)
-        except ValueError as error:
-            raise UsageError(f"{error}.") from None
 
     parser.__name__ = name
     return parser

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from fx_assets.books.periods import PERIODS
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base
 from fx_assets.cli.loading import require_rates, running
@@ -28,21 +27,13 @@ def close(
     reason: Annotated[str | None, typer.Option(help="Why it is reopened.")] = None,
 ) -> None:
     """Freeze a month's closing rates, and its means for the month, quarter and year to date."""
-    from fx_assets.books import month_end
+    from fx_assets.books import closes, month_end
 
     settings = load_settings()
     request = month_end.Request(month, base or settings.base, year_starts, reopen, reason)
     if out:
         target.check(out, (".xlsx",))
     with running(require_rates(settings)) as runner:
-        say(runner.close(request, out))
-        rates = month_end.standing(runner.home, request).rates
-    found = {rate[:2]: f"{rate.rate:.8g}" for rate in rates}
-    print_table(
-        (f"per {request.base}", *PERIODS, "note"),
-        (
-            (rate.currency, *(found.get((rate.currency, p), "") for p in PERIODS), rate.note or "")
-            for rate in rates
-            if rate.period == "year"
-        ),
-    )
+        say(runner.close(request, out and out.absolute()))
+        header, *rows = closes.summary(month_end.standing(runner.home, request))
+    print_table(header, rows)

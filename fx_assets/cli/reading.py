@@ -11,6 +11,7 @@ import typer
 
 from fx_assets.books import export as exports
 from fx_assets.books import lookups
+from fx_assets.books.periods import Period
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
@@ -101,18 +102,34 @@ def export(
     base: Base = None,
     first: First = None,
     last: Last = None,
+    currency: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Of closes: only these currencies.")
+    ] = None,
+    period: Annotated[
+        Period | None, typer.Option(case_sensitive=False, help="Of closes: only this period.")
+    ] = None,
+    decimals: Annotated[
+        int | None, typer.Option(min=0, max=18, metavar="N", help="Of closes: round both rates.")
+    ] = None,
 ) -> None:
     """Write a table to a file, in any home currency."""
     arguments.check_range(first, last)
     out_file.check(file, (".csv", ".parquet", ".xlsx"))
     if table is Table.revisions and base not in (None, "EUR"):
         raise UsageError("Revisions are of the rates per euro, so they take no other --base.")
+    if table is not Table.closes and (currency, period, decimals) != (None, None, None):
+        raise UsageError("--currency, --period and --decimals are only for the table closes.")
+    codes = [] if currency is None else list(map(arguments.code, currency.split(",")))
     settings = load_settings()
     with reading(settings.home) as con:
         span = first or date.min, last or date.max
-        if table in (Table.revisions, Table.closes):
-            rows, shortfalls = exports.export_records(con, table, file, base, *span), []
+        if table is Table.revisions:
+            written = exports.export_revisions(con, file, span)
+        elif table is Table.closes:
+            wanted = exports.CloseRows(base, codes, period, decimals)
+            written = exports.export_closes(con, file, span, wanted)
         else:
             rows = exports.export(con, table, file, base or settings.base, *span)
             shortfalls = exports.shortfalls(con, table, base or settings.base, first, last)
-    say("\n".join([f"Wrote {rows:,} rows to {file}.", *shortfalls]))
+            written = exports.Written(rows, shortfalls)
+    say("\n".join([f"Wrote {written.rows:,} rows to {file}.", *written.remarks]))

@@ -1,17 +1,35 @@
-"""The job that closes a month."""
+"""The asset fx_closes, and the job that closes a month."""
 
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
+import pandas as pd
 from pydantic import Field
 
-from fx_assets.books import month_end, periods
+from fx_assets.books import closes, month_end, periods
+from fx_assets.defs.metadata import column_schema, table
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import UsageError
+from fx_assets.errors import as_usage_error
+from fx_assets.home import Home
+from fx_assets.rates import tables
 from fx_assets.settings import currency_code
 from fx_assets.sheets import target
+
+
+def definitions(home: Home) -> dg.Definitions:
+    """The asset has no step, so that neither a sensor nor Materialize all can close a month."""
+    asset = dg.AssetSpec(
+        tables.CLOSES.name,
+        deps=[provider.named("fx") for provider in home.settings.providers],
+        description=f"{tables.CLOSES.description} To close one: Jobs > close_month > Launchpad.",
+        group_name="books",
+        kinds={"duckdb"},
+        metadata=column_schema(tables.CLOSES),
+    )
+    return dg.Definitions([asset.with_io_manager_key(IO_MANAGER)])
 
 
 class CloseConfig(dg.Config):
@@ -20,13 +38,13 @@ class CloseConfig(dg.Config):
     year_starts: int | None = Field(None, description="The fiscal year's first month, 1 to 12.")
     reopen: bool = Field(False, description="Close a closed month again, on today's rates.")
     reason: str | None = Field(None, description="Why it is reopened. This is kept.")
-    out: str | None = Field(None, description="The full path of an .xlsx workbook to write.")
+    out: str | None = Field(
+        None, description="An .xlsx workbook to write. A relative path starts at FX_HOME."
+    )
 
     def request(self, default_base: str) -> month_end.Request:
-        try:
+        with as_usage_error():
             month, base = periods.parse_month(self.month), currency_code(self.base or default_base)
-        except ValueError as error:
-            raise UsageError(f"{error}.") from None
         return month_end.Request(month, base, self.year_starts, self.reopen, self.reason)
 
 
@@ -34,13 +52,23 @@ class CloseConfig(dg.Config):
 @dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
 @explained()
 def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
-    request, out = config.request(fx.settings.base), config.out and Path(config.out).expanduser()
+    request = config.request(fx.settings.base)
+    subject = {"month": f"{request.month:%Y-%m}", "base": request.base}
+    tags = {f"fx/{name}": text for name, text in subject.items()}
+    context.instance.add_run_tags(context.run.run_id, tags)
+    out = fx.settings.home / Path(config.out).expanduser() if config.out else None
     if out:
         target.check(out, (".xlsx",))
-    remarks = month_end.close(fx, request)
+    made, is_new, remarks = month_end.close(fx, request)
+    header, *rows = closes.summary(made)
+    rates = table(pd.DataFrame(rows, columns=header))
+    shown: dict[str, Any] = {**subject, "version": made.version, "rates": rates}
+    # A month that was closed before is only looked at.
+    report = dg.AssetMaterialization if is_new else dg.AssetObservation
+    context.log_event(report(tables.CLOSES.name, description=remarks[0], metadata=shown))
     if out:
         month_end.write_workbook(fx, request, out)
-        remarks.append(f"Wrote {out.absolute()}.")
+        remarks.append(f"Wrote {out}.")
     context.log.info(text := "\n".join(remarks))
     return text
 

@@ -1,6 +1,7 @@
 """fx_rates and its views -> postgres_tables, with its check, job and sensor."""
 
 import dagster as dg
+from pydantic import Field
 
 from fx_assets.defs import sensors
 from fx_assets.defs.metadata import CODE_VERSION
@@ -10,8 +11,9 @@ from fx_assets.defs.runs.failures import explained
 from fx_assets.delivery import transfer
 from fx_assets.home import Home
 
-# Its value is the id of the one run that may remove closes or days from Postgres.
-OVERWRITE_TAG = "fx/overwrite"
+
+class DeliveryConfig(dg.Config):
+    overwrite: bool = Field(False, description="Deliver even if that removes closes or days.")
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -19,7 +21,7 @@ def definitions(home: Home) -> dg.Definitions:
         return dg.Definitions()
     tables = [provider.named("fx") for provider in home.settings.providers]
     asset = dg.asset(
-        deps=[*tables, "fx_rates_daily", "fx_rates_monthly"],
+        deps=[*tables, "fx_rates_daily", "fx_rates_monthly", "fx_closes"],
         kinds={"postgres"},
         group_name="delivery",
         code_version=CODE_VERSION,
@@ -37,10 +39,12 @@ def definitions(home: Home) -> dg.Definitions:
 
 
 @explained()
-def postgres_tables(context: dg.AssetExecutionContext, fx: Fx) -> dg.MaterializeResult[None]:
+def postgres_tables(
+    context: dg.AssetExecutionContext, config: DeliveryConfig, fx: Fx
+) -> dg.MaterializeResult[None]:
     """The rates, their daily and monthly tables, the extra rates and the closes, in Postgres."""
-    # A run that is repeated copies its tags, and must not overwrite again.
-    overwrite = context.run.tags.get(OVERWRITE_TAG) == context.run.run_id
+    # A run that is repeated copies its config, and must not overwrite again.
+    overwrite = config.overwrite and not context.run.parent_run_id
     sent = transfer.deliver(fx, context.log.warning, overwrite=overwrite)
     changes = {
         table: f"{found.missing:,} added, {found.different:,} changed, {found.surplus:,} removed"

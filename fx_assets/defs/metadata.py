@@ -9,6 +9,8 @@ import pandas as pd
 import pandera.pandas as pa
 from dagster_pandera import pandera_schema_to_dagster_type
 
+from fx_assets.rates.tables import Table
+
 # Without one, Dagster takes every run for new code and marks all that is downstream unsynced.
 CODE_VERSION = "1"
 
@@ -30,6 +32,11 @@ def typed(schema: pa.DataFrameSchema) -> Typed:
         "dagster_type": dagster_type,
         "metadata": {"dagster/column_schema": dg.TableSchema(columns)},
     }
+
+
+def column_schema(declared: Table) -> dict[str, Any]:
+    columns = [dg.TableColumn(name, *column) for name, column in declared.columns.items()]
+    return {"dagster/column_schema": dg.TableSchema(columns)}
 
 
 def table(rows: pd.DataFrame) -> dg.MetadataValue[Any]:

@@ -4,6 +4,7 @@ That is the mark of another home's tables, or of a home that has lost something.
 the tables that `comparison.compare` leaves.
 """
 
+from fx_assets import remedies
 from fx_assets.delivery.comparison import differences
 from fx_assets.rates import calendar
 from fx_assets.warehouse.sql import Connection, column
@@ -11,7 +12,7 @@ from fx_assets.warehouse.sql import Connection, column
 REFUSAL = (
     "that would remove {lost}, which this home has never had. Nothing was written. Check FX_HOME "
     "and FX_PUBLISH_SCHEMA, restore the home from a backup, or load what it lacks. To replace the "
-    "tables all the same: fx-assets sync --overwrite-postgres"
+    f"tables all the same: {remedies.OVERWRITE_POSTGRES}."
 )
 NAMED = 6
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock
 
-from fx_assets import urls
+from fx_assets import remedies, urls
 from fx_assets.delivery import comparison, delivered, losses
 from fx_assets.delivery.comparison import Differences
 from fx_assets.errors import DeliveryError, FxError
@@ -169,7 +169,7 @@ def _ready(home: Home) -> Delivery:
         home.warehouse.repair()
     with home.warehouse.reading() as con:
         if not value(con, "SELECT count(*) FROM fx_rates"):
-            raise FxError("There are no rates to deliver: run `fx-assets sync`.")
+            raise FxError(f"There are no rates to deliver: {remedies.SYNC}.")
         return delivered.last(con)
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fx_assets import remedies
 from fx_assets.alerts import notices
 from fx_assets.alerts.notices import Kind
 from fx_assets.errors import FxError, UsageError
@@ -126,7 +127,7 @@ def _evidence(con: Connection, base: str) -> tuple[pd.DataFrame, Days, pd.DataFr
     """The rates, the days without a fixing, and the stored forecasts."""
     rates = forecast_tables.model_rates(con, base)
     if rates.empty:
-        raise FxError("There are no rates to judge a model on: run `fx-assets sync`.")
+        raise FxError(f"There are no rates to judge a model on: {remedies.SYNC}.")
     return rates, no_fixings.days(con), forecast_tables.made(con, base, date.min)
 
 

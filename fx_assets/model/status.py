@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from fx_assets import remedies
 from fx_assets.books import lookups
 from fx_assets.errors import FxError
 from fx_assets.home import Home
@@ -17,7 +18,7 @@ from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, outdate_drift_report
 
-REMEDY = "Run `fx-assets sync`."
+REMEDY = f"To catch up, {remedies.SYNC}."
 
 
 class ProductionModel(BaseModel):

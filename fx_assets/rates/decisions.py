@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from fx_assets import remedies
 from fx_assets.errors import FxError, UsageError, plain
 from fx_assets.home import Home
 from fx_assets.rates import (
@@ -14,7 +15,7 @@ from fx_assets.rates import (
     no_fixings,
 )
 from fx_assets.rates.gate.answers import State
-from fx_assets.rates.providers import ECB, PROVIDERS
+from fx_assets.rates.providers import BUNDLED, ECB, ECB_SITE, PROVIDERS
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets.warehouse.sql import Connection, column
 
@@ -37,8 +38,8 @@ def accept(home: Home, day: date, reason: str) -> str | None:
             conflict = _conflict(con, day)
         elif not _waive_checks(con, day, reason):
             query = "SELECT DISTINCT currency FROM fx_quarantine WHERE as_of = ? ORDER BY 1"
-            codes = " or ".join(map(plain, column(con, query, day)))
-            hint = f" For an extra currency's rate, add --currency {codes}." if codes else ""
+            ways = [remedies.accept(day, plain(code)) for code in column(con, query, day)[:1]]
+            hint = "".join(f" For a single rate: {way}." for way in ways)
             raise FxError(f"{day} is not held, so there is nothing to accept.{hint}")
     home.warehouse.publish()
     return conflict
@@ -73,13 +74,13 @@ def _conflict(con: Connection, accepted: date) -> str | None:
         (day for day in answer_tables.days_in(con, State.IN_FORCE) if day > accepted), None
     )
     found = held_days.objections(con, following) if following else []
-    if not found:
+    if not following or not found:
         return None
     return (
         f"{accepted} conflicts with the stored rates of {following}, which stay as they are:\n"
         + "\n".join(map(str, found[: findings.FINDINGS_NAMED]))
         + "\nOne of the two days is probably wrong. To check both against the ECB's own file: "
-        f"fx-assets sync --from {accepted} --to {following} --source ecb"
+        f"{remedies.load_from(ECB_SITE.name, accepted, following)}."
     )
 
 
@@ -93,14 +94,21 @@ def record_no_fixing(home: Home, day: date, reason: str) -> str | None:
             raise FxError(f"{day} has a fixing, so it cannot be recorded as a day without one.")
         if not state.provider.is_open(day):
             raise FxError(f"{day} counts as closed already.")
+        if day in state.held:
+            raise FxError(
+                f"{day} is held, so a source has given rates for it, which this would discard. "
+                f"If they are right: {remedies.accept(day)}.\nIf the ECB published nothing, let "
+                f"its own file show that first: {remedies.load_from(ECB_SITE.name, day, day)}."
+            )
         if day > ECB.last_due(state.now):
             raise FxError(f"The fixing of {day} is not due yet.")
+        if day > state.due:
+            raise FxError(f"{day} is after FX_UNTIL, {state.until}, so nothing is due on it.")
         no_fixings.add(con, day, reason)
-        answer_tables.withdraw(con, [day], ECB.sources)
     home.warehouse.publish()
     if next(Bundled().fetch(day, day), None) is None:
         return None
     return (
         f"The bundled history has a fixing for {day}. To load it: "
-        f"fx-assets sync --offline --from {day} --to {day}"
+        f"{remedies.load_from(BUNDLED.name, day, day)}."
     )

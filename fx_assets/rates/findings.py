@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+from fx_assets import remedies
 from fx_assets.errors import plain
 from fx_assets.rates import calendar
 from fx_assets.rates.providers import ECB, ECB_SITE, Provider
@@ -16,30 +17,6 @@ HOLDING = (*GATES, BLOCKING)
 # The rules for single rates that the next fixing may overturn, and the one that repeats a hold.
 CONFIRMABLE, FOLLOWS = ("jump", "inverted"), "follows_unit_change"
 FINDINGS_NAMED = 3
-
-_LAUNCHPAD = "or in the UI Jobs > load_rates > Materialize all > Open launchpad"
-_FROM_THE_ECB = (
-    "load it from the ECB's own file: fx-assets sync --from {day} --to {day} --source ecb, "
-    f"{_LAUNCHPAD}, with source: ecb for raw_rates."
-)
-_FROM_A_FILE = "wait for the ECB to correct it, or load a corrected file with --from and --source."
-_MATERIALIZE_AGAIN = (
-    "See that run for the cause. When the check or the rates are put right, materialize the days "
-    "again with it. If the check has been removed: fx-assets accept {day} --reason TEXT"
-)
-ADVICE_ON_RATES = {
-    "plausible": "If such a rate is right, release it: fx-assets accept {day} --currency {code} "
-    "--reason TEXT, or in the UI Jobs > accept_held_rate > Launchpad.",
-    BLOCKING: _MATERIALIZE_AGAIN,
-}
-ADVICE = {
-    "schema": "Such a day is never acceptable. To replace it, {remedy}",
-    "plausible": "Compare it with the ECB's figures.\nIf it is right, release it: fx-assets accept "
-    "{day} --reason TEXT, or in the UI Jobs > accept_held_day > Launchpad.\nIf not, {remedy}",
-    BLOCKING: _MATERIALIZE_AGAIN,
-    "complete": "The ECB's own file settles this: fx-assets sync --source ecb",
-    "unusual": "This holds nothing. Look at it if your books depend on that currency.",
-}
 
 
 class Breach(NamedTuple):
@@ -72,12 +49,35 @@ def summarize(findings: Sequence[Finding], provider: Provider = ECB) -> str:
     lines = [str(finding) for finding in causes[:FINDINGS_NAMED]]
     if more := len(findings) - len(lines):
         lines.append(f"And {more:,} more.")
-    for check, advice in (ADVICE if provider.is_primary else ADVICE_ON_RATES).items():
-        if first := min((f for f in causes if f.check == check), default=None):
-            remedy = _FROM_A_FILE if first.source == ECB_SITE.name else _FROM_THE_ECB
-            remedy = remedy.format(day=first.as_of)
-            lines.append(advice.format(day=first.as_of, code=first.currency, remedy=remedy))
+    for check in (*HOLDING, "complete", "unusual"):
+        first = min((finding for finding in causes if finding.check == check), default=None)
+        if first and (advice := _advice(first, provider)):
+            lines.append(advice)
     return "\n".join(lines)
+
+
+def _advice(finding: Finding, provider: Provider) -> str | None:
+    day = finding.as_of
+    if finding.check == BLOCKING:
+        return (
+            "See that run for the cause. When the check or the rates are put right, materialize "
+            f"the days again with it. If the check has been removed: {remedies.accept(day)}."
+        )
+    if not provider.is_primary:
+        release = f"If such a rate is right, release it: {remedies.accept(day, finding.currency)}."
+        return release if finding.check == "plausible" else None
+    from_the_ecb = remedies.load_from(ECB_SITE.name, day, day)
+    remedy = f"load it from the ECB's own file: {from_the_ecb}."
+    if finding.source == ECB_SITE.name:
+        corrected = remedies.load_from("FILE", day, day)
+        remedy = f"wait for the ECB to correct it, or load a corrected file: {corrected}."
+    return {
+        "schema": f"Such a day is never acceptable. To replace it, {remedy}",
+        "plausible": "Compare it with the ECB's figures.\n"
+        f"If it is right, release it: {remedies.accept(day)}.\nIf not, {remedy}",
+        "complete": f"The ECB's own file settles this: {from_the_ecb}.",
+        "unusual": "This holds nothing. Look at it if your books depend on that currency.",
+    }[finding.check]
 
 
 def describe(state: str, findings: Sequence[Finding], provider: Provider = ECB) -> str:

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from fx_assets import remedies
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.findings import BLOCKING, FOLLOWS, HOLDING, Finding
 from fx_assets.rates.gate.user_checks import Failures
@@ -200,9 +201,9 @@ class Health:
         if not self.stored or (
             start > end and (self.provider.is_open(first) or calendar.next_open(first) <= last)
         ):
-            problems.append("No fixing is stored for these days: run `fx-assets sync`.")
+            problems.append(f"No fixing is stored for these days: {remedies.SYNC}.")
         elif missing := self.missing(start, end):
-            problems.append(f"Missing {calendar.describe(missing)}: run `fx-assets sync`.")
+            problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
         found = {"Held": self.holds(first, last), "Incomplete": self.gaps(first, last)}
         return problems + [self.describe(state, found[state]) for state in found if found[state]]
 
@@ -228,6 +229,5 @@ class Health:
         late = ": it is late" if calendar.next_open(days[-1]) >= self.now.date() else ""
         return (
             f"The source has no fixing for {calendar.describe(days)}{late}. If the ECB has "
-            f"published nothing, record that: fx-assets no-fixing {days[0]} --reason TEXT, "
-            "or in the UI Jobs > record_no_fixing > Launchpad."
+            f"published nothing, record that: {remedies.no_fixing(days[0])}."
         )

@@ -71,7 +71,7 @@ def take_in(
     for source, days in replies.by_source.items():
         _withdraw_held_files(con, before, ECB.source(source), days, chosen=name != "auto")
     if not replies.error:
-        _withdraw_closed_days(con, before.held & asked - replies.days, name)
+        _withdraw_unanswered(con, before.held & asked - replies.days, name, warn)
     judge(con, changed=min(before.held & replies.days, default=None))
     for source in replies.by_source:
         _warn_of_outranked(con, replies.first_fetch, source, warn)
@@ -87,12 +87,18 @@ def _withdraw_held_files(
         answer_tables.withdraw(con, days, [FILE])
 
 
-def _withdraw_closed_days(con: Connection, unanswered: Set[date], name: str) -> None:
-    """No answer can replace one that is held for a closed day, so the lack of one does."""
-    for day in (day for day in unanswered if not ECB.is_open(day)):
+def _withdraw_unanswered(con: Connection, days: Set[date], name: str, warn: Warn) -> None:
+    """No answer can replace one that is held for a day without a fixing, so the lack of one does.
+
+    Of an open day, only the ECB's own file can show that, and only if it alone was asked.
+    """
+    disproved = {day for day in days if name == ECB_SITE.name or not ECB.is_open(day)}
+    for day in disproved:
         source = choice.best_source(name, day)
         outranked = [other for other in ECB.sources if other.rank <= source.rank]
         answer_tables.withdraw(con, [day], outranked + [FILE] * source.official)
+    if open_days := calendar.describe(filter(ECB.is_open, disproved)):
+        warn(f"The ECB's file lacks {open_days}, which is no longer held. fx_answers keeps it.")
 
 
 def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: Warn) -> None:

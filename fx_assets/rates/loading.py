@@ -5,6 +5,7 @@ from datetime import date
 
 import pandas as pd
 
+from fx_assets import remedies
 from fx_assets.alerts import notices
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.home import Home
@@ -60,7 +61,9 @@ def fetch(
         has_failed = absent or (replies.error and refetch)
         error = _failure(con, after, absent, replies.error) if has_failed else None
     if skipped := after.skipped - before.skipped:
-        warn(f"{provider.title} has no fixing for {calendar.describe(skipped)}; --from asks again.")
+        again = remedies.ask_again(provider.named("load"), min(skipped))
+        days = calendar.describe(skipped)
+        warn(f"{provider.title} has no fixing for {days}. To ask again: {again}.")
     if error or after.held & asked:
         # The run may end before its last asset, so readers learn of the trouble now.
         home.warehouse.publish()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from fx_assets import remedies
 from fx_assets.errors import FxError
 from fx_assets.warehouse import copies, files, migrations
 from fx_assets.warehouse.sql import Connection, literal, value
@@ -17,7 +18,7 @@ FILE_NAME = "fx.duckdb"
 def reading(home: Path) -> Iterator[Connection]:
     path = home / FILE_NAME
     if not path.exists():
-        raise FxError(f"There are no rates in {home}: run `fx-assets sync`, or set FX_HOME.")
+        raise FxError(f"There are no rates in {home}. Check FX_HOME, or {remedies.SYNC}.")
     with duckdb.connect() as con:
         try:
             _attach(con, path)
@@ -28,7 +29,7 @@ def reading(home: Path) -> Iterator[Connection]:
             ) and not files.is_damaged(path):
                 raise
             cause = str(error).partition("\n")[0]
-            raise FxError(f"Cannot read {path}; `fx-assets sync` restores it. {cause}") from None
+            raise FxError(f"Cannot read {path}. To restore it, {remedies.SYNC}. {cause}") from None
 
 
 def _attach(con: Connection, path: Path) -> None:

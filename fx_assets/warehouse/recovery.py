@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+from fx_assets import remedies
 from fx_assets.alerts import notices
 from fx_assets.errors import StorageError
 from fx_assets.rates import rate_tables
@@ -44,7 +45,7 @@ def _why_neither(found: dict[Path, Inventory]) -> str:
     remedy = "To start afresh instead, move what is damaged out of the home."
     if any(file.is_sound for file in found.values()):
         remedy = "To go on with a sound file instead, move the other out of the home."
-    lines.append(f"Restore the newest backup of the home. {remedy} Then run `fx-assets sync`.")
+    lines.append(f"Restore the newest backup of the home. {remedy} Then {remedies.SYNC}.")
     return "\n".join(lines)
 
 

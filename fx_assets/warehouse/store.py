@@ -9,6 +9,7 @@ from pathlib import Path
 
 import duckdb
 
+from fx_assets import remedies
 from fx_assets.errors import NeedsRepair, StorageError
 from fx_assets.warehouse import copies, files, migrations, publisher, recovery
 from fx_assets.warehouse.published import FILE_NAME
@@ -25,7 +26,7 @@ class Warehouse:
         """Readers share the lock and change nothing. An older format is upgraded in memory."""
         if not self.path.exists():
             if self.published.exists():
-                raise NeedsRepair(f"{self.path} is lost: `fx-assets sync` restores it.")
+                raise NeedsRepair(f"{self.path} is lost. To restore it, {remedies.SYNC}.")
             with duckdb.connect() as con:
                 migrations.create(con)
                 yield con
@@ -79,7 +80,7 @@ class Warehouse:
                 yield
         except (OSError, duckdb.Error) as error:
             if self.path.exists() and files.is_damaged(self.path):
-                text = f"{self.path} is damaged: run `fx-assets sync`."
+                text = f"{self.path} is damaged: {remedies.SYNC}."
                 raise NeedsRepair(text) from None
             if not isinstance(error, OSError | duckdb.OperationalError | duckdb.FatalException):
                 raise

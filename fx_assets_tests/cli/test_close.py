@@ -1,14 +1,15 @@
 import hashlib
 import shutil
 from datetime import date
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from fx_assets.alerts import incidents
-from fx_assets.books import month_end
+from fx_assets.books import closes, month_end
+from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.rates import decisions, loading
@@ -31,7 +32,7 @@ def close(month=MARCH, base="GBP", year_starts=3, **more):
     """What the job does, without the cost of Dagster."""
     return month_end.close(
         Home(load_settings()), month_end.Request(month, base, year_starts, **more)
-    )
+    ).remarks
 
 
 def revise(home, day, **quotes):
@@ -145,6 +146,11 @@ def test_a_day_without_a_fixing_counts_as_closed(home, server, fx, sql, tmp_path
         openpyxl.load_workbook(tmp_path / "m.xlsx")["Days without a fixing"]["B5"].value
         == "An outage"
     )
+    load_history(home, date(2024, 3, 28), date(2024, 3, 28))
+    fx("close 2024-03 --base GBP --out", tmp_path / "m.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "m.xlsx")
+    assert book["Days without a fixing"]["A5"].value == "None"
+    assert "2024-03-28" in dict(book["Method"].values)["Later fixings"]
 
 
 def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
@@ -170,19 +176,13 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
     assert "WARN fx_rates closed_months" in fx("check").out
     with Home(load_settings()).warehouse.reading() as con:
         differences = month_end.revised_since(con)[1]
-    assert (
-        MARCH,
-        "GBP",
-        "EUR",
-        "closing",
-        pytest.approx(1 / 0.8551),
-        pytest.approx(1 / 0.8552),
-    ) in differences
+    euro = "EUR", "closing", pytest.approx(1 / 0.8551), pytest.approx(1 / 0.8552)
+    assert euro in differences["2024-03 in GBP"]
 
     fx("close 2024-03 --base GBP --reopen --out", tmp_path / "march.xlsx", "--reason", "=ECB's fix")
     assert convert() == 855_200
     with Home(load_settings()).warehouse.reading() as con:
-        assert month_end.revised_since(con) == (None, [])
+        assert month_end.revised_since(con) == (None, {})
     kept = sql("FROM fx_close_history WHERE reopen_reason = '=ECB''s fix' ORDER BY ALL")
     assert [row[:10] for row in kept] == closed
     book = openpyxl.load_workbook(tmp_path / "march.xlsx", data_only=True)
@@ -221,3 +221,33 @@ def test_closes_survive_the_loss_of_the_warehouse(march, home, sql):
     assert "nothing is changed" in close()[0]
     revise(home, "2024-03-28", GBP="0.8552")
     assert [sql(f"FROM {table} ORDER BY ALL") for table in tables] == before
+
+
+def test_the_printout_has_a_currency_whose_unit_changed_within_the_year():
+    days = [date(2005, 1, 3), date(2005, 2, 1), date(2005, 2, 2)]
+    fixings = [Fixing(day, "EUR", Decimal(1), "ECB") for day in days]
+    fixings += [Fixing(d, "TRY", Decimal(r), "ECB") for d, r in zip(days, (2e6, 2, 3), strict=True)]
+    made = closes.make(fixings, days[1], "EUR", date(2005, 1, 1), 1, None)
+    *figures, note = closes.summary(made)[-1]
+    assert (figures, "unit changed" in note) == (["TRY", "3", "2.5", "", ""], True)
+
+
+def test_an_export_for_an_erp_has_only_what_is_asked_and_rounds_half_up(march, fx, sql, tmp_path):
+    close(base="EUR"), close()
+    out = tmp_path / "erp.csv"
+    fx("export closes --base EUR --currency usd,CHF --period closing --decimals 3", out)
+    assert pd.read_csv(out, dtype=str)[["currency", "rate", "base_per_unit"]].values.tolist() == [
+        ["CHF", "0.977", "1.024"],
+        ["USD", "1.081", "0.925"],
+    ]
+    rates = sql("SELECT rate, base_per_unit FROM fx_closes ORDER BY base, currency, period")
+    for decimals in (0, 1, 2, 3, 4, 6, 18):
+        said = fx(f"export closes --decimals {decimals}", out).err
+        step = Decimal(10) ** -decimals
+        assert pd.read_csv(out, dtype=str)[["rate", "base_per_unit"]].values.tolist() == [
+            [f"{Decimal(repr(rate)).quantize(step, ROUND_HALF_UP):f}" for rate in pair]
+            for pair in rates
+        ]
+        assert ("a rate is 0 for" in said) == (decimals <= 4)
+    assert "no such rate for AED" in fx("export closes --currency AED,USD", out, code=1).err
+    assert "only for the table closes" in fx("export rates --decimals 2", out, code=2).err

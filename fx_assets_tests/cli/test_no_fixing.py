@@ -2,6 +2,7 @@
 
 import json
 
+import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
@@ -37,12 +38,24 @@ def test_it_counts_as_closed_until_a_fixing_arrives(server, fx, load, sql, home)
 
 
 @pytest.mark.slow
-def test_the_job_also_ends_the_hold_of_a_mirrors_stale_copy(server, fx, home, stored_days):
+def test_a_held_day_is_refused_until_the_ecbs_own_file_lacks_it(
+    server, fx, load, stored_days, monkeypatch
+):
     server.days[SKIPPED] = ecb_history()["1999-01-05"]
     assert "stale_copy" in fx("sync --no-model", code=1).err
     config = {"ops": {"no_fixing": {"config": {"day": SKIPPED, "reason": "strike"}}}}
-    build_definitions().resolve_job_def("record_no_fixing").execute_in_process(config)
-    assert stored_days("fx_quarantine") == []
+    job = build_definitions().resolve_job_def("record_no_fixing")
+    with pytest.raises(dg.Failure, match=r"(?s)is held.*accept_held_day.*source: ecb"):
+        job.execute_in_process(config)
+    assert stored_days("fx_quarantine") == [SKIPPED]
+
+    del server.days[SKIPPED]
+    assert "no longer held" in load(SKIPPED, SKIPPED, "--source", "ecb", code=3).err
+    with monkeypatch.context() as patch:
+        patch.setenv("FX_UNTIL", "1999-01-05")
+        assert "after FX_UNTIL" in fx(f"no-fixing {SKIPPED} --reason x", code=1).err
+    job.execute_in_process(config)
+    assert (stored_days("fx_quarantine"), stored_days("fx_no_fixings")) == ([], [SKIPPED])
     for day, cause in [
         ("01-05", "has a fixing"),
         ("01-06", "closed already"),

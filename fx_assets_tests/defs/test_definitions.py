@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import dagster as dg
@@ -20,6 +21,7 @@ def test_the_asset_graph_is_the_contracts():
         "fx_rates": ["validated_rates"],
         "fx_rates_daily": ["fx_rates"],
         "fx_rates_monthly": ["fx_rates"],
+        "fx_closes": ["fx_rates"],
         "training_set": ["fx_rates"],
         "challenger_model": ["training_set"],
         "production_model": ["challenger_model", "training_set"],
@@ -27,6 +29,18 @@ def test_the_asset_graph_is_the_contracts():
         "drift_report": ["fx_forecasts"],
     }
     assert all(node.description and node.kinds for node in graph.asset_nodes)
+
+
+def test_no_group_is_both_upstream_and_downstream_of_another(monkeypatch):
+    monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED")
+    monkeypatch.setenv("FX_PUBLISH_URL", "postgresql://127.0.0.1:9/shop")
+    graph, groups = build_definitions().resolve_asset_graph(), TopologicalSorter()
+    for node in graph.asset_nodes:
+        parents = {graph.get(key).group_name for key in node.parent_keys}
+        groups.add(node.group_name, *parents - {node.group_name})
+    order = list(groups.static_order())
+    assert order.index("rates") < order.index("extra_currencies") < order.index("books")
+    assert dg.AssetKey("fx_closes") in graph.get(dg.AssetKey("postgres_tables")).parent_keys
 
 
 def test_definitions_and_idle_ticks_import_no_model_library_and_print_no_warning(fx, monkeypatch):

@@ -21,7 +21,6 @@ from fx_assets.alerts import incidents
 from fx_assets.books import month_end
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
-from fx_assets.defs.delivery import OVERWRITE_TAG
 from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import jobs, partitions, user_checks
@@ -72,9 +71,8 @@ class Runner:
         """Returns what went wrong, since the rates are loaded all the same."""
         self._tried_delivery = True
         self.say(f"Delivering to {transfer.destination(self.home)}")
-        run_id = str(uuid4())
-        tags = {OVERWRITE_TAG: run_id} if overwrite else {}
-        result = self._run("deliver_to_postgres", tags, run_id=run_id)
+        config = {"ops": {"postgres_tables": {"config": {"overwrite": overwrite}}}}
+        result = self._run("deliver_to_postgres", config=config)
         try:
             self._raise_failure(result)
         except StorageError:
@@ -135,10 +133,9 @@ class Runner:
         config: Mapping[str, Any] | None = None,
         *,
         days: int = 0,
-        run_id: str | None = None,
     ) -> dg.ExecuteInProcessResult:
         self._require_space(days)
-        definition, run_id = self._definitions.resolve_job_def(job), run_id or str(uuid4())
+        definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
         shares = (done / len(definition.nodes) for done in count())
 
         def show(event: dg.EventLogEntry) -> None:

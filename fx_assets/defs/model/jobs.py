@@ -7,7 +7,7 @@ from fx_assets.defs.model import production
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import UsageError
+from fx_assets.errors import as_usage_error
 from fx_assets.model import challenger
 from fx_assets.rates.calendar import parse_day
 
@@ -37,10 +37,8 @@ class ChallengeConfig(dg.Config):
 @dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
 @explained()
 def challenge(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx) -> str:
-    try:
+    with as_usage_error("trained_until"):
         trained_until = parse_day(config.trained_until)
-    except ValueError as error:
-        raise UsageError(f"{error}.") from None
     attempt = challenger.challenge(fx, challenger.locate(config.uri), trained_until)
     production.show(context, attempt)
     context.log.info(text := challenger.describe(fx, attempt))

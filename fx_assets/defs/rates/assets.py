@@ -8,12 +8,12 @@ import dagster as dg
 import pandas as pd
 from pydantic import Field
 
-from fx_assets.defs.metadata import CODE_VERSION, contents, typed
+from fx_assets.defs.metadata import CODE_VERSION, column_schema, contents, typed
 from fx_assets.defs.rates import overview, partitions, user_checks
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import UsageError
+from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.home import Home
 from fx_assets.rates import loading, planning, schemas, tables
 from fx_assets.rates.providers import ECB, Provider
@@ -96,10 +96,8 @@ def _source(config: FetchConfig, provider: Provider, home: Home) -> str:
         return planning.source_of(provider, home.settings)
     if not provider.is_primary:
         raise UsageError(f"source: {provider.title} has only one.")
-    try:
+    with as_usage_error("source"):
         return source_name(config.source)
-    except ValueError as error:
-        raise UsageError(f"source: {error}.") from None
 
 
 def _validated(provider: Provider) -> dg.AssetsDefinition:
@@ -165,16 +163,12 @@ def _described(
 def _view(view: tables.Table, deps: list[str], made_of: Mapping[str, str]) -> dg.AssetSpec:
     rates = dg.AssetKey(tables.RATES.name)
     lineage = {name: [dg.TableColumnDep(rates, made_of.get(name, name))] for name in view.columns}
-    schema = [dg.TableColumn(name, *column) for name, column in view.columns.items()]
     return dg.AssetSpec(
         view.name,
         deps=deps,
         description=f"{view.description} A view of fx_rates, so it changes with every load.",
-        group_name="rates",
+        group_name="books",
         kinds={"duckdb", "view"},
         is_virtual=True,
-        metadata={
-            "dagster/column_schema": dg.TableSchema(schema),
-            "dagster/column_lineage": dg.TableColumnLineage(lineage),
-        },
+        metadata=column_schema(view) | {"dagster/column_lineage": dg.TableColumnLineage(lineage)},
     ).with_io_manager_key(IO_MANAGER)

@@ -7,8 +7,11 @@ from datetime import date
 import dagster as dg
 import pandas as pd
 
+from fx_assets import remedies
 from fx_assets.books import month_end
+from fx_assets.books.closes import Difference
 from fx_assets.defs.check_results import conformity, result
+from fx_assets.defs.metadata import table
 from fx_assets.defs.rates import partitions
 from fx_assets.defs.rates.partitions import ALL_DAYS
 from fx_assets.defs.resources import Fx
@@ -124,9 +127,13 @@ class _Report:
             case "fresh":
                 fine = f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}"
                 return result(spec, health.staleness, fine.strip())
+        return self._closed_months(spec)
+
+    def _closed_months(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
         problem, differences = month_end.revised_since(self.con)
+        shown = {name: table(_figures(found)) for name, found in differences.items() if found}
         fine = "No fixing has changed under a closed month."
-        return result(spec, problem, fine, pd.DataFrame(differences))
+        return result(spec, problem, fine).with_metadata(shown)
 
     def _holds(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
         held = [hold for hold in self.health.holds(*self.span) if hold.check == spec.name]
@@ -150,7 +157,7 @@ class _Report:
     def _complete(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
         health, problems = self.health, self.health.holes(*self.span)
         if health.provider.is_primary and self.home.warehouse.is_tampered(self.con):
-            problems.append("fx.duckdb has been written to or damaged: run `fx-assets sync`.")
+            problems.append(f"fx.duckdb has been written to or damaged: {remedies.SYNC}.")
         fine = " ".join(["No day is held, missing or incomplete.", *health.remarks])
         rows = _rows([*health.holds(*self.span), *health.gaps(*self.span)])
         return result(spec, "\n".join(problems), fine, rows)
@@ -158,3 +165,16 @@ class _Report:
 
 def _rows(found: Sequence[Finding]) -> pd.DataFrame:
     return pd.DataFrame(found, columns=Finding._fields).drop(columns="check")
+
+
+def _figures(differences: Sequence[Difference]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "currency": each.currency,
+            "period": each.period,
+            "closed rate": f"{each.closed_rate:.10g}" if each.closed_rate else "none",
+            "present rate": f"{each.present_rate:.10g}" if each.present_rate else "none",
+            "change": "" if each.percent is None else f"{each.percent:+.4f}%",
+        }
+        for each in differences
+    )

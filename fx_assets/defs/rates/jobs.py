@@ -10,7 +10,7 @@ from fx_assets.defs.rates import partitions
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import UsageError
+from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
 from fx_assets.rates import calendar, decisions
 from fx_assets.rates.catch_up import Load
@@ -59,10 +59,8 @@ class DayAndReason(dg.Config):
     reason: str = Field(description="Why. This is kept with the record.")
 
     def parsed_day(self) -> date:
-        try:
+        with as_usage_error("day"):
             return calendar.parse_day(self.day)
-        except ValueError as error:
-            raise UsageError(f"day: {error}.") from None
 
 
 @dg.op
@@ -98,10 +96,8 @@ class HeldRate(DayAndReason):
 @dg.op
 @explained()
 def accept_rate(config: HeldRate, fx: Fx) -> None:
-    try:
+    with as_usage_error("currency"):
         code = currency_code(config.currency)
-    except ValueError as error:
-        raise UsageError(f"currency: {error}.") from None
     decisions.accept_rate(fx, config.parsed_day(), code, config.reason)
 
 

@@ -18,6 +18,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 from mlflow.entities.model_registry import ModelVersion
 
+from fx_assets import remedies
 from fx_assets.errors import FxError
 from fx_assets.model.forecaster import LostModelError, PyfuncModel, UnusableModelError
 from fx_assets.model.promotion import Verdict
@@ -29,8 +30,8 @@ from fx_assets.model.registry.model_folder import ModelFolder
 from fx_assets.model.registry.store import Store, unless_missing
 
 CHALLENGER = "challenger"
+WAYS_OUT = f"To leave this model, {remedies.ROLL_BACK}, or remove that alias."
 MOVED_MEANWHILE = "The alias `production` was moved before the challenger was judged."
-WAYS_OUT = "`fx-assets model rollback`, or move or remove the alias `production` in MLflow."
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Registry:
             if (version := self._production()) is None:
                 return None
             number = int(version.version)
-            model = replace(self._load(version), remedy=f"Run {WAYS_OUT}")
+            model = replace(self._load(version), remedy=WAYS_OUT)
             since = attempts.in_production_since(self.history(), number) or model.trained_to
             return Champion(number, model, since, _identity(version))
 
@@ -71,7 +72,7 @@ class Registry:
             with unless_missing():
                 return self._load(self._client.get_model_version(self.name, str(version)))
             raise LostModelError(
-                f"{self.name} version {version} has been deleted: run `fx-assets model train`."
+                f"{self.name} version {version} has been deleted: {remedies.TRAIN}."
             )
 
     def fetch(self, uri: str) -> ModelFolder:
@@ -103,7 +104,7 @@ class Registry:
         """The path of the list of attempts in MLflow's UI, whose start page does not show them."""
         with self._store.plain_errors():
             if not (runs := self._journal.runs()):
-                raise FxError("No attempt has been made yet: run `fx-assets sync`.")
+                raise FxError(f"No attempt has been made yet: {remedies.SYNC}.")
             experiment = runs[-1].info.experiment_id
             return f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
 
@@ -198,13 +199,13 @@ class Registry:
         if earlier:
             raise FxError(
                 "No earlier production model can be loaded, so there is nothing to roll back to. "
-                "`fx-assets model train` makes a new one."
+                f"For a new one, {remedies.TRAIN}."
             )
         if current:
             raise FxError(
                 f"Version {current} replaced no earlier model, so there is nothing to roll back to."
             )
-        raise FxError("There is no production model to roll back. `fx-assets sync` trains one.")
+        raise FxError(f"There is no production model to roll back. To train one, {remedies.SYNC}.")
 
     @property
     def _client(self) -> MlflowClient:
@@ -271,7 +272,7 @@ class Registry:
         if params.get("base") != self.base or "trained_to" not in params:
             raise UnusableModelError(
                 f"{name} is not a model that fx-assets trained or judged for {self.base}. "
-                f"Run {WAYS_OUT}"
+                f"{WAYS_OUT}"
             )
         folder, trained_to = ModelFolder(), date.fromisoformat(params["trained_to"])
         self._store.download(run_id, folder.path.name, folder.path.parent)
@@ -281,11 +282,10 @@ class Registry:
             )
         except LostModelError as error:
             raise LostModelError(
-                f"{error} Restore them in MLflow, or run `fx-assets model rollback` or "
-                "`fx-assets model train`."
+                f"{error} Restore them in MLflow. {WAYS_OUT} For a new one, {remedies.TRAIN}."
             ) from None
         except UnusableModelError as error:
-            raise UnusableModelError(f"{error} Install what it needs, run {WAYS_OUT}") from None
+            raise UnusableModelError(f"{error} Install what it needs. {WAYS_OUT}") from None
 
 
 def _identity(version: ModelVersion) -> str:

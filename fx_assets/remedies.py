@@ -1,0 +1,55 @@
+"""How to put a thing right, in a terminal and in Dagster's UI.
+
+One message may be read in either, or in an alert, so each of these names both ways.
+"""
+
+from datetime import date
+
+SYNC = "run `fx-assets sync`, or in the UI leave the sensors on"
+TRAIN = "run `fx-assets model train`, or in the UI Jobs > retrain"
+ROLL_BACK = "run `fx-assets model rollback`, or in MLflow's UI move the alias `production`"
+OVERWRITE_POSTGRES = (
+    "fx-assets sync --overwrite-postgres, or in the UI Jobs > deliver_to_postgres > "
+    "Materialize all > Open launchpad, with overwrite: true"
+)
+
+
+def load_from(source: str, first: date, last: date) -> str:
+    days = f"the partition {first}" if first == last else f"the partitions {first} to {last}"
+    return (
+        f"fx-assets sync --from {first} --to {last} --source {source}, or in the UI Jobs > "
+        f"load_rates > Materialize all > Open launchpad, for {days} with source: {source}"
+    )
+
+
+def ask_again(job: str, first: date) -> str:
+    return (
+        f"fx-assets sync --from {first}, or in the UI Jobs > {job} > Materialize all > "
+        "Open launchpad, with refetch: true"
+    )
+
+
+def accept(day: date, currency: str = "", provider: str = "") -> str:
+    job = "accept_held_rate" if currency else "accept_held_day"
+    return _decision(f"accept {day}", job, currency=currency, provider=provider)
+
+
+def no_fixing(day: date, provider: str = "") -> str:
+    return _decision(f"no-fixing {day}", "record_no_fixing", provider=provider)
+
+
+def reopen(month: date, base: str) -> str:
+    return (
+        f"fx-assets close {month:%Y-%m} --base {base} --reopen --reason TEXT, "
+        "or in the UI Jobs > close_month > Launchpad, with reopen: true and a reason"
+    )
+
+
+def option(name: str) -> str:
+    """A command's option and its job's field have the same name."""
+    return f"--{name}, which in the UI is the field {name}"
+
+
+def _decision(command: str, job: str, **fields: str) -> str:
+    options = "".join(f" --{name} {value}" for name, value in fields.items() if value)
+    return f"fx-assets {command}{options} --reason TEXT, or in the UI Jobs > {job} > Launchpad"
