@@ -1,4 +1,4 @@
-"""Delivery to Postgres beside dlt: `python -m benchmarks.delivery day`, or `history`.
+"""Delivery to Postgres beside dlt: `python -m benchmarks.delivery day`, `history` or `money`.
 
 It starts Debian's Postgres on loopback, with fsync on. Each tool gets a schema of its own.
 """
@@ -10,13 +10,14 @@ import tempfile
 import time
 from contextlib import ExitStack
 from datetime import date
+from functools import partial
 from pathlib import Path
 from statistics import median
 from subprocess import PIPE, Popen
 
 import psycopg
 
-from benchmarks.measuring import PEERS, ours, peer, report
+from benchmarks.measuring import PEERS, ours, peer, report, timed
 from fx_assets.rates import calendar
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.system.postgres import running_postgres
@@ -126,6 +127,26 @@ def day(tools):
     _in_sync(tools)
 
 
+def money(tools):
+    """fx_money beside the join that a user would write, which knows no pence or legal rates."""
+    tools.send("ours", "fx", tools.history)
+    run_sql(
+        """CREATE TABLE orders AS SELECT row_number() OVER () AS id, day, currency,
+            round(1000 * random()::numeric, 2) AS amount
+        FROM fx.fx_rates_daily ORDER BY random() LIMIT 100000; ANALYZE"""
+    )
+    function = "SELECT fx.fx_money(amount, currency, 'USD', day) AS usd FROM orders"
+    join = """SELECT round(o.amount::numeric(50, 30)
+        * max(r.rate_per_eur) FILTER (WHERE r.currency = 'USD')
+        / max(r.rate_per_eur) FILTER (WHERE r.currency = o.currency), 2) AS usd
+    FROM orders o
+    LEFT JOIN fx.fx_rates_daily r ON r.day = o.day AND r.currency IN (o.currency, 'USD')
+    GROUP BY o.id, o.amount"""
+    for name, query in (("fx_money", function), ("a join", join)):
+        seconds = timed(partial(run_sql, f"SELECT sum(usd) FROM ({query}) t"), 5)
+        report(f"100,000 amounts, {name}", seconds)
+
+
 def _in_sync(tools):
     """What a user waits for, which also has Dagster's run and the check of every value."""
     sync, seconds = "sync --offline --no-model", {"": [], os.environ["FX_PUBLISH_URL"]: []}
@@ -146,4 +167,4 @@ if __name__ == "__main__":
     ):
         os.environ.update(RUNTIME__DLTHUB_TELEMETRY="false", RUNTIME__LOG_LEVEL="ERROR")
         os.environ["FX_PUBLISH_URL"] = postgres.url()
-        {"day": day, "history": history}[sys.argv[1]](Tools(Path(scratch)))
+        {"day": day, "history": history, "money": money}[sys.argv[1]](Tools(Path(scratch)))

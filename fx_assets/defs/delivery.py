@@ -11,6 +11,8 @@ from fx_assets.defs.runs.failures import explained
 from fx_assets.delivery import transfer
 from fx_assets.home import Home
 
+CHECK = dg.AssetCheckKey(dg.AssetKey("postgres_tables"), "equal")
+
 
 class DeliveryConfig(dg.Config):
     overwrite: bool = Field(False, description="Deliver even if that removes closes or days.")
@@ -75,4 +77,5 @@ def delivery_sensor(
         return sensors.BUSY
     due = transfer.due(home)
     idle = dg.SkipReason("There is nothing to deliver. A delivery follows each change.")
-    return sensors.back_off(context, due) or (dg.RunRequest() if due else idle)
+    cause = home.health().delivery_error if due else None
+    return sensors.back_off(context, due, cause) or (dg.RunRequest() if due else idle)

@@ -50,7 +50,9 @@ def repair(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReason:
     return dg.SkipReason(" ".join(untold) or "fx.duckdb has just been brought up to date.")
 
 
-def back_off(context: dg.SensorEvaluationContext, request: object) -> dg.SkipReason | None:
+def back_off(
+    context: dg.SensorEvaluationContext, request: object, cause: str | None = None
+) -> dg.SkipReason | None:
     """The same request again means that it failed, so each wait is four times the last."""
     now = calendar.now()
     name = hashlib.sha256(repr(request).encode()).hexdigest()[:12] if request else None
@@ -60,7 +62,8 @@ def back_off(context: dg.SensorEvaluationContext, request: object) -> dg.SkipRea
     wait = min(FIRST_WAIT_SECONDS * 4 ** (tries - 1), LONGEST_WAIT_SECONDS) if tries else 0
     # A try that lies in the future was made under a wrong clock.
     if 0 <= (waited := now.timestamp() - last.get("at", 0)) < wait:
-        return dg.SkipReason(f"The last try failed. The next is in {wait - waited:.0f} seconds.")
+        text = f"The last try failed. The next is in {wait - waited:.0f} seconds. {cause or ''}"
+        return dg.SkipReason(text.strip())
     if name or cursor:
         state = {"request": name, "tries": tries + 1, "at": now.timestamp()} if name else {}
         context.update_cursor(json.dumps(state))

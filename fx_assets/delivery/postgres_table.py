@@ -38,6 +38,14 @@ def open_schema(con: Connection, schema: str) -> None:
         con.execute(f"DROP TABLE {receipts}")
 
 
+def require_own(name: str, comment: str | None) -> None:
+    if MARK not in (comment or ""):
+        raise DeliveryError(
+            f"{name} exists, and its comment does not say that fx-assets keeps it. "
+            "Rename it, or set FX_PUBLISH_SCHEMA to another schema."
+        )
+
+
 class PostgresTable:
     def __init__(self, con: Connection, schema: str, table: Table) -> None:
         self._con, self._schema, self.table = con, schema, table
@@ -60,11 +68,7 @@ class PostgresTable:
         if not found:
             return None
         comment, shape, shown = found[0], _Shape(*found[1:]), f"{self._schema}.{self.table.name}"
-        if MARK not in (comment or ""):
-            raise DeliveryError(
-                f"{shown} exists, and its comment does not say that fx-assets keeps it. "
-                "Rename it, or set FX_PUBLISH_SCHEMA to another schema."
-            )
+        require_own(shown, comment)
         for column, kind in self._types.items():
             if shape.types.get(column, kind) != kind:
                 raise DeliveryError(

@@ -21,6 +21,7 @@ from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import Connection, value
 
 if TYPE_CHECKING:
+    from fx_assets.delivery.money_function import MoneyFunction
     from fx_assets.delivery.postgres_table import PostgresTable
 
 NO_LIBRARY = (
@@ -45,6 +46,7 @@ class _Sides(NamedTuple):
     # One copy of fx.duckdb, which a load meanwhile does not change.
     con: Connection
     targets: list["PostgresTable"]
+    money: "MoneyFunction"
     contents: str
     last: Delivery
     # Rows pass between the two databases through this file.
@@ -93,6 +95,7 @@ def deliver(
                 warn(f"As asked, this delivery removes {lost}.")
             for target in sides.targets:
                 sides.send(target, found[target.table.name])
+            sides.money.prepare()
         _record(home, sides.contents, None)
     if sides.contents == sides.last.contents:
         for name in (name for name in found if any(found[name])):
@@ -109,6 +112,8 @@ def verify(home: Home) -> Inspection:
                 for target in sides.targets
                 if (problem := target.defect() or str(sides.compare(target)))
             }
+            if defect := sides.money.defect():
+                problems["fx_money"] = defect
         inspection = Inspection(problems, sides.contents != sides.last.contents)
         if problems and not inspection.is_behind:
             _record(home, None, f"The tables in Postgres have been changed. {inspection}")
@@ -142,6 +147,7 @@ def _both_sides(home: Home, *, writes: bool) -> Iterator[_Sides]:
     if not find_spec("psycopg"):
         raise DeliveryError(NO_LIBRARY)
     from fx_assets.delivery.connection import transaction
+    from fx_assets.delivery.money_function import MoneyFunction
     from fx_assets.delivery.postgres_table import PostgresTable, open_schema
 
     url, schema = settings.publish_url.get_secret_value(), settings.publish_schema
@@ -158,7 +164,8 @@ def _both_sides(home: Home, *, writes: bool) -> Iterator[_Sides]:
                 open_schema(postgres, schema)
             targets = [PostgresTable(postgres, schema, table) for table in delivered.TABLES]
             contents = delivered.contents(con, settings.publish_place)
-            yield _Sides(con, targets, contents, last, folder / "rows.csv")
+            money = MoneyFunction(postgres, schema, con)
+            yield _Sides(con, targets, money, contents, last, folder / "rows.csv")
     finally:
         shutil.rmtree(folder)
 

@@ -10,6 +10,7 @@ from fx_assets.alerts import notices
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.home import Home
 from fx_assets.rates import (
+    announcement,
     calendar,
     check_runs,
     fetching,
@@ -148,7 +149,8 @@ def publish(
         days = rate_tables.waiting_days(con, provider, span)
         unpassed = check_runs.unpassed(con, provider, days, checks)
         if not unpassed:
-            rate_tables.load(con, provider, days)
+            if new_days := rate_tables.load(con, provider, days):
+                announcement.add(con, home.settings, provider, new_days)
             check_runs.forget(con, provider)
     if unpassed:
         raise HeldError(

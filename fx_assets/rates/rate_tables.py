@@ -93,10 +93,10 @@ def derive_again(con: Connection) -> None:
         load(con, provider, column(con, query, provider.name))
 
 
-def load(con: Connection, provider: Provider, days: Collection[date]) -> None:
-    """Bring these days into line with their answers in force, and record what that changes."""
+def load(con: Connection, provider: Provider, days: Collection[date]) -> list[date]:
+    """Bring these days into line with their answers in force. Returns those with new rates."""
     if not days:
-        return
+        return []
     within = f"as_of BETWEEN '{min(days)}' AND '{max(days)}' AND as_of IN {day_list(days)}"
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE incoming AS FROM {chosen(provider, within)};
@@ -120,10 +120,7 @@ def load(con: Connection, provider: Provider, days: Collection[date]) -> None:
     )
     sql.mark_for_publication(con)
     close_tables.note_changes(con)
-    if new_days:
-        fixings = "1 fixing" if len(new_days) == 1 else f"{len(new_days):,} fixings"
-        what = fixings if provider.is_primary else f"{provider.label.lower()} for {fixings}"
-        notices.add(con, notices.Kind.LOADED, f"Loaded {what}: {calendar.describe(new_days)}.")
+    return new_days
 
 
 def _write_fixings(con: Connection) -> None:

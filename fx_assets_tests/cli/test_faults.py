@@ -116,7 +116,8 @@ def test_a_message_that_is_refused_holds_up_no_later_one(server, load):
     server.refused_word = DAY
     assert "will be tried again" in load(DAY, DAY).err
     load("2024-03-14", "2024-03-14")
-    assert [message["message"] for message in server.messages] == ["Loaded 1 fixing: 2024-03-14."]
+    (message,) = server.messages
+    assert message["message"].startswith("Loaded 1 fixing: 2024-03-14.")
 
 
 @pytest.mark.slow

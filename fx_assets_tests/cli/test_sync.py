@@ -6,6 +6,7 @@ import pytest
 from fx_assets.defs.instance import open_instance
 from fx_assets.defs.rates.partitions import green_days
 from fx_assets.rates import calendar, rate_tables
+from fx_assets_tests import exact
 from fx_assets_tests.stand_in import answer, ecb_history, wide_csv
 
 ALL_ROWS = "FROM fx_rates ORDER BY ALL"
@@ -163,7 +164,26 @@ def test_a_broken_notifier_fails_nothing_and_the_news_is_sent_later(server, load
     assert "will be tried again" in load(DAY, DAY).err
     server.receiver_status = 200
     load(DAY, DAY)
-    assert [message["message"] for message in server.messages] == [f"Loaded 1 fixing: {DAY}."]
+    (message,) = server.messages
+    assert message["message"].startswith(f"Loaded 1 fixing: {DAY}.")
+
+
+def test_the_daily_message_has_the_rates_and_their_change(server, load, monkeypatch):
+    def shown(base, code, day, before):
+        now, earlier = exact.rate(base, code, day), exact.rate(base, code, before)
+        return f"{code} {float(now):.6g} ({float(now / earlier - 1):+.2%})"
+
+    load("2024-03-08", "2024-03-11")
+    majors = [shown("USD", c, "2024-03-11", "2024-03-08") for c in ("EUR", "JPY", "GBP", "CHF")]
+    monkeypatch.setenv("FX_REQUIRED_CURRENCIES", "PLN,GBP")
+    monkeypatch.setenv("FX_BASE", "GBP")
+    load("2024-03-12", "2024-03-12")
+    load("2024-03-07", "2024-03-07")
+    assert [message["message"].splitlines()[1:] for message in server.messages] == [
+        [f"Per USD on 2024-03-11: {', '.join(majors)}."],
+        [f"Per GBP on 2024-03-12: {shown('GBP', 'PLN', '2024-03-12', '2024-03-11')}."],
+        [],
+    ]
 
 
 def test_a_warehouse_fault_inside_a_run_is_told_and_blocks_no_later_command(

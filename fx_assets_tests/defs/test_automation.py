@@ -37,7 +37,7 @@ def test_downtime_is_filled_in_one_run_with_one_message(server, clock, load, tic
     server.messages.clear()
     assert settle(tick) == 1
     assert statuses(FIRST, "1999-01-20") == "G" * 16 + "-"
-    assert [message["message"] for message in server.messages] == [
+    assert [message["message"].splitlines()[0] for message in server.messages] == [
         "Loaded 10 fixings: 1999-01-06 to 1999-01-19."
     ]
 

@@ -129,3 +129,12 @@ def test_a_sensor_waits_longer_after_each_failure(server, clock, load, tick, mon
         started.append(len(tick("forecast_sensor")))
     assert started == [1, 0, 1, 0, 1]
     assert tick.reason("forecast_sensor") == "The last try failed. The next is in 240 seconds."
+
+
+def test_the_sensor_does_not_name_a_day_that_has_been_accepted(server, load, fx, tick, monkeypatch):
+    monkeypatch.setenv("FX_UNTIL", "1999-01-08")
+    server.scale("1999-01-06", "JPY", 2.5)
+    load("1999-01-04", "1999-01-08", code=1)
+    assert tick.reason("catch_up_sensor").startswith("Held 1999-01-06. The next try is at")
+    fx("accept 1999-01-06 --reason Checked")
+    assert tick.reason("catch_up_sensor").startswith("There is nothing to load.")

@@ -17,6 +17,8 @@ import pytest
 
 from fx_assets.alerts import incidents
 from fx_assets.definitions import build_definitions
+from fx_assets.defs.delivery import CHECK
+from fx_assets.defs.instance import queries
 from fx_assets.errors import DeliveryError, UsageError
 from fx_assets.home import Home
 from fx_assets.settings import load_settings
@@ -93,6 +95,7 @@ def test_the_sensor_follows_changes_backs_off_and_catches_up(
     tick,
     clock,
     assert_equal,
+    instance,
 ):
     def runs_at(moment):
         clock(f"2026-01-05 {moment}")
@@ -105,6 +108,10 @@ def test_the_sensor_follows_changes_backs_off_and_catches_up(
     with outage(postgres):
         assert [runs_at("10:02"), runs_at("10:02:10"), runs_at("10:02:20")] == [1, 0, 1]
         tick("alert_sensor")
+        assert "Connection refused" in tick.reason("delivery_sensor")
+        tick("health_sensor")
+        shown = queries.shown_checks(instance, [CHECK])[CHECK]
+        assert "Connection refused" in shown.evaluation.description
     assert [runs_at("10:04"), runs_at("10:05")] == [1, 0]
     assert_equal()
     pg("TRUNCATE fx.fx_rates_daily")

@@ -6,7 +6,7 @@ from fx_assets.defs.runs import own
 from fx_assets.home import Home
 from fx_assets.settings import Settings
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
-from fx_assets_tests.extra.conftest import DAYS, LAST
+from fx_assets_tests.extra.conftest import DAYS, LAST, scale
 
 # ruff: noqa: F811
 
@@ -50,3 +50,14 @@ def test_the_provider_has_its_own_due_time_and_back_off(march, clock, tick, load
     assert "Extra currencies: Banca d'Italia has no fixing" in march.messages[-1]["message"]
     march.extra[LAST] = late
     assert (at("22:30"), list(loaded("AED"))) == (1, DAYS)
+
+
+def test_the_preview_has_the_newest_day_after_an_older_one_is_accepted(march, fx, instance):
+    scale(march, "EGP", 1.5, DAYS[3])
+    fx("sync --no-model", code=1)
+    fx(f"accept {DAYS[3]} --currency EGP --reason Checked")
+    event = instance.get_latest_materialization_event(dg.AssetKey("fx_extra_rates"))
+    preview = event.asset_materialization.metadata["preview"].records
+    assert [(row.data["as_of"], row.data["currency"]) for row in preview] == [
+        (LAST, code) for code in ("AED", "EGP", "TWD")
+    ]

@@ -7,13 +7,15 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fx_assets_tests import exact
 from fx_assets_tests.extra.conftest import DAYS, LAST, pegged, scale
 from fx_assets_tests.stand_in import answer, later_days
 from fx_assets_tests.system.processes import ROOT, run, serving, wait_for
 
 pytestmark = pytest.mark.ui
 
-GRAPH = "/asset-groups?expanded=global@global:rates,global@global:model"
+GROUPS = ("rates", "books", "model", "extra_currencies")
+GRAPH = "/asset-groups?expanded=" + ",".join(f"global@global:{group}" for group in GROUPS)
 LOOPBACK_ONLY = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -110,6 +112,8 @@ def expect_facts(page, ui, name, facts, view="overview"):
         for label, text in facts.items():
             row = page.get_by_role("row").filter(has_text=re.compile(f"^{label}"))
             expect(row).to_contain_text(text)
+            if view == "events":
+                expect(row).to_be_in_viewport()
     page.get_by_text("days to look at", exact=True).scroll_into_view_if_needed()
     shoot(page, name)
 
@@ -192,13 +196,13 @@ def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
         shoot(page, "dead-sensor")
 
 
-def launch_job(page, ui, job, config):
+def launch_job(page, ui, job, config, runs=1):
     page.goto(f"{ui.url}/locations/fx_assets.definitions/jobs/{job}/playground")
     editor = page.locator(".CodeMirror").first
     editor.evaluate("(box, text) => box.CodeMirror.setValue(text)", json.dumps({"ops": config}))
     shoot(page, f"{job}-launchpad")
     page.get_by_role("button", name="Launch Run").click()
-    wait_for(lambda: [r["status"] for r in ui.runs(job)] == ["SUCCESS"])
+    wait_for(lambda: [r["status"] for r in ui.runs(job)] == ["SUCCESS"] * runs)
 
 
 def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, monkeypatch, sql):
@@ -230,3 +234,63 @@ def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, m
 
         page.goto(f"{ui.url}/assets/raw_extra_rates?view=checks&checkDetail=plausible")
         expect(page.get_by_text("No rule is broken").first).to_be_visible(timeout=90_000)
+
+
+def test_an_accountant_closes_a_month_and_reads_a_later_revision(
+    page, server, tmp_path, monkeypatch, home
+):
+    monkeypatch.setenv("FX_SOURCE", "ecb")
+    monkeypatch.setenv("FX_UNTIL", "2024-03-31")
+    server.days = {day: rates for day, rates in server.days.items() if "2024" < day < "2024-04"}
+    run("sync --no-model --from 2024-01-02")
+    run("close 2024-03 --base GBP")
+    monkeypatch.setenv("FX_SOURCE", "bundled")
+    with serving(tmp_path / "log") as ui:
+        close = {"month": "2024-01", "base": "GBP", "out": "january.xlsx"}
+        launch_job(page, ui, "close_month", {"close": {"config": close}}, runs=2)
+        expect(page.get_by_text(f"Wrote {home / 'january.xlsx'}.").first).to_be_visible()
+        assert ui.runs("close_month")[-1]["tags"]["fx/month"] == "2024-01"
+        shoot(page, "close-run")
+        page.goto(f"{ui.url}/assets/fx_closes?view=events")
+        expect(page.get_by_text("Closed 2024-01 in GBP").first).to_be_visible()
+        dollar = page.get_by_role("row").filter(has=page.get_by_text("USD", exact=True)).last
+        expect(dollar).to_contain_text(f"{float(exact.rate('GBP', 'USD', '2024-01-31')):.6f}"[:6])
+        shoot(page, "close-rates")
+
+        server.scale("2024-01-31", "JPY", 1.01)
+        run("sync --no-model --from 2024-01-31 --to 2024-01-31 --source ecb")
+        page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=closed_months")
+        expect(page.get_by_role("cell", name="+1.0000%", exact=True)).to_be_visible()
+        for month in ("2024-01", "2024-03"):
+            expect(page.get_by_text(re.compile(f"^{month} in GBP")).first).to_be_visible()
+        shoot(page, "close-revised")
+
+
+def test_a_backfill_of_five_years_with_one_bad_day(page, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("FX_UNTIL", "1999-01-31")
+    run("sync --offline --no-model")
+    server.scale("2002-06-12", "JPY", 100)
+    with serving(log := tmp_path / "log") as ui:
+        launch(page, ui, "[1999-02-01...2004-01-31]", "Launch backfill")
+        wait_for(lambda: ui.partitions() == (28 + 1825, 1, 0), 300)
+        ui.wait_until_idle("catch_up_sensor")
+        (failed,) = (run for run in ui.runs() if run["status"] == "FAILURE")
+        page.goto(
+            f"{ui.url}/runs/{failed['id']}?selection=raw_rates_checks&logs=query:raw_rates_checks"
+        )
+        expect(page.get_by_text("Held 2002-06-12.").last).to_be_in_viewport()
+        expect(page.get_by_text("The other days of this run follow").last).to_be_in_viewport()
+        shoot(page, "backfill-run")
+        page.goto(f"{ui.url}/runs/b/{failed['tags']['dagster/backfill']}")
+        shoot(page, "backfill")
+        page.goto(f"{ui.url}/assets/fx_rates")
+        shoot(page, "backfill-overview")
+        page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2002-06-12")
+        expect(page.get_by_text("Failed (1)")).to_be_visible()
+        shoot(page, "backfill-held-day")
+        for day in ("1999-02-01", "2002-06-11", "2003-06-11", "2004-01-31"):
+            page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition={day}")
+            expect(page.get_by_text("rows_in_run").first).to_be_visible()
+            shoot(page, f"backfill-good-day-{day}")
+            expect(page.get_by_text(re.compile("Run .*failed|Run: None"))).to_have_count(0)
+    assert "Stack Trace" not in log.read_text()

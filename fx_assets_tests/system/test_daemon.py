@@ -86,7 +86,7 @@ def test_a_fixing_that_arrives_while_the_daemon_runs_is_loaded_at_the_next_try(
         server.published_until, asked = "1999-01-06", len(server.requests)
         ui.wait_until_idle("catch_up_sensor")
         reasons = [tick["skipReason"] or "" for tick in ui.ticks("catch_up_sensor")]
-        assert any("Not settled yet: 1999-01-06. The next try is at" in text for text in reasons)
+        assert any("Missing 1999-01-06. The next try is at" in text for text in reasons)
         assert (len(server.requests), len(stored_days())) == (asked, 2)
         # A code server that dies is started again.
         subprocess.run(["pkill", "-9", "-s", str(ui.process.pid), "-f", "api grpc"], check=True)

@@ -58,7 +58,7 @@ class Runner:
         what = "" if provider.is_primary else f"{provider.label.lower()} for "
         fetched = "" if load.fetch else ", already fetched"
         self.say(f"Loading {what}{calendar.describe(days)}{fetched}")
-        request = jobs.load_request(provider, load, source)
+        request = jobs.load_request(self._instance, provider, load, source)
         result = self._run(provider.named("load"), request.tags, request.run_config, days=len(days))
         if not result.success and user_checks.collect(self.home, self._instance):
             raise HeldError("A blocking check has failed.")

@@ -1,10 +1,11 @@
 """The Dagster instance of an FX_HOME: stock SQLite files under FX_HOME/dagster, opened faster."""
 
 import gc
+import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,8 @@ from dagster._core.instance.ref import InstanceRef
 from dagster._serdes import ConfigurableClassData
 
 from fx_assets.defs.instance import run_files
-from fx_assets.defs.instance.event_storage import (
-    BATCH_SIZE,
-)
-from fx_assets.defs.instance.plain_failures import without_trace
+from fx_assets.defs.instance.event_storage import BATCH_SIZE
+from fx_assets.defs.instance.plain_failures import drop_printed_trace, without_trace
 from fx_assets.defs.instance.storage import creating
 from fx_assets.errors import StorageError
 from fx_assets.rates.providers import ECB
@@ -104,6 +103,11 @@ class HomeInstance(dg.DagsterInstance):
 
     def handle_new_event(self, event: dg.EventLogEntry, **options: Any) -> None:
         super().handle_new_event(without_trace(event), **options)
+
+    def get_handlers(self) -> Sequence[logging.Handler]:
+        handlers = super().get_handlers()
+        handlers[0].addFilter(drop_printed_trace)
+        return handlers
 
     def report_dagster_event(
         self, dagster_event: dg.DagsterEvent, *args: Any, **kwargs: Any

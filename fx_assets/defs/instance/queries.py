@@ -10,16 +10,19 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
 
 
-def green_ranges(
+def marked_ranges(
     instance: dg.DagsterInstance, asset: str, partitions: dg.TimeWindowPartitionsDefinition
-) -> Sequence[dg.PartitionKeyRange]:
-    """The partitions whose last run worked. The public API takes a second to list them."""
+) -> list[Sequence[dg.PartitionKeyRange]]:
+    """The partitions whose last run worked, and those whose last run failed.
+
+    The public API takes a second to list them.
+    """
     status = get_and_update_asset_status_cache_value(instance, dg.AssetKey(asset), partitions)
     if status is None:
-        return []
-    materialized = status.deserialize_materialized_partition_subsets(partitions)
-    green = materialized - status.deserialize_failed_partition_subsets(partitions)
-    return green.get_partition_key_ranges(partitions)
+        return [[], []]
+    red = status.deserialize_failed_partition_subsets(partitions)
+    green = status.deserialize_materialized_partition_subsets(partitions) - red
+    return [each.get_partition_key_ranges(partitions) for each in (green, red)]
 
 
 class Shown(NamedTuple):

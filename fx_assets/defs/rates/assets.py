@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 import dagster as dg
 import pandas as pd
 from pydantic import Field
 
-from fx_assets.defs.metadata import CODE_VERSION, column_schema, contents, typed
+from fx_assets.defs.metadata import CODE_VERSION, column_schema, contents, table, typed
 from fx_assets.defs.rates import overview, partitions, user_checks
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import own
@@ -127,9 +128,14 @@ def _published(provider: Provider) -> dg.AssetsDefinition:
         loading.refuse_held(fx, provider, "fx", span)
         loading.publish(fx, provider, span, user_checks.defined(context, provider).keys())
         rows = loading.read(fx, provider, "fx", span)
+        health = fx.health(provider)
+        state = overview.facts(health, planning.source_of(provider, fx.settings))
         if not provider.is_primary:
-            return _described(context, rows)
-        state = overview.facts(fx.health(), fx.settings.source)
+            # The run may have been for an older day, such as one that was accepted.
+            newest = max(health.newest_rates.values(), default=date.min)
+            preview = table(loading.read(fx, provider, "fx", (newest, newest)))
+            context.add_asset_metadata({**state, "rows_in_run": len(rows), "preview": preview})
+            return rows
         # The views change with their table, which takes two events a run however long it is.
         for view in (tables.DAILY, tables.MONTHLY):
             context.log_event(dg.AssetMaterialization(view.name, metadata=state))
@@ -142,7 +148,8 @@ def _published(provider: Provider) -> dg.AssetsDefinition:
         deps=[provider.named("validated" if provider.is_primary else "raw")],
         kinds={"duckdb"},
         description=f"The rates of {provider.title} that have passed every blocking check, "
-        "published in FX_HOME/fx.duckdb.",
+        "published in FX_HOME/fx.duckdb. The tab Events opens on their present freshness, the "
+        "last error and the next try.",
     )(published)
     return definition
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import sensors
+from fx_assets.defs import delivery, sensors
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import checks, jobs, overview, partitions, user_checks
 from fx_assets.defs.runs import own
 from fx_assets.home import Home
-from fx_assets.rates import calendar, catch_up, planning
+from fx_assets.rates import catch_up, planning
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import ECB, Provider
 
@@ -60,8 +60,8 @@ def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[
     expected = planning.expected_days(home.settings, source, due)
     ask = planning.to_retry(health, expected, source)
     # Days that were fetched by hand beyond the source's own are finished too.
-    known = [*expected, *health.stored, *health.waiting]
-    green = partitions.green_days(instance)
+    green, red = partitions.marks(instance)
+    known = [*expected, *health.stored, *health.waiting, *red]
     return planning.loads(health, green, (min(known), max(known)), source, ask)
 
 
@@ -75,7 +75,7 @@ def _catch_up(home: Home, provider: Provider, job: Any) -> dg.SensorDefinition:
         user_checks.collect(home, context.instance)
         health = home.health(provider)
         loads = loads_due(home, health, context.instance)[-MOST_RUNS_PER_TICK:]
-        requests = [jobs.load_request(provider, load) for load in loads]
+        requests = [jobs.load_request(context.instance, provider, load) for load in loads]
         idle = dg.SkipReason(_why_idle(health, planning.source_of(provider, home.settings)))
         return sensors.back_off(context, loads) or requests or idle
 
@@ -84,12 +84,8 @@ def _catch_up(home: Home, provider: Provider, job: Any) -> dg.SensorDefinition:
 
 
 def _why_idle(health: Health, source: str) -> str:
-    if moment := overview.next_try(health, source):
-        days = calendar.describe(overview.days_to_retry(health, source))
-        return f"Not settled yet: {days}. The next try is at {moment}. {health.last_error or ''}"
-    if health.until_hint:
-        return health.until_hint
-    return f"There is nothing to load. The next fixing is due at {overview.next_fixing(health)}."
+    days = overview.days_by_state(health, overview.days_to_retry(health, source))
+    return f"{days or 'There is nothing to load.'} {overview.outlook(health, source)}"
 
 
 def health_sensor(
@@ -107,9 +103,10 @@ def health_sensor(
         if any(check.is_running for check in shown.values()):
             continue
         health = home.health(provider)
-        if provider.is_primary:
-            facts = overview.facts(health, home.settings.source)
-            events += overview.observations(context.instance, facts)
+        facts = overview.facts(health, planning.source_of(provider, home.settings))
+        events += overview.observations(context.instance, provider, facts)
+        if health.delivery_error:
+            events += _delivery_fault(context.instance, health.delivery_error)
         unknown = {key for key, check in shown.items() if not check.evaluation}
         events += _corrections(
             context.instance, shown, checks.standing_results(home, health, unknown)
@@ -117,6 +114,15 @@ def health_sensor(
     if not events:
         return dg.SkipReason("The pages and check results are true. This acts when that changes.")
     return dg.SensorResult(asset_events=events)
+
+
+def _delivery_fault(instance: dg.DagsterInstance, error: str) -> list[dg.AssetCheckEvaluation]:
+    """A delivery that fails never gets to its check, whose page would then have no reason."""
+    shown = queries.shown_checks(instance, [delivery.CHECK])
+    if shown[delivery.CHECK].is_running:
+        return []
+    failed = dg.AssetCheckResult(passed=False, description=error)
+    return _corrections(instance, shown, {delivery.CHECK: failed})
 
 
 def _corrections(

@@ -12,13 +12,13 @@ from fx_assets.books import month_end
 from fx_assets.books.closes import Difference
 from fx_assets.defs.check_results import conformity, result
 from fx_assets.defs.metadata import table
-from fx_assets.defs.rates import partitions
+from fx_assets.defs.rates import overview, partitions
 from fx_assets.defs.rates.partitions import ALL_DAYS
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import HeldError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, findings, health_queries, rate_tables, schemas
+from fx_assets.rates import calendar, findings, health_queries, planning, rate_tables, schemas
 from fx_assets.rates.catch_up import LONG_LOAD
 from fx_assets.rates.findings import GATES, Finding
 from fx_assets.rates.health import Health
@@ -82,9 +82,20 @@ def _step(provider: Provider, stage: str) -> dg.AssetChecksDefinition:
         blocking = {spec.name for spec in selected if is_gate}
         if held := [hold for hold in health.holds(*span) if hold.check in blocking]:
             with explained():
-                raise HeldError(health.describe("Held", held))
+                raise HeldError(_with_other_days(health.describe("Held", held), held, span))
 
     return checks
+
+
+def _with_other_days(text: str, held: Sequence[Finding], span: calendar.Span) -> str:
+    """Dagster shows every day of a failed run as failed, and never changes a finished backfill."""
+    if set(calendar.days(*span)) <= {hold.as_of for hold in held}:
+        return text
+    headline, _, details = text.partition("\n")
+    return (
+        f"{headline} The other days of this run follow in runs of their own, which "
+        f"catch_up_sensor or the command starts.\n{details}"
+    )
 
 
 def standing_results(
@@ -126,7 +137,9 @@ class _Report:
                 return result(spec, health.shortfall, "No required currency is absent.")
             case "fresh":
                 fine = f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}"
-                return result(spec, health.staleness, fine.strip())
+                outlook = overview.outlook(health, planning.source_of(provider, self.home.settings))
+                problem = health.staleness and f"{health.staleness} {outlook}"
+                return result(spec, problem, fine.strip())
         return self._closed_months(spec)
 
     def _closed_months(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:

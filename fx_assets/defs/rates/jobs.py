@@ -28,9 +28,13 @@ def load_job(provider: Provider) -> Any:
     )
 
 
-def load_request(provider: Provider, load: Load, source: str | None = None) -> dg.RunRequest:
+def load_request(
+    instance: dg.DagsterInstance, provider: Provider, load: Load, source: str | None = None
+) -> dg.RunRequest:
     config = {"fetch": load.fetch, "refetch": load.refetch, "source": source}
-    tags = partitions.tags_of_load(load) if provider.is_primary else partitions.covered(*load[:2])
+    tags = partitions.covered(load.first, load.last)
+    if provider.is_primary:
+        tags = partitions.tags_of_load(instance, load)
     if not load.fetch:
         tags[partitions.NOT_FETCHED_TAG] = "nothing, earlier rates kept"
     return dg.RunRequest(

@@ -1,6 +1,6 @@
 """What the UI shows about the rates as a whole, and about each day."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from datetime import date, datetime
 from typing import Any
 
@@ -11,29 +11,34 @@ from fx_assets.defs.metadata import table
 from fx_assets.defs.rates import partitions
 from fx_assets.rates import calendar, catch_up, planning, tables
 from fx_assets.rates.health import Health
+from fx_assets.rates.providers import Provider
 
-OBSERVED = [dg.AssetKey(each.name) for each in (tables.RATES, tables.DAILY, tables.MONTHLY)]
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
 
 def facts(health: Health, source: str) -> dict[str, str]:
-    """The state of all the rates, which a single partition's metadata cannot show."""
-    days = {
-        "Missing": health.missing(health.coverage[0], max(health.coverage[1], health.due)),
-        "Held": health.held,
-        "Incomplete": [gap.as_of for gap in health.gaps()],
-        "Unconfirmed": health.unconfirmed,
-    }
-    attention = " ".join(f"{name} {calendar.describe(days[name])}." for name in days if days[name])
+    """The state of all of a provider's rates, which a single run's metadata cannot show."""
     shown = {
         "newest fixing": health.newest,
         "freshness": f"{health.staleness or 'Fresh.'} {health.until_hint or ''}".strip(),
         "last error": health.last_error,
         "next try": next_try(health, source),
-        "days to look at": attention,
+        "days to look at": days_by_state(health),
     }
     return {name: str(fact or "none") for name, fact in shown.items()}
+
+
+def days_by_state(health: Health, among: Set[date] | None = None) -> str:
+    states = {
+        "Missing": health.missing(health.coverage[0], max(health.coverage[1], health.due)),
+        "Held": [hold.as_of for hold in health.holds()],
+        "Incomplete": [gap.as_of for gap in health.gaps()],
+        "Loaded, but unconfirmed": health.unconfirmed,
+    }
+    if among is not None:
+        states = {name: among & set(days) for name, days in states.items()}
+    return " ".join(f"{name} {calendar.describe(days)}." for name, days in states.items() if days)
 
 
 def days_to_retry(health: Health, source: str) -> set[date]:
@@ -54,16 +59,24 @@ def next_fixing(health: Health) -> str:
     return clock_time(datetime.combine(day, health.provider.due_at, health.provider.zone))
 
 
+def outlook(health: Health, source: str) -> str:
+    """When the provider is next asked, and what went wrong the last time."""
+    if moment := next_try(health, source):
+        return f"The next try is at {moment}. {health.last_error or ''}".strip()
+    return health.until_hint or f"The next fixing is due at {next_fixing(health)}."
+
+
 def clock_time(moment: datetime) -> str:
     return f"{moment.astimezone(calendar.FRANKFURT):%Y-%m-%d %H:%M} Frankfurt time"
 
 
 def observations(
-    instance: dg.DagsterInstance, present: Mapping[str, str]
+    instance: dg.DagsterInstance, provider: Provider, present: Mapping[str, str]
 ) -> list[dg.AssetObservation]:
     """An observation for each asset whose last event does not have the present facts."""
     outdated = []
-    for asset in OBSERVED:
+    views = [tables.DAILY.name, tables.MONTHLY.name] if provider.is_primary else []
+    for asset in map(dg.AssetKey, [provider.named("fx"), *views]):
         records = [
             *instance.fetch_materializations(asset, 1).records,
             *instance.fetch_observations(asset, 1).records,

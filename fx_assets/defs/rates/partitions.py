@@ -1,6 +1,8 @@
 """The daily partitions, which days a run covers, and which show as materialized."""
 
+from collections.abc import Iterable
 from datetime import date
+from typing import NamedTuple
 
 import dagster as dg
 
@@ -26,7 +28,7 @@ def tags(first: date, last: date) -> dict[str, str]:
     return {DAY_TAG: str(first)} if first == last else {_FIRST: str(first), _LAST: str(last)}
 
 
-def tags_of_load(load: Load) -> dict[str, str]:
+def tags_of_load(instance: dg.DagsterInstance, load: Load) -> dict[str, str]:
     """A long load is a run of its last fixing's partition, which marks the earlier ones itself.
 
     Dagster would store four events for each day of each asset, and half of them before any work.
@@ -34,6 +36,9 @@ def tags_of_load(load: Load) -> dict[str, str]:
     if not load.is_long:
         return tags(load.first, load.last)
     (last_fixing,) = calendar.open_days_before(load.last + calendar.ONE_DAY, 1)
+    if any(load.first <= day < last_fixing for day in marks(instance).red):
+        # Only a run of a partition itself takes the banner of a failed run off its page.
+        return tags(load.first, load.last)
     return tags(last_fixing, load.last) | covered(load.first, load.last)
 
 
@@ -80,10 +85,21 @@ def mark_earlier_days(context: dg.AssetExecutionContext) -> None:
     marking.mark_materialized(context, list(map(str, days)), shown)
 
 
+class Marks(NamedTuple):
+    """The partitions of fx_rates, by how their last run ended."""
+
+    green: set[date]
+    red: set[date]
+
+
+def marks(instance: dg.DagsterInstance) -> Marks:
+    return Marks(*map(_days, queries.marked_ranges(instance, "fx_rates", DAILY)))
+
+
 def green_days(instance: dg.DagsterInstance) -> set[date]:
-    """The partitions of fx_rates whose last run worked."""
-    return {
-        day
-        for keys in queries.green_ranges(instance, "fx_rates", DAILY)
-        for day in calendar.days(date.fromisoformat(keys.start), date.fromisoformat(keys.end))
-    }
+    return marks(instance).green
+
+
+def _days(ranges: Iterable[dg.PartitionKeyRange]) -> set[date]:
+    spans = (map(date.fromisoformat, keys) for keys in ranges)
+    return {day for span in spans for day in calendar.days(*span)}
