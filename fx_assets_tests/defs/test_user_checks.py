@@ -171,7 +171,7 @@ def test_a_correction_of_an_earlier_day_gets_a_run_of_its_own(
     clock("2026-11-24 18:00")
     load("2026-11-20", "2026-11-23")
     server.edit("2026-11-20", GBP="0.83999")
-    request = jobs.load_request(ECB, Load(day := date(2026, 11, 23), day, fetch=True))
+    request = jobs.load_request(instance, ECB, Load(day := date(2026, 11, 23), day, fetch=True))
     job = conftest.build_definitions().resolve_job_def("load_rates")
     assert job.execute_in_process(request.run_config, instance, tags=request.tags).success
     assert sql("FROM fx_revisions") == []

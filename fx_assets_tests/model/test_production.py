@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import fx_assets
+from fx_assets import remedies
 from fx_assets.definitions import build_definitions
 from fx_assets.model import promotion
 from fx_assets_tests.model.markets import HISTORY
@@ -66,7 +67,8 @@ def test_the_forecast_says_whether_it_or_the_rates_are_behind(trained, fx, sync,
     assert fx("forecast").err == ""
     sync("2004-01-05", "--no-model")
     assert fx("forecast").err == (
-        "The forecast, from 2004-01-02, is behind the fixing of 2004-01-05. Run `fx-assets sync`.\n"
+        "The forecast, from 2004-01-02, is behind the fixing of 2004-01-05. "
+        f"To catch up, {remedies.SYNC}.\n"
     )
     monkeypatch.setenv("FX_UNTIL", "2004-01-09")
     assert "The rates are stale" in fx("forecast").err

@@ -275,9 +275,7 @@ def test_a_backfill_of_five_years_with_one_bad_day(page, server, tmp_path, monke
         wait_for(lambda: ui.partitions() == (28 + 1825, 1, 0), 300)
         ui.wait_until_idle("catch_up_sensor")
         (failed,) = (run for run in ui.runs() if run["status"] == "FAILURE")
-        page.goto(
-            f"{ui.url}/runs/{failed['id']}?selection=raw_rates_checks&logs=query:raw_rates_checks"
-        )
+        page.goto(f"{ui.url}/runs/{failed['id']}?logs=step:raw_rates_checks")
         expect(page.get_by_text("Held 2002-06-12.").last).to_be_in_viewport()
         expect(page.get_by_text("The other days of this run follow").last).to_be_in_viewport()
         shoot(page, "backfill-run")

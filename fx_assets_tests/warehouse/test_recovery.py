@@ -94,7 +94,7 @@ def test_the_published_file_is_restored_from_the_warehouse(used, harm, contents,
     used.warehouse.published.chmod(0o644)
     harm(used.warehouse.published, None)
     for command in ("status", "convert 1 EUR USD"):
-        assert "`fx-assets sync` restores it" in fx(command, code=1).err
+        assert "To restore it, run `fx-assets sync`" in fx(command, code=1).err
     repairs.repair(used)
     incidents.deliver(used)
     assert (contents(), server.titles()) == (before, ["storage repaired"])

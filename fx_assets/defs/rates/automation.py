@@ -61,7 +61,8 @@ def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[
     ask = planning.to_retry(health, expected, source)
     # Days that were fetched by hand beyond the source's own are finished too.
     green, red = partitions.marks(instance)
-    known = [*expected, *health.stored, *health.waiting, *red]
+    failed = {day for day in red if day <= health.provider.last_due(health.now)}
+    known = [*expected, *health.stored, *health.waiting, *failed]
     return planning.loads(health, green, (min(known), max(known)), source, ask)
 
 
