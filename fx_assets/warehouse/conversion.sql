@@ -3,8 +3,10 @@
 -- They read only names that start with _fx_, because under a search_path a user's own table
 -- captures any name that a macro reads, and in older clients any name that a view reads. Columns
 -- and variables start with an underscore so that they cannot capture a caller's `day` or `amount`.
+-- A view that a macro reads must qualify a column that has the name of one of its parameters.
 --
--- large_tables.py makes _fx_fixings, which has every provider's rates, also as whole millionths.
+-- large_tables.py makes _fx_fixings, which has every rate per euro, also as whole millionths, and
+-- _fx_provider_rates, which has each other rate also as the fraction n / d.
 -- A macro repeats its argument wherever it is used. `[... FOR _x IN [value]][1]` evaluates it once.
 
 CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
@@ -23,79 +25,161 @@ CREATE TABLE _fx_currencies AS
     FROM listed
     UNION ALL
     SELECT currency, currency, 1, $usual_scale, NULL, NULL
-    FROM (SELECT DISTINCT currency FROM _fx_fixings) ANTI JOIN listed ON currency = _spelling;
+    FROM (
+        SELECT currency FROM _fx_fixings
+        UNION SELECT base FROM _fx_provider_rates UNION SELECT quote FROM _fx_provider_rates
+    ) ANTI JOIN listed ON currency = _spelling;
 
 CREATE VIEW fx_rates_daily AS $daily;
 CREATE VIEW fx_rates_monthly AS $monthly;
 
--- What a euro buys on each day. Of a pair's two rows, the higher rank names the fixing and the
--- provider. The euro's own rate of 1 is nobody's figure.
+CREATE VIEW fx_provider_rates AS SELECT * EXCLUDE (n, d) FROM _fx_provider_rates;
+CREATE VIEW _fx_provider_daily AS
+    SELECT days.provider, days.day, base, quote, rate, as_of, n, d
+    FROM _fx_bank_days days JOIN _fx_provider_rates USING (provider, as_of)
+    UNION ALL SELECT days.provider, days.day, base, quote, rate, as_of, n, d
+    FROM _fx_imported_days days JOIN _fx_provider_rates USING (provider, as_of, base, quote);
+CREATE VIEW fx_provider_rates_daily AS SELECT * EXCLUDE (n, d) FROM _fx_provider_daily;
+
+-- In the views below, _units of a currency are worth as much as _per of its provider's home.
+-- _float is their quotient. Of a pair's two rows, the higher rank names the fixing and the provider.
+-- _key is empty for the rates that are used where no provider is named.
+
+-- What a euro buys on each day. The euro's own rate of 1 is nobody's figure.
 CREATE VIEW _fx_market AS
-    SELECT _spelling, _code, _fx_days.day AS _day, millionths * _per_major AS _millionths,
+    SELECT '' AS _key, _spelling, _code, _fx_days.day AS _day, millionths * _per_major AS _units,
+        1::BIGINT AS _per, _units / 1e6 AS _float,
         CASE WHEN _code = 'EUR' THEN 0 ELSE $rank END AS _rank,
-        as_of AS _as_of, provider AS _provider
-    FROM _fx_days JOIN _fx_fixings USING (as_of) JOIN _fx_currencies ON currency = _code
-    WHERE _legal_since IS NULL OR _fx_days.day < _legal_since OR _code = 'EUR';
+        as_of AS _as_of, _fx_fixings.provider AS _provider, _legal_since
+    FROM _fx_days JOIN _fx_fixings USING (as_of) JOIN _fx_currencies ON currency = _code;
 -- Legal rates never end, so $horizon, which has no fixing, stands for every later day too.
 CREATE VIEW _fx_legal AS
-    SELECT _spelling, _code, _day, _legal::BIGINT * _per_major AS _millionths,
-        $legal_rank AS _rank, _legal_since AS _as_of, $legal_provider AS _provider
+    SELECT '' AS _key, _spelling, _code, _day, _legal::BIGINT * _per_major AS _units,
+        1::BIGINT AS _per, _units / 1e6 AS _float,
+        $legal_rank AS _rank, _legal_since AS _as_of, $legal_provider AS _provider, _legal_since
     FROM _fx_currencies, (SELECT DATE '$euro_born' + n::INTEGER AS _day FROM range($days) t(n))
     WHERE _legal_since IS NOT NULL AND _day >= _legal_since;
+CREATE VIEW _fx_unnamed AS
+    FROM _fx_market WHERE _legal_since IS NULL OR _day < _legal_since OR _code = 'EUR';
+
+-- Without a home, imported rates convert only their own pairs, so the key has the other currency.
+CREATE VIEW _fx_named AS
+    WITH _sides(_provider, _day, _as_of, _own, _other, _count, _per) AS (
+        SELECT d.provider, d.day, as_of, base, quote, d.d, d.n FROM _fx_provider_daily d
+        UNION ALL SELECT d.provider, d.day, as_of, quote, base, d.n, d.d FROM _fx_provider_daily d
+    ), _days(_provider, _day) AS (
+        SELECT d.provider, d.day FROM _fx_bank_days d
+        UNION SELECT d.provider, d.day FROM _fx_imported_days d
+    ), _terms AS (
+        SELECT _provider AS _key, _sides.*
+        FROM _sides JOIN _fx_homes USING (_provider) WHERE _other = _home
+        UNION ALL
+        SELECT _provider, _provider, _day, NULL, _home, _home, 1, 1
+        FROM _days JOIN _fx_homes USING (_provider)
+        UNION ALL
+        SELECT _provider || ' ' || _spelling, _provider, _day, _as_of, _own, _other, _count, 1
+        FROM _sides JOIN _fx_homes USING (_provider) JOIN _fx_currencies ON _other = _code
+        WHERE _home IS NULL
+    )
+    SELECT _key, _spelling, _code, _day, _count * _per_major AS _units, _per,
+        _units / _per AS _float, (_as_of IS NOT NULL)::INTEGER AS _rank, _as_of, _provider,
+        _legal_since
+    FROM _terms JOIN _fx_currencies ON _own = _code
+    UNION ALL
+    -- As in fx_rates_daily, a day whose dollar only a file has given is nobody's own.
+    SELECT * EXCLUDE _name REPLACE (_name AS _key, _name AS _provider)
+    FROM _fx_market JOIN (VALUES $euro_providers) names(_name)
+        ON _name = _provider OR _code = 'EUR'
+    WHERE _as_of NOT IN (
+        SELECT as_of FROM _fx_fixings WHERE currency = 'USD' AND _fx_fixings.provider = 'file'
+    );
 
 CREATE OR REPLACE MACRO _fx_spelling(code) AS CASE
     WHEN strlen(code) = 3 AND code = upper(code) THEN code::VARCHAR
     WHEN regexp_full_match(trim(code), $minor_unit_case) THEN trim(code)
     ELSE upper(trim(code))
 END;
-CREATE OR REPLACE MACRO _fx_day(on_day) AS
-    CASE WHEN on_day::DATE > DATE '$horizon' THEN DATE '$horizon' ELSE on_day::DATE END;
+CREATE OR REPLACE MACRO _fx_name(named) AS upper(trim(named::VARCHAR));
+CREATE OR REPLACE MACRO _fx_key(named, other) AS CASE
+    WHEN named IS NULL THEN ''
+    WHEN _fx_name(named) IN ($with_home) THEN _fx_name(named)
+    ELSE _fx_name(named) || ' ' || _fx_spelling(other)
+END;
+CREATE OR REPLACE MACRO _fx_day(on_day, named) AS CASE
+    WHEN named IS NULL AND on_day::DATE > DATE '$horizon' THEN DATE '$horizon' ELSE on_day::DATE
+END;
 
-CREATE OR REPLACE MACRO _fx_millionths(code, on_day) AS (
-    SELECT _millionths FROM (FROM _fx_market WHERE _code <> 'EUR' UNION ALL FROM _fx_legal)
-    WHERE _spelling = _fx_spelling(code) AND _day = _fx_day(on_day)
+CREATE VIEW _fx_terms AS
+    FROM _fx_unnamed WHERE _code <> 'EUR' UNION ALL FROM _fx_legal UNION ALL FROM _fx_named;
+CREATE OR REPLACE MACRO _fx_float(code, other, on_day, named) AS (
+    SELECT _float FROM _fx_terms WHERE $lookup
 );
-CREATE OR REPLACE MACRO _fx_source(code, on_day) AS (
+CREATE OR REPLACE MACRO _fx_fraction(code, other, on_day, named) AS (
+    SELECT {'units': _units, 'per': _per} FROM _fx_terms WHERE $lookup
+);
+CREATE OR REPLACE MACRO _fx_source(code, other, on_day, named) AS (
     SELECT {'rank': _rank, 'as_of': _as_of, 'provider': _provider}
-    FROM (FROM _fx_market UNION ALL FROM _fx_legal WHERE _code <> 'EUR')
-    WHERE _spelling = _fx_spelling(code) AND _day = _fx_day(on_day)
+    FROM (FROM _fx_unnamed UNION ALL FROM _fx_legal WHERE _code <> 'EUR' UNION ALL FROM _fx_named)
+    WHERE $lookup
 );
-CREATE OR REPLACE MACRO _fx_pair_source(code, other, on_day) AS
-    list_sort([_fx_source(code, on_day), _fx_source(other, on_day)], 'DESC', 'NULLS LAST')[1];
+CREATE OR REPLACE MACRO _fx_pair_source(code, other, on_day, named) AS list_sort(
+    [_fx_source(code, other, on_day, named), _fx_source(other, code, on_day, named)],
+    'DESC', 'NULLS LAST'
+)[1];
 CREATE OR REPLACE MACRO _fx_scale(code) AS coalesce(
     (SELECT _scale FROM _fx_currencies WHERE _spelling = _fx_spelling(code)), $usual_scale
 );
 
 -- A currency needs no fixing against itself. A slip such as USd is no currency.
-CREATE OR REPLACE MACRO _fx_one_if_same(code, other) AS CASE
+CREATE OR REPLACE MACRO _fx_one_if_same(code, other, named) AS CASE
     WHEN _fx_spelling(code) = _fx_spelling(other)
-        AND (_fx_spelling(code) = upper(trim(code)) OR trim(code) IN ($minor_units)) THEN 1
+        AND (_fx_spelling(code) = upper(trim(code)) OR trim(code) IN ($minor_units))
+        AND (named IS NULL OR _fx_name(named) IN ($keys)) THEN 1
 END;
 
-CREATE OR REPLACE MACRO fx_convert(amount, from_currency, to_currency, day) AS
+-- A rate as the exact fraction n / d. Its factors are evaluated once, as `ends`.
+CREATE OR REPLACE MACRO _fx_ends(origin, target, on_day, named) AS {
+    'origin': _fx_fraction(origin, target, on_day, named),
+    'target': _fx_fraction(target, origin, on_day, named),
+    'same': _fx_one_if_same(origin, target, named)
+};
+CREATE OR REPLACE MACRO _fx_n(ends) AS
+    coalesce(ends['target']['units']::HUGEINT * ends['origin']['per'], ends['same']);
+CREATE OR REPLACE MACRO _fx_d(ends) AS
+    coalesce(ends['origin']['units']::HUGEINT * ends['target']['per'], ends['same']);
+-- Without a provider, this is the same DOUBLE that fx_convert has.
+CREATE OR REPLACE MACRO _fx_rate(n, d, named) AS
+    CASE WHEN named IS NULL THEN (n / 1e6) / (d / 1e6) ELSE n / d END;
+
+CREATE OR REPLACE MACRO fx_convert(amount, from_currency, to_currency, day, provider := NULL) AS
     amount::DOUBLE * coalesce(
-        (_fx_millionths(to_currency, day) / 1e6) / (_fx_millionths(from_currency, day) / 1e6),
-        _fx_one_if_same(from_currency, to_currency)
+        _fx_float(to_currency, from_currency, day, provider)
+            / _fx_float(from_currency, to_currency, day, provider),
+        _fx_one_if_same(from_currency, to_currency, provider)
     );
 
-CREATE OR REPLACE MACRO fx_quote(from_currency, to_currency, day) AS [
-    CASE WHEN _q['rate'] IS NOT NULL THEN {
-        'rate': _q['rate'], 'as_of': _q['source']['as_of'], 'provider': _q['source']['provider']
+CREATE OR REPLACE MACRO fx_quote(from_currency, to_currency, day, provider := NULL) AS [
+    CASE WHEN _fx_n(_q['ends']) IS NOT NULL THEN {
+        'rate': _fx_rate(_fx_n(_q['ends']), _fx_d(_q['ends']), _q['named']),
+        'as_of': _q['source']['as_of'],
+        'provider': _q['source']['provider']
     } END
     FOR _q IN [{
-        'rate': fx_convert(1, from_currency, to_currency, day),
-        'source': _fx_pair_source(from_currency, to_currency, day)
+        'ends': _fx_ends(from_currency, to_currency, day, provider),
+        'source': _fx_pair_source(from_currency, to_currency, day, provider),
+        'named': provider::VARCHAR
     }]
 ][1];
 
 -- abs(amount) * n / d, rounded half up, in integers. Going through text makes a DOUBLE count as
--- the decimal that it prints as. Its whole and its fraction go apart so that neither overflows.
+-- the decimal that it prints as. It is taken nine digits at a time, so that nothing overflows.
 CREATE OR REPLACE MACRO _fx_round_exactly(amount, n, d) AS [
-    (
-        2 * n * (_units // 1000000000000000000)
-        + 2 * n * (_units % 1000000000000000000) // 1000000000000000000
+    2 * n * (_units // $e27) // (2 * d) * $e9 + (
+        2 * n * (_units // $e27) % (2 * d) * $e9
+        + 2 * n * (_units // $e18 % $e9)
+        + (2 * n * (_units // $e9 % $e9) + 2 * n * (_units % $e9) // $e9) // $e9
         + d
-    ) // (2 * d::HUGEINT)
+    ) // (2 * d)
     FOR _units IN [abs(replace(amount::VARCHAR::DECIMAL(36, 18)::VARCHAR, '.', '')::HUGEINT)]
 ][1];
 
@@ -110,21 +194,19 @@ CREATE OR REPLACE MACRO _fx_round_quickly(amount, n, d, near) AS CASE
 END;
 
 -- The one place where money is rounded: amount * n / d, half away from zero, to a 1 / scale.
-CREATE OR REPLACE MACRO _fx_round(amount, n, d, scale) AS [
+-- Its arguments are repeated, so they must be cheap.
+CREATE OR REPLACE MACRO _fx_round(amount, n, d, scale) AS (
     [
-        _fx_round_quickly(_m['amount'], _m['n']::HUGEINT * _m['scale'], _m['d'], _near)
-        FOR _near IN [abs(_m['amount']::DOUBLE) * _m['n'] / _m['d'] * _m['scale']]
-    ][1]::DECIMAL(30, 0) * ((sign(_m['amount']::DOUBLE) * 10000 // _m['scale']) * 0.0001)
-    FOR _m IN [{'amount': amount, 'n': n, 'd': d, 'scale': scale}]
-][1]::DECIMAL(38, 4);
+        _fx_round_quickly(amount, n::HUGEINT * scale, d::HUGEINT, _near)
+        FOR _near IN [abs(amount::DOUBLE) * n / d * scale]
+    ][1]::DECIMAL(30, 0) * ((sign(amount::DOUBLE) * 10000 // scale) * 0.0001)
+)::DECIMAL(38, 4);
 
--- As an exact fraction, a rate is the target's term over the origin's.
-CREATE OR REPLACE MACRO _fx_term(code, other, on_day) AS
-    coalesce(_fx_millionths(code, on_day), _fx_one_if_same(code, other));
-
-CREATE OR REPLACE MACRO fx_money(amount, from_currency, to_currency, day) AS _fx_round(
-    amount,
-    _fx_term(to_currency, from_currency, day),
-    _fx_term(from_currency, to_currency, day),
-    _fx_scale(to_currency)
-);
+CREATE OR REPLACE MACRO fx_money(amount, from_currency, to_currency, day, provider := NULL) AS [
+    _fx_round(_m['amount'], _fx_n(_m['ends']), _fx_d(_m['ends']), _m['scale'])
+    FOR _m IN [{
+        'amount': amount,
+        'ends': _fx_ends(from_currency, to_currency, day, provider),
+        'scale': _fx_scale(to_currency)
+    }]
+][1];

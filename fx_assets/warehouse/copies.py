@@ -16,7 +16,7 @@ from fx_assets.warehouse.sql import Connection, column, day_list, literal, value
 # These two can be made again, and only the warehouse has a use for them.
 _UNPUBLISHED = ("training_set", "publications")
 # These are published as views of the large tables.
-_AS_VIEWS = ("main.fx_extra_rates", "internal.answers")
+_AS_VIEWS = ("main.fx_extra_rates", "main.fx_provider_rates", "internal.answers")
 
 
 def tables(con: Connection, database: str) -> list[str]:
@@ -43,17 +43,10 @@ def build_published(con: Connection) -> None:
     newest = value(con, "SELECT max(as_of) FROM fx_rates") or ECB.first_day
     # The calendar runs past the newest month, whose open days tell whether it is complete.
     last = newest + timedelta(days=31)
-    script = (
-        Path(__file__)
-        .with_name("published.sql")
-        .read_text()
-        .format(
-            open_days=day_list(provider.open_days(ECB.first_day, last)),
-            first=ECB.first_day,
-            last=last,
-        )
-    )
-    con.execute(script)
+    open_days = day_list(provider.open_days(ECB.first_day, last))
+    con.execute(f"CREATE TABLE fx_calendar AS {views.carried(open_days, ECB.first_day, last)}")
+    con.execute(Path(__file__).with_name("published.sql").read_text())
+    con.execute("SET search_path = 'fx.main,fx.internal'")
     views.create(con)
     con.execute(f"CREATE VIEW fx_forecast_outcomes AS {forecast_tables.OUTCOMES}")
     con.execute("COMMIT")

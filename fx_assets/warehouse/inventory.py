@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 
+from fx_assets.rates.provider_rates import imported
 from fx_assets.warehouse import files, migrations
 from fx_assets.warehouse.sql import column, literal
 
@@ -21,6 +22,9 @@ RECORDS = {
     "revisions": ["SELECT as_of, currency, revised_at FROM fx_revisions"],
     "days without a fixing": ["SELECT as_of, recorded_at FROM fx_no_fixings"],
     "rates from files": ["SELECT as_of, digest FROM answers WHERE source = 'file'"],
+    "imported rates": [
+        f"SELECT provider, as_of, least(base, quote), greatest(base, quote) FROM {imported()}"
+    ],
     "forecasts": [
         "SELECT DISTINCT as_of, base FROM fx_forecasts",
         # The newest may still be made again, with other figures.

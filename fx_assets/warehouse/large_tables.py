@@ -1,4 +1,4 @@
-"""The three large tables of fx.duckdb, of which a publication writes only the days that changed."""
+"""The large tables of fx.duckdb, of which a publication writes only the days that changed."""
 
 from typing import NamedTuple
 
@@ -14,15 +14,23 @@ class LargeTable(NamedTuple):
     compared: str = "*"
 
 
-# Every provider's rates. As whole millionths they can be multiplied and divided exactly.
+# Every rate per euro. As whole millionths they can be multiplied and divided exactly.
 # A DOUBLE finds those of a rate below a billion exactly, and much faster than a wide DECIMAL.
 _FIXINGS = f"""(
     SELECT *, CASE WHEN rate_per_eur < 1000000000 THEN (rate_per_eur::DOUBLE * 1e6)::BIGINT
         ELSE (rate_per_eur::DECIMAL(30, 6) * 1000000)::BIGINT END AS millionths
     FROM {views.fixings("warehouse.")})"""
+# Every other rate, with its fraction in the lowest terms, which keeps the products of two small.
+_PROVIDER_RATES = """(
+    SELECT * EXCLUDE (whole, common), whole // common AS n, 10000000000 // common AS d FROM (
+        SELECT *, replace(rate::VARCHAR, '.', '')::BIGINT AS whole,
+            gcd(whole, 10000000000) AS common
+        FROM warehouse.fx_provider_rates
+    ))"""
 TABLES = {
     "main.fx_rates": LargeTable("warehouse.fx_rates", "ORDER BY as_of, currency"),
     "main._fx_fixings": LargeTable(_FIXINGS, ""),
+    "main._fx_provider_rates": LargeTable(_PROVIDER_RATES, "", "* EXCLUDE (n, d)"),
     # The quotes change only together with `seen`.
     "main._fx_answers": LargeTable("warehouse.answers", "", "* EXCLUDE quotes"),
 }

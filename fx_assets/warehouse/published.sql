@@ -7,11 +7,6 @@ CREATE VIEW fx_answers AS
     SELECT as_of, source, state, digest, first_seen, last_seen, quotes, provider
     FROM _fx_answers;
 
--- The carry-forward rule: a day takes the fixing of the last open day, and no older one.
-CREATE TABLE fx_calendar AS
-    SELECT day, max(day) FILTER (day IN {open_days}) OVER (ORDER BY day) AS as_of
-    FROM (SELECT unnest(generate_series(DATE '{first}', DATE '{last}', INTERVAL 1 DAY))::DATE AS day);
-
 CREATE TABLE fx_closes AS
-    SELECT * EXCLUDE (version, year_start, digest, reopened_at, reopen_reason)
+    SELECT * EXCLUDE (version, year_start, digest, reopened_at, reopen_reason, named_provider)
     FROM fx_close_history WHERE reopened_at IS NULL;

@@ -1,11 +1,17 @@
 """The views and macros of fx.duckdb, and the daily and monthly tables as queries in any base."""
 
+from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from string import Template
 
 from fx_assets.books import currencies
-from fx_assets.rates.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS
-from fx_assets.warehouse.sql import Connection, literal, quotes_of, value
+from fx_assets.rates import provider_rates
+from fx_assets.rates.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS, find, per_euro
+from fx_assets.warehouse.sql import Connection, day_list, literal, quotes_of, value
+
+_LOOKUP = """_key = _fx_key(named, other) AND _spelling = _fx_spelling(code)
+    AND _day = _fx_day(on_day, named)"""
 
 
 def file_rates(database: str = "") -> str:
@@ -23,7 +29,7 @@ def file_rates(database: str = "") -> str:
 
 
 def fixings(database: str = "") -> str:
-    """Every provider's rates, in the warehouse as in fx.duckdb. Closes read only this."""
+    """Every rate per euro, in the warehouse as in fx.duckdb."""
     return f"""(
         SELECT as_of, currency, rate_per_eur, coalesce(origin, '{ECB.name}') AS provider,
             NULL::TIMESTAMP AS loaded_at
@@ -44,7 +50,14 @@ def create(con: Connection) -> None:
     """Build the views and macros on top of fx_rates and fx_calendar."""
     last_legal = max(legal.since for legal in currencies.LEGAL_RATES.values())
     horizon = max(value(con, "SELECT max(day) + 1 FROM fx_calendar"), last_legal)
+    homes = provider_rates.homes(con, "_fx_provider_rates")
+    _create_provider_tables(con, homes)
     script = Template(Path(__file__).with_name("conversion.sql").read_text()).substitute(
+        lookup=_LOOKUP,
+        keys=", ".join(map(literal, homes)),
+        with_home=", ".join(literal(key) for key in homes if homes[key]),
+        euro_providers=", ".join(f"({literal(each.name)})" for each in per_euro()),
+        **{f"e{power}": 10**power for power in (9, 18, 27)},
         daily=daily("USD"),
         monthly=monthly("USD"),
         currencies=", ".join(map(_currency_row, [*currencies.decimals(), *currencies.MINOR_UNITS])),
@@ -52,7 +65,7 @@ def create(con: Connection) -> None:
         minor_units=", ".join(map(literal, currencies.MINOR_UNITS)),
         legal_provider=literal(LEGAL),
         legal_rank=RANKS[LEGAL],
-        rank=rank("provider"),
+        rank=rank("_fx_fixings.provider"),
         usual_scale=10**currencies.USUAL_DECIMALS,
         amount_limit=f"{currencies.AMOUNT_LIMIT:e}",
         euro_born=currencies.EURO.since,
@@ -60,6 +73,30 @@ def create(con: Connection) -> None:
         days=(horizon - currencies.EURO.since).days + 1,
     )
     con.execute(script)
+
+
+def _create_provider_tables(con: Connection, homes: Mapping[str, str | None]) -> None:
+    """A bank's fixing carries over its closed days, by the rule of fx_calendar."""
+    rows = [f"({literal(key)}, {literal(home) if home else 'NULL'})" for key, home in homes.items()]
+    con.execute(
+        f"""CREATE TABLE _fx_homes AS FROM (VALUES {", ".join(rows)}) t(_provider, _home);
+        CREATE TABLE _fx_imported_days AS SELECT provider, day, as_of, base, quote
+        FROM {provider_rates.imported_by_day("_fx_provider_rates")};
+        CREATE TABLE _fx_bank_days (provider VARCHAR, day DATE, as_of DATE)"""
+    )
+    query = "SELECT provider, min(as_of), max(as_of) + 31 FROM _fx_provider_rates GROUP BY 1"
+    for key, first, last in con.execute(query).fetchall():
+        if bank := find(key):
+            open_days = day_list(provider_rates.open_days(con, bank, first, last))
+            days = carried(open_days, first, last)
+            con.execute(f"INSERT INTO _fx_bank_days SELECT {literal(key)}, * FROM ({days})")
+
+
+def carried(open_days: str, first: date, last: date) -> str:
+    """The carry-forward rule: a day takes the fixing of the last open day, and no older one."""
+    every_day = f"generate_series(DATE '{first}', DATE '{last}', INTERVAL 1 DAY)"
+    return f"""SELECT day, max(day) FILTER (day IN {open_days}) OVER (ORDER BY day) AS as_of
+        FROM (SELECT unnest({every_day})::DATE AS day)"""
 
 
 def _currency_row(spelling: str) -> str:
