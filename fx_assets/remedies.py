@@ -30,7 +30,7 @@ def ask_again(job: str, first: date) -> str:
 
 
 def accept(day: date, currency: str = "", provider: str = "") -> str:
-    job = "accept_held_rate" if currency else "accept_held_day"
+    job = "accept_held_rate" if currency or provider else "accept_held_day"
     return _decision(f"accept {day}", job, currency=currency, provider=provider)
 
 

@@ -19,11 +19,12 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from fx_assets import urls
 from fx_assets.books import currencies
-from fx_assets.errors import UsageError
+from fx_assets.errors import UsageError, plain
 from fx_assets.rates import calendar
-from fx_assets.rates.providers import EVERYTHING, PROVIDERS, Provider, Selection
+from fx_assets.rates.providers import ECB_CURRENCIES, EVERYTHING, PROVIDERS, Provider, Selection
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
+_BANKS_EXAMPLE = "expected banks and their currencies, such as NBP:USD,EUR CNB:EUR"
 _ESCAPES = "in whose password each @ / ? # and % is written %40 %2F %3F %23 and %25"
 
 
@@ -104,6 +105,30 @@ def _extra_codes(words: tuple[str, ...]) -> tuple[str, ...]:
     return (EVERYTHING,)
 
 
+def _banks(value: Any) -> Any:
+    """`NBP:USD,EUR CNB:EUR` as the currencies of each bank."""
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"[A-Za-z:,;\s]*", value):
+        # It is not quoted, since it may be a URL that belongs in another setting.
+        raise ValueError(_BANKS_EXAMPLE)
+    banks = {provider.name: provider for provider in PROVIDERS if provider.is_national}
+    before, *parts = re.split(r"(\w+)\s*:", value)
+    if _words(before):
+        raise ValueError(_BANKS_EXAMPLE)
+    found: dict[str, tuple[str, ...]] = {}
+    for name, words in zip(map(str.upper, parts[::2]), map(_words, parts[1::2]), strict=True):
+        if name not in banks:
+            raise ValueError(f"'{plain(name)}' is not one of the banks {', '.join(banks)}")
+        codes = tuple(map(currency_code, words))
+        if bare := [name] if not codes else [code for code in codes if code in banks]:
+            raise ValueError(f"{bare[0]} needs its currencies, as in {bare[0]}:USD,EUR")
+        if banks[name].home in codes:
+            raise ValueError(f"{name} quotes against {banks[name].home}, so leave that out")
+        found[name] = found.get(name, ()) + codes
+    return tuple(found.items())
+
+
 Currency = Annotated[str, AfterValidator(currency_code)]
 WebAddress = Annotated[SecretStr, AfterValidator(_web_address)]
 
@@ -125,6 +150,9 @@ class Settings(BaseSettings):
     extra_currencies: Annotated[
         tuple[str, ...], NoDecode, BeforeValidator(_words), AfterValidator(_extra_codes)
     ] = ()
+    official_rates: Annotated[
+        tuple[tuple[str, tuple[str, ...]], ...], NoDecode, BeforeValidator(_banks)
+    ] = ()
     notify_urls: SecretStr = SecretStr("")
     publish_url: Annotated[SecretStr, AfterValidator(_postgres_address)] | None = None
     publish_schema: Annotated[str, AfterValidator(_schema_name)] = "fx"
@@ -134,8 +162,10 @@ class Settings(BaseSettings):
     )
 
     def selection(self, provider: Provider) -> Selection:
-        words = self.extra_currencies if provider.currencies is None else provider.currencies
-        return Selection(words)
+        named = dict(self.official_rates).get(provider.name, ())
+        words = named if provider.is_national else self.extra_currencies
+        reserved = frozenset() if provider.is_national else ECB_CURRENCIES
+        return Selection(words if provider.currencies is None else provider.currencies, reserved)
 
     @property
     def providers(self) -> list[Provider]:

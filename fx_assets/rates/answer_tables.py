@@ -1,6 +1,6 @@
 """Keeping what the sources said, and the gate's ruling on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from datetime import date
 
 import pandas as pd
@@ -25,7 +25,7 @@ def record(
     """Keep each day's answer, or note that it was seen again. Returns the number of this fetch.
 
     `chosen` says that someone named the source, which lets it replace another of the same rank.
-    `scope` has the extra currencies that are wanted, and `asked` those of them that the server
+    `scope` has the currencies that are wanted, and `asked` those of them that the server
     knows. Both are None for the ECB's.
     """
     fetch: int = value(con, "SELECT coalesce(max(seen), 0) + 1 FROM answers")
@@ -67,6 +67,17 @@ def record(
         },
     )
     return fetch
+
+
+def store_refusals(
+    con: Connection, provider: Provider, refusals: Mapping[str, str], quoted: Set[str]
+) -> None:
+    """A currency stays refused until a reply has a rate for it."""
+    ended = "DELETE FROM refusals WHERE provider = ? AND currency IN ?"
+    con.execute(ended, [provider.name, sorted({*refusals, *quoted})])
+    for code, reason in refusals.items():
+        con.execute("INSERT INTO refusals VALUES (?, ?, ?)", [provider.name, code, reason])
+    mark_for_publication(con)
 
 
 def withdraw(con: Connection, days: Collection[date], sources: Collection[Source]) -> None:
@@ -130,8 +141,8 @@ def outranked(con: Connection, source: str, first_fetch: int) -> list[tuple[date
 def accept(con: Connection, day: date, reason: str, which: str) -> None:
     """Record that a day's answers are right, in spite of the findings that meet the condition."""
     con.execute(
-        f"""INSERT INTO fx_acceptances
-        SELECT as_of, ?, string_agg(DISTINCT rule, ', '), digest, ?, NULL, NULL
+        f"""INSERT INTO fx_acceptances (as_of, reason, rules, digest, accepted_at)
+        SELECT as_of, ?, string_agg(DISTINCT rule, ', '), digest, ?
         FROM findings JOIN answers ON id = answer WHERE as_of = ? AND {which}
         GROUP BY as_of, digest""",
         [reason, calendar.utc(), day],

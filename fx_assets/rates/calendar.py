@@ -1,4 +1,4 @@
-"""The TARGET calendar, the clock, and working with sets of days."""
+"""The calendars of TARGET and of central banks, the clock, and working with sets of days."""
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
@@ -31,6 +31,18 @@ def parse_day(text: str) -> date:
 def is_open(day: date) -> bool:
     """Whether TARGET, the euro's payment system, is open on this day."""
     return day >= FIRST_DAY and day.weekday() < 5 and day not in _holidays(day.year)
+
+
+def working_days(
+    country: str, region: str | None = None, kinds: tuple[str, ...] = ("public",)
+) -> Callable[[date], bool]:
+    """A test for the weekdays that are no holiday in a country."""
+
+    @cache
+    def closed(year: int) -> frozenset[date]:
+        return frozenset(holidays.country_holidays(country, region, year, categories=kinds))
+
+    return lambda day: day.weekday() < 5 and day not in closed(day.year)
 
 
 def days(first: date, last: date) -> list[date]:

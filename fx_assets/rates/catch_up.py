@@ -39,6 +39,7 @@ def unsettled(
         or (finding.source == FILE.name and finding.as_of not in health.stored)
     }
     doubtful.update(day for day in health.unconfirmed if source_of(day).official)
+    doubtful |= health.holidays - health.retries.keys()
     missing = set(health.missing(*span)) - health.waiting
     return missing | {day for day in doubtful if span[0] <= day <= span[1]}
 

@@ -1,5 +1,6 @@
 """The decisions that only people can make: accepting what is held, and a day without a fixing."""
 
+from dataclasses import replace
 from datetime import date
 
 from fx_assets import remedies
@@ -13,11 +14,12 @@ from fx_assets.rates import (
     held_days,
     held_rates,
     no_fixings,
+    provider_rates,
 )
 from fx_assets.rates.gate.answers import State
-from fx_assets.rates.providers import BUNDLED, ECB, ECB_SITE, PROVIDERS
+from fx_assets.rates.providers import BUNDLED, ECB, ECB_SITE, PROVIDERS, Provider, per_euro
 from fx_assets.rates.sources.ecb import Bundled
-from fx_assets.warehouse.sql import Connection, column
+from fx_assets.warehouse.sql import Connection
 
 
 def accept(home: Home, day: date, reason: str) -> str | None:
@@ -37,8 +39,12 @@ def accept(home: Home, day: date, reason: str) -> str | None:
             held_days.judge(con, changed=day)
             conflict = _conflict(con, day)
         elif not _waive_checks(con, day, reason):
-            query = "SELECT DISTINCT currency FROM fx_quarantine WHERE as_of = ? ORDER BY 1"
-            ways = [remedies.accept(day, plain(code)) for code in column(con, query, day)[:1]]
+            ways = [
+                remedies.accept(day, plain(hold.currency), provider.key_in_records or "")
+                for provider in PROVIDERS[1:]
+                for hold in health_queries.findings(con, provider)
+                if hold.as_of == day
+            ][:1]
             hint = "".join(f" For a single rate: {way}." for way in ways)
             raise FxError(f"{day} is not held, so there is nothing to accept.{hint}")
     home.warehouse.publish()
@@ -55,17 +61,32 @@ def _waive_checks(con: Connection, day: date, reason: str) -> bool:
     return any(runs for _, runs in held)
 
 
-def accept_rate(home: Home, day: date, code: str, reason: str) -> None:
+def accept_rate(
+    home: Home, day: date, code: str | None, reason: str, named: Provider | None = None
+) -> None:
+    """Release one held rate of a day or, without a code, all that the named provider has."""
     if not reason.strip():
         raise UsageError("Accepting a rate needs a reason.")
-    others = [provider for provider in PROVIDERS if not provider.is_primary]
+    if not code and not named:
+        raise UsageError(f"Name the rate with {remedies.option('currency')}.")
+    if named and named.is_primary:
+        raise UsageError(f"The ECB's days are held whole. To release one: {remedies.accept(day)}.")
     with home.warehouse.writing() as con:
-        accepted = [held_rates.accept(con, provider, day, code, reason) for provider in others]
+        holds = [
+            (provider, hold)
+            for provider in PROVIDERS[1:]
+            for hold in health_queries.findings(con, provider)
+            if hold.as_of == day and hold.currency == (code or hold.currency)
+        ]
+        own = [(each, hold) for each, hold in holds if each in ([named] if named else per_euro())]
+        accepted = [held_rates.accept(con, each, day, hold.currency, reason) for each, hold in own]
         if not any(accepted):
-            holds = [hold for other in others for hold in health_queries.findings(con, other)]
-            if never := [hold for hold in holds if (hold.as_of, hold.currency) == (day, code)]:
-                raise FxError(f"A malformed rate cannot be accepted.\n{never[0]}")
-            raise FxError(f"No extra rate for {code} is held on {day}, so there is none to accept.")
+            if own:
+                raise FxError(f"A malformed rate cannot be accepted.\n{own[0][1]}")
+            ways = [remedies.accept(day, code or "", other.name) for other, _ in holds[:1]]
+            hint = "".join(f" For another provider's: {way}." for way in ways)
+            what = f"{named.name if named else 'extra'} rate" + (f" for {code}" if code else "")
+            raise FxError(f"No {what} is held on {day}, so there is none to accept.{hint}")
     home.warehouse.publish()
 
 
@@ -84,15 +105,17 @@ def _conflict(con: Connection, accepted: date) -> str | None:
     )
 
 
-def record_no_fixing(home: Home, day: date, reason: str) -> str | None:
+def record_no_fixing(home: Home, day: date, reason: str, provider: Provider = ECB) -> str | None:
     """Count an open day as closed. Returns a warning if the bundled history has a fixing for it."""
     if not reason.strip():
         raise UsageError("A day without a fixing needs a reason.")
+    if not provider.is_primary and not provider.is_national:
+        raise UsageError(f"{provider.title} follows the ECB's days, so it needs no such record.")
     with home.warehouse.writing() as con:
-        state = health_queries.read(con, home.settings)
+        state = health_queries.read(con, home.settings, replace(provider, currencies=()))
         if day in state.stored or day in state.waiting:
             raise FxError(f"{day} has a fixing, so it cannot be recorded as a day without one.")
-        if not state.provider.is_open(day):
+        if not provider_rates.open_days(con, provider, day, day):
             raise FxError(f"{day} counts as closed already.")
         if day in state.held:
             raise FxError(
@@ -100,13 +123,13 @@ def record_no_fixing(home: Home, day: date, reason: str) -> str | None:
                 f"If they are right: {remedies.accept(day)}.\nIf the ECB published nothing, let "
                 f"its own file show that first: {remedies.load_from(ECB_SITE.name, day, day)}."
             )
-        if day > ECB.last_due(state.now):
+        if day > provider.last_due(state.now):
             raise FxError(f"The fixing of {day} is not due yet.")
         if day > state.due:
             raise FxError(f"{day} is after FX_UNTIL, {state.until}, so nothing is due on it.")
-        no_fixings.add(con, day, reason)
+        no_fixings.add(con, provider, day, reason)
     home.warehouse.publish()
-    if next(Bundled().fetch(day, day), None) is None:
+    if provider.is_national or next(Bundled().fetch(day, day), None) is None:
         return None
     return (
         f"The bundled history has a fixing for {day}. To load it: "

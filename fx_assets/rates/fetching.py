@@ -13,6 +13,7 @@ from fx_assets.rates import answer_tables, calendar
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER
 from fx_assets.rates.sources import choice
+from fx_assets.rates.sources.frankfurter import Reply
 
 Warn = Callable[[str], None]
 
@@ -100,22 +101,23 @@ class _Request:
         """Store what one source has for these days. Returns the error that ended it early."""
         retries, wanted = self.health.retries, pd.DatetimeIndex(list(days))
         tries = max((retries[day].tries for day in days if day in retries), default=0)
-        chunks = choice.fetch(
-            self.home.settings, self.health.provider, source, days, tries, patient
-        )
+        replies = choice.fetch(self.home.settings, self.health, source, days, tries, patient)
         try:
-            for quotes, asked in chunks if days else ():
-                if len(rows := quotes[quotes["as_of"].isin(wanted)]):
-                    self._store(rows, asked)
+            for reply in replies if days else ():
+                if len(rows := reply.quotes[reply.quotes["as_of"].isin(wanted)]):
+                    self._store(rows, reply)
         except SourceError as error:
             return str(error)
         return None
 
-    def _store(self, quotes: pd.DataFrame, asked: list[str] | None) -> None:
-        provider, scope = self.health.provider, self.health.selection.scope or None
+    def _store(self, quotes: pd.DataFrame, reply: Reply) -> None:
+        provider = self.health.provider
         with self.home.warehouse.writing() as con:
             number = answer_tables.record(
-                con, provider, quotes, chosen=not self.is_auto, scope=scope, asked=asked
+                con, provider, quotes, chosen=not self.is_auto, scope=reply.scope, asked=reply.asked
             )
+            if reply.refusals or self.health.refusals:
+                quoted = {*quotes["base"], *quotes["currency"]}
+                answer_tables.store_refusals(con, provider, reply.refusals, quoted)
         self.replies.first_fetch = self.replies.first_fetch or number
         self.replies.by_source.setdefault(quotes["source"].iloc[0], set()).update(days_of(quotes))

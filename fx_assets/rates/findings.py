@@ -64,7 +64,8 @@ def _advice(finding: Finding, provider: Provider) -> str | None:
             f"the days again with it. If the check has been removed: {remedies.accept(day)}."
         )
     if not provider.is_primary:
-        release = f"If such a rate is right, release it: {remedies.accept(day, finding.currency)}."
+        remedy = remedies.accept(day, finding.currency, provider.key_in_records or "")
+        release = f"If such a rate is right, release it: {remedy}."
         return release if finding.check == "plausible" else None
     from_the_ecb = remedies.load_from(ECB_SITE.name, day, day)
     remedy = f"load it from the ECB's own file: {from_the_ecb}."

@@ -10,9 +10,9 @@ from fx_assets import remedies
 from fx_assets.rates import calendar, findings
 from fx_assets.rates.findings import BLOCKING, FOLLOWS, HOLDING, Finding
 from fx_assets.rates.gate.user_checks import Failures
-from fx_assets.rates.providers import ECB_CURRENCIES, WITNESS, Provider, Selection
+from fx_assets.rates.providers import ECB_CURRENCIES, Provider, Selection
 
-# A provider of extra currencies may still complete or correct this many of its newest fixings.
+# A secondary provider may still complete or correct this many of its newest fixings.
 RECENT_FIXINGS = 5
 
 
@@ -68,6 +68,8 @@ class Health:
     old_holds: Sequence[Finding] = ()
     # Jumps that the next fixing will confirm or undo. Only a close waits for them.
     open_jumps: Sequence[Finding] = ()
+    # Why each of the `absent_currencies` of a national bank cannot be loaded.
+    refusals: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def newest(self) -> date | None:
@@ -82,8 +84,21 @@ class Health:
         """The days whose answer is held as a whole."""
         return {finding.as_of for finding in self.holds() if self.holds_its_day(finding)}
 
+    @cached_property
+    def holidays(self) -> Set[date]:
+        """A national bank's holidays since its newest fixing. It may publish on one even so."""
+        if not self.provider.is_national or not self.newest:
+            return set()
+        zone, due_at = self.provider.zone, self.provider.due_at
+        return {
+            day
+            for day in calendar.days(self.newest, self.due)
+            if day.weekday() < 5 and not self.provider.is_open(day) and day not in self.skipped
+            if self.now >= datetime.combine(day, due_at, zone)
+        }
+
     def holds_its_day(self, hold: Finding) -> bool:
-        return self.provider.is_primary or hold.currency in ("", WITNESS)
+        return self.provider.is_primary or hold.currency in ("", self.provider.witness)
 
     @property
     def worth_asking_again(self) -> Sequence[Finding]:
@@ -169,6 +184,11 @@ class Health:
     @property
     def shortfall(self) -> str | None:
         """A sentence about required currencies that the newest fixing lacks."""
+        if self.refusals:
+            return " ".join(
+                f"{code} is not loaded, because {reason}. Take it out of FX_OFFICIAL_RATES."
+                for code, reason in self.refusals.items()
+            )
         if not (codes := ", ".join(self.absent_currencies)):
             return None
         hint = ""
@@ -184,13 +204,13 @@ class Health:
         """Sentences about named codes that get no rates from this provider."""
         remarks = []
         quoted = {*self.newest_rates, *(f.currency for f in (*self.every_hold(), *self.open_jumps))}
-        lacking = [code for code in self.selection.named if code not in quoted]
+        lacking = [code for code in self.selection.named if code not in {*quoted, *self.refusals}]
         if self.stored and lacking and not self.waiting:
             remarks.append(
-                f"{self.provider.title} has no rate for {', '.join(lacking)} on any stored day, "
-                "though it is asked for that."
+                f"{self.provider.capital_title} has no rate for {', '.join(lacking)} on any "
+                "stored day, though it is asked for that."
             )
-        if own := sorted(ECB_CURRENCIES.intersection(self.selection.words)):
+        if own := sorted(self.selection.reserved.intersection(self.selection.words)):
             remarks.append(f"The rates for {', '.join(own)} always come from the ECB.")
         return remarks
 
@@ -225,7 +245,12 @@ class Health:
             return f"Could not fetch {calendar.describe(days) or 'closed days'}. {error}"
         if not self.provider.is_primary:
             late = ": it is late" if not self.newest or days[-1] > self.newest else ""
-            return f"{self.provider.title} has no fixing for {calendar.describe(days)}{late}."
+            who = self.provider.capital_title
+            text = f"{who} has no fixing for {calendar.describe(days)}{late}."
+            if not self.provider.is_national:
+                return text
+            remedy = remedies.no_fixing(days[0], self.provider.name)
+            return f"{text} If it has published nothing, record that: {remedy}."
         late = ": it is late" if calendar.next_open(days[-1]) >= self.now.date() else ""
         return (
             f"The source has no fixing for {calendar.describe(days)}{late}. If the ECB has "

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
-from datetime import UTC, date
+from datetime import UTC, date, timedelta
 
 from fx_assets.delivery import delivered
-from fx_assets.rates import calendar, check_runs, no_fixings
+from fx_assets.rates import calendar, check_runs, no_fixings, rate_tables
 from fx_assets.rates.findings import CONFIRMABLE, Finding
 from fx_assets.rates.health import RECENT_FIXINGS, Health, Retry
-from fx_assets.rates.providers import ECB, EVERYTHING, FRANKFURTER, WITNESS, Provider, Selection
+from fx_assets.rates.providers import ECB, EVERYTHING, FRANKFURTER, Provider, Selection, per_euro
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, column, day_list
 
@@ -18,10 +18,12 @@ _FINDINGS = """SELECT as_of, check_name, rule, currency, value, detail, source
     WHERE provider = ? AND state IN ('held', 'in force') AND """
 # A day that lies before a later fixing is given up after this many tries.
 TRIES_FOR_A_HOLE = 3
+# A national bank's is given up at once if it is older than this.
+OLD_HOLE = timedelta(days=30)
 
 
 def read(con: Connection, settings: Settings, provider: Provider = ECB) -> Health:
-    now, skipped = calendar.now(), no_fixings.days(con)
+    now, skipped = calendar.now(), no_fixings.days(con, provider)
     waiting = """SELECT as_of FROM answers
         WHERE provider = ? AND (state = 'new' OR (state = 'in force' AND NOT loaded))"""
     health = Health(
@@ -39,7 +41,10 @@ def read(con: Connection, settings: Settings, provider: Provider = ECB) -> Healt
     )
     if provider.is_primary:
         return _of_primary(con, settings, health)
-    following = _on_the_primarys_days(con, health, settings.selection(provider))
+    selection = settings.selection(provider)
+    if provider.is_national:
+        return _of_national(con, health, selection)
+    following = _on_the_primarys_days(con, health, selection)
     return _with_single_rates(con, following, settings.required_currencies)
 
 
@@ -48,7 +53,7 @@ def read_all(con: Connection, settings: Settings) -> list[Health]:
 
 
 def _of_primary(con: Connection, settings: Settings, health: Health) -> Health:
-    quoted, others = _newest_currencies(con), list(map(settings.selection, settings.providers))
+    quoted, others = _newest_currencies(con), list(map(settings.selection, per_euro()))
     required = [c for c in settings.required_currencies if not any(c in other for other in others)]
     mirrored = "SELECT as_of FROM answers WHERE state = 'in force' AND source = ?"
     drift, is_current = con.execute(
@@ -70,13 +75,8 @@ def _on_the_primarys_days(con: Connection, health: Health, selection: Selection)
     """A day is open if the primary's is stored or yet to come, and stored if it is answered."""
     provider, primarys = health.provider, health.stored
     askable = min(primarys, default=health.due), max(primarys, default=date.min)
-    answered = con.execute(
-        """SELECT as_of, state = 'in force'
-            AND (list_contains(scope, ?) OR list_has_all(scope, ?::VARCHAR[]))
-        FROM answers WHERE provider = ? AND state IN ('new', 'held', 'in force')""",
-        [EVERYTHING, selection.scope, provider.name],
-    ).fetchall()
-    skipped = _not_published({day for day, _ in answered}, health.retries)
+    answered, stored = _answered(con, provider, selection.scope)
+    skipped = _not_published(answered, health.retries, date.min)
 
     def is_open(day: date) -> bool:
         return (day in primarys or day > askable[1]) and provider.is_open(day)
@@ -87,25 +87,58 @@ def _on_the_primarys_days(con: Connection, health: Health, selection: Selection)
         askable=askable,
         selection=selection,
         skipped=skipped,
-        stored={day for day, is_whole in answered if is_whole},
+        stored=stored,
     )
 
 
-def _not_published(answered: Set[date], retries: Mapping[date, Retry]) -> set[date]:
+def _of_national(con: Connection, health: Health, selection: Selection) -> Health:
+    """Its calendar says when to expect a fixing, and any day that has one is open too."""
+    provider = health.provider
+    query = "SELECT currency, reason FROM refusals WHERE provider = ? ORDER BY currency"
+    rows = con.execute(query, [provider.name]).fetchall()
+    refusals = {code: reason for code, reason in rows if code in selection}
+    answered, stored = _answered(con, provider, [c for c in selection.scope if c not in refusals])
+    expected = {day: retry for day, retry in health.retries.items() if provider.is_open(day)}
+    given_up = _not_published(answered, expected, health.due - OLD_HOLE)
+    own_days = replace(provider, is_open=lambda day: day in answered or provider.is_open(day))
+    health = replace(
+        health,
+        provider=own_days.without(given_up),
+        askable=(provider.first_day, date.max),
+        selection=selection,
+        skipped=health.skipped | given_up,
+        stored=stored,
+        refusals=refusals,
+    )
+    return replace(_with_single_rates(con, health, ()), absent_currencies=list(refusals))
+
+
+def _answered(con: Connection, provider: Provider, scope: list[str]) -> tuple[set[date], set[date]]:
+    """The days with any answer, and those with one in force for all these currencies."""
+    rows = con.execute(
+        """SELECT as_of, state = 'in force'
+            AND (list_contains(scope, ?) OR list_has_all(scope, ?::VARCHAR[]))
+        FROM answers WHERE provider = ? AND state IN ('new', 'held', 'in force')""",
+        [EVERYTHING, scope, provider.name],
+    ).fetchall()
+    return {day for day, _ in rows}, {day for day, is_whole in rows if is_whole}
+
+
+def _not_published(answered: Set[date], retries: Mapping[date, Retry], old: date) -> set[date]:
     """The days before the provider's history begins, and the holes that it has not filled."""
     first, last = min(answered, default=date.min), max(answered, default=date.min)
     return {
         day
         for day, retry in retries.items()
         if day not in answered and not retry.error
-        if day < first or (day < last and retry.tries >= TRIES_FOR_A_HOLE)
+        if day < first or (day < last and (day < old or retry.tries >= TRIES_FOR_A_HOLE))
     }
 
 
 def _with_single_rates(con: Connection, health: Health, required: Sequence[str]) -> Health:
     """Sort the holds by whether they need attention, and find the rates that recent days lack."""
     selection, recent = health.selection, sorted(health.stored)[-RECENT_FIXINGS:]
-    query = "SELECT currency, max(as_of) FROM fx_extra_rates GROUP BY ALL ORDER BY ALL"
+    query = f"SELECT currency, max(as_of) FROM {_rates(health.provider)} GROUP BY ALL ORDER BY ALL"
     newest_rates = {c: day for c, day in con.execute(query).fetchall() if c in selection}
     holds = [f for f in health.findings if f.currency in selection or health.holds_its_day(f)]
     current, old, jumps = [], [], []
@@ -113,7 +146,8 @@ def _with_single_rates(con: Connection, health: Health, required: Sequence[str])
         is_recent = not recent or hold.as_of >= recent[0]
         is_followed = hold.as_of < newest_rates.get(hold.currency, date.min)
         # Nobody can accept a malformed rate, so an old one is left alone even if it is the last.
-        if is_followed or (hold.check == "schema" and hold.currency != WITNESS and not is_recent):
+        is_malformed = hold.check == "schema" and hold.currency != health.provider.witness
+        if is_followed or (is_malformed and not is_recent):
             old.append(hold)
         elif hold.rule in CONFIRMABLE and is_recent:
             jumps.append(hold)
@@ -144,7 +178,7 @@ def _gaps(
     """The recent days that lack a named currency which was quoted just before."""
     if not codes or not recent:
         return []
-    query = "SELECT as_of, currency FROM fx_extra_rates WHERE as_of >= ? AND currency IN ?"
+    query = f"SELECT as_of, currency FROM {_rates(provider)} WHERE as_of >= ? AND currency IN ?"
     quoted = set(con.execute(query, [recent[0], sorted(codes)]).fetchall())
     quoted |= {(hold.as_of, hold.currency) for hold in holds}
     detail = f"is missing from {provider.title}'s fixing"
@@ -154,6 +188,11 @@ def _gaps(
         for code in sorted(codes)
         if (day, code) not in quoted and any((d, code) in quoted for d in recent[:position])
     ]
+
+
+def _rates(provider: Provider) -> str:
+    """An extra currency counts as there whichever provider has given it."""
+    return rate_tables.stored(provider) if provider.is_national else "fx_extra_rates"
 
 
 def _newest_currencies(con: Connection) -> list[str]:

@@ -8,8 +8,8 @@ import pandas as pd
 from fx_assets.rates import answer_tables, calendar, rate_tables
 from fx_assets.rates.gate import single_rates
 from fx_assets.rates.gate.whole_days import Ruling
-from fx_assets.rates.providers import ECB_CURRENCIES, EVERYTHING, WITNESS, Provider
-from fx_assets.warehouse import sql
+from fx_assets.rates.providers import EVERYTHING, WITNESS, Provider
+from fx_assets.warehouse import sql, views
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 # This is six half-lives of the usual move, as for whole days.
@@ -18,9 +18,9 @@ USUAL_MOVE_FROM = timedelta(days=182)
 
 def judge(con: Connection, provider: Provider) -> None:
     """Judge the new answers, and with them the held rates that they may settle."""
-    oldest = f"""SELECT arg_min(id, seen) FROM answers
-        WHERE provider = '{provider.name}' AND state = 'new' GROUP BY as_of"""
-    while len(quotes := sql.frame(con, f"FROM {sql.quotes_of(f'id IN ({oldest})')}")):
+    oldest = f"""id IN (SELECT arg_min(id, seen) FROM answers
+        WHERE provider = '{provider.name}' AND state = 'new' GROUP BY as_of)"""
+    while len(quotes := sql.frame(con, f"FROM {rate_tables.single_quotes(provider, oldest)}")):
         span = quotes["as_of"].min().date(), quotes["as_of"].max().date()
         _collect_passed_rates(con, provider)
         ruling, offered = single_rates.screen(provider, quotes, _dollars(con, span))
@@ -33,14 +33,16 @@ def accept(con: Connection, provider: Provider, day: date, code: str, reason: st
     """Release a held rate, and those that only waited for it. False if no such rule holds it."""
     accepted = value(
         con,
-        """INSERT INTO fx_acceptances
-        SELECT as_of, ?, rule, digest, ?, currency, value::DOUBLE FROM fx_quarantine
+        f"""INSERT INTO fx_acceptances BY NAME
+        SELECT as_of, ? AS reason, rule AS rules, digest, ? AS accepted_at, ? AS provider, currency,
+            value::DOUBLE AS {rate_tables.rate_column(provider)}
+        FROM fx_quarantine
         WHERE provider = ? AND as_of = ? AND currency = ? AND check_name = 'plausible'""",
-        *(reason, calendar.utc(), provider.name, day, code),
+        *(reason, calendar.utc(), provider.key_in_records, provider.name, day, code),
     )
     if not accepted:
         return False
-    if code == WITNESS:
+    if code == provider.witness:
         query = (
             "UPDATE answers SET state = 'new' WHERE state = 'held' AND provider = ? AND as_of = ?"
         )
@@ -56,7 +58,7 @@ def _collect_passed_rates(con: Connection, provider: Provider) -> None:
     waiting = f"""as_of IN (
         SELECT as_of FROM answers WHERE provider = '{provider.name}' AND {rate_tables.WAITING}
     )"""
-    columns = "as_of, currency, rate_per_eur::DOUBLE AS stored"
+    columns = f"as_of, currency, {rate_tables.rate_column(provider)}::DOUBLE AS stored"
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE passed AS
         SELECT {columns} FROM {rate_tables.stored(provider)} WHERE NOT {waiting}
@@ -90,15 +92,16 @@ def _replace_earlier_answers(con: Connection, provider: Provider) -> None:
         AND as_of IN (SELECT as_of FROM answers SEMI JOIN ruled USING (id))"""
     con.execute(f"UPDATE answers SET state = 'outranked' WHERE state = 'held' AND {earlier}")
     newer = "id IN (SELECT id FROM ruled WHERE state = 'in force')"
+    repeated = f"{newer} AND as_of IN (SELECT as_of FROM said_before)"
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE said_before AS
         SELECT DISTINCT answer, as_of, currency
-        FROM {sql.quotes_of(f"state = 'in force' AND {earlier}")}
+        FROM {rate_tables.single_quotes(provider, f"state = 'in force' AND {earlier}")}
         ANTI JOIN (FROM findings WHERE check_name = 'replaced') USING (answer, currency)
-        WHERE currency NOT IN {sorted(ECB_CURRENCIES)};
+        WHERE is_wanted;
 
         CREATE OR REPLACE TEMP TABLE ended AS WITH said_now AS (
-            FROM {sql.quotes_of(f"{newer} AND as_of IN (SELECT as_of FROM said_before)")}
+            FROM {rate_tables.single_quotes(provider, repeated)}
         ), good_replies AS (
             SELECT as_of, asked, json_array_length(quotes) AS size FROM answers
             WHERE {newer} AND id NOT IN (SELECT answer FROM findings WHERE check_name = 'schema')
@@ -121,7 +124,7 @@ def _judge_rates(
 ) -> None:
     """An answer with a rate that is released is loaded again."""
     held = f"""(
-        SELECT answer, as_of, currency, value::DOUBLE AS rate_per_eur
+        SELECT answer, as_of, currency, value::DOUBLE AS rate
         FROM findings JOIN answers ON id = answer
         WHERE provider = '{provider.name}' AND state = 'in force' AND check_name = 'plausible'
     )"""
@@ -152,20 +155,32 @@ def _undecided(con: Connection, provider: Provider, offered: pd.DataFrame) -> pd
     fresh = ""
     if len(offered):
         con.register("offered_rates", offered)
-        fresh = "UNION ALL SELECT answer, as_of::DATE, currency, rate_per_eur FROM offered_rates"
+        fresh = "UNION ALL SELECT answer, as_of::DATE, currency, rate FROM offered_rates"
     return sql.frame(
         con,
         f"""WITH near AS (
             SELECT passed.* FROM passed JOIN bounds USING (currency)
             WHERE as_of BETWEEN since - {USUAL_MOVE_FROM.days} AND until
         ), offered AS (
-            SELECT *, (as_of, currency, rate_per_eur) IN (
-                SELECT (as_of, currency, rate_per_eur) FROM fx_acceptances WHERE currency NOTNULL
+            SELECT *, (as_of, currency, rate) IN (
+                SELECT (as_of, currency, {rate_tables.rate_column(provider)}) FROM fx_acceptances
+                WHERE currency IS NOT NULL AND provider IS NOT DISTINCT FROM ?
             ) AS accepted
             FROM (FROM reopened {fresh}) {rate_tables.unless_outranked(provider)}
         )
         SELECT coalesce(answer, 0) AS answer, as_of, currency,
-            coalesce(rate_per_eur, stored) AS rate_per_eur,
-            coalesce(accepted, false) AS accepted, coalesce(stored, 0) AS stored
-        FROM offered FULL JOIN near USING (as_of, currency) ORDER BY currency, as_of""",
+            coalesce(rate, stored) AS rate, coalesce(accepted, false) AS accepted,
+            coalesce(stored, 0) AS stored, coalesce(ecb_cross, 0) AS ecb_cross
+        FROM offered FULL JOIN near USING (as_of, currency)
+        LEFT JOIN {_ecb_crosses(provider)} USING (as_of, currency) ORDER BY currency, as_of""",
+        provider.key_in_records,
     )
+
+
+def _ecb_crosses(provider: Provider) -> str:
+    """A subquery with the ECB's rates in the provider's direction. Only a national bank has any."""
+    cross = f"{provider.home.lower()}_per_unit" if provider.prices_in_home else "rate"
+    return f"""(
+        SELECT as_of, currency, {cross} AS ecb_cross FROM {views.rebased(provider.home)}
+        WHERE {provider.is_national} AND as_of >= (SELECT min(as_of) FROM offered)
+    )"""

@@ -64,7 +64,7 @@ def fetch(
     if skipped := after.skipped - before.skipped:
         again = remedies.ask_again(provider.named("load"), min(skipped))
         days = calendar.describe(skipped)
-        warn(f"{provider.title} has no fixing for {days}. To ask again: {again}.")
+        warn(f"{provider.capital_title} has no fixing for {days}. To ask again: {again}.")
     if error or after.held & asked:
         # The run may end before its last asset, so readers learn of the trouble now.
         home.warehouse.publish()
@@ -79,11 +79,16 @@ def _days_to_ask(health: Health, span: calendar.Span, source: str, refetch: bool
         return set(calendar.days(*span))
     if refetch:
         unpublished = {day for day in health.skipped if span[0] <= day <= span[1]}
-        return set(health.provider.open_days(*span)) | unpublished
-    days = planning.unsettled(health, span, source)
-    if days and health.newest and max(days) > health.newest:
-        # The same request brings what the provider has added to its last few fixings.
-        days |= health.recent
+        days = set(health.provider.open_days(*span)) | unpublished
+    else:
+        days = planning.unsettled(health, span, source)
+        if days and health.newest and max(days) > health.newest:
+            # The same request brings what the provider has added to its last few fixings.
+            days |= health.recent
+    if health.provider.is_national and (refetch or days):
+        # A rate that the bank has published on a day which its calendar calls closed loads too.
+        within = calendar.days(*(span if refetch else (min(days), max(days))))
+        days |= {day for day in within if not health.provider.is_open(day)} - health.skipped
     return days
 
 
@@ -94,7 +99,7 @@ def _count_try(
     if not before.provider.is_primary:
         # The tries are what marks a day as not published, and an error says nothing about that.
         asked = asked - before.skipped if replies.error else asked
-        unsettled = (unsettled | after.skipped) & asked
+        unsettled = (unsettled | after.skipped | after.holidays) & asked
     health_queries.count_try(con, before.provider, asked, unsettled, replies.error)
     if unsettled or not before.retries.keys().isdisjoint(replies.days):
         mark_for_publication(con)

@@ -1,23 +1,28 @@
-"""The open days on which the ECB published nothing."""
+"""The open days on which a provider published nothing."""
 
 from datetime import date
 
 from fx_assets.rates import calendar
+from fx_assets.rates.providers import ECB, Provider
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, outdate_drift_report
 
 # A record stops counting when a fixing for its day does arrive.
-STANDING = """(FROM fx_no_fixings WHERE as_of NOT IN (
-    SELECT as_of FROM answers WHERE state = 'in force' AND provider = 'ECB'
-))"""
+STANDING = """(
+    FROM fx_no_fixings ANTI JOIN (FROM answers WHERE state = 'in force') USING (as_of, provider)
+)"""
 
 
-def add(con: Connection, day: date, reason: str) -> None:
-    con.execute("INSERT INTO fx_no_fixings VALUES (?, ?, ?)", [day, reason, calendar.utc()])
-    con.execute("DELETE FROM retries WHERE as_of = ?", [day])
-    # The open forecast may be for this day.
-    outdate_drift_report(con)
+def add(con: Connection, provider: Provider, day: date, reason: str) -> None:
+    row = [day, reason, calendar.utc(), provider.name]
+    con.execute("INSERT INTO fx_no_fixings VALUES (?, ?, ?, ?)", row)
+    con.execute("DELETE FROM retries WHERE as_of = ? AND provider = ?", [day, provider.name])
+    if provider.is_primary:
+        # The open forecast may be for this day.
+        outdate_drift_report(con)
     mark_for_publication(con)
 
 
-def days(con: Connection) -> set[date]:
-    return set(column(con, f"SELECT as_of FROM {STANDING}"))
+def days(con: Connection, provider: Provider = ECB) -> set[date]:
+    """A provider that adds to the ECB's fixings has the ECB's."""
+    query = f"SELECT as_of FROM {STANDING} WHERE provider = ?"
+    return set(column(con, query, provider.name if provider.is_national else ECB.name))

@@ -1,11 +1,13 @@
 """A provider is a record of facts. One pipeline loads them all, in the order of PROVIDERS."""
 
+import re
 from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from fx_assets.errors import plain
 from fx_assets.rates import calendar
 
 # These never come from another provider, not even on a day when the ECB's rate is held or late.
@@ -59,6 +61,8 @@ class Selection:
     """The currencies that a provider is asked for. It is false if the ECB has them all."""
 
     words: tuple[str, ...] = ()
+    # Those that it is never asked for, because they come from the ECB.
+    reserved: frozenset[str] = ECB_CURRENCIES
 
     @property
     def is_everything(self) -> bool:
@@ -67,7 +71,7 @@ class Selection:
     @property
     def scope(self) -> list[str]:
         """The codes to ask for, or the one word for all of them."""
-        return sorted(set(self.words) - ECB_CURRENCIES)
+        return sorted(set(self.words) - self.reserved)
 
     @property
     def named(self) -> list[str]:
@@ -77,12 +81,12 @@ class Selection:
         return bool(self.scope)
 
     def __contains__(self, code: str) -> bool:
-        return code not in ECB_CURRENCIES and (self.is_everything or code in self.words)
+        return code not in self.reserved and (self.is_everything or code in self.words)
 
 
 @dataclass(frozen=True)
 class Provider:
-    """A publisher of rates per euro."""
+    """A publisher of rates against one currency, its home."""
 
     # The name is what tables show and what Frankfurter calls it. The title is for sentences.
     name: str
@@ -94,17 +98,38 @@ class Provider:
     late_at: time
     # The word in the names of its assets, job and sensor, as in raw_extra_rates.
     word: str = ""
-    # What it is asked for. None stands for FX_EXTRA_CURRENCIES.
+    # What it is asked for. None stands for FX_EXTRA_CURRENCIES or FX_OFFICIAL_RATES.
     currencies: tuple[str, ...] | None = None
-    # The primary provider has daily partitions, and a breach holds its whole day. Any other is
-    # asked only for the primary's stored days, and a breach holds one rate.
+    # The primary provider has daily partitions, and a breach holds its whole day. With any other,
+    # a breach holds one rate.
     is_primary: bool = False
+    home: str = "EUR"
+    # Whether a rate is the price of a foreign unit in the home currency, and not the reverse.
+    prices_in_home: bool = False
     # Whether it calls its own rates indicative, which is then said wherever one is shown.
     is_indicative: bool = False
     first_day: date = calendar.FIRST_DAY
     is_open: Callable[[date], bool] = calendar.is_open
     decimals: int = 6
     limits: Limits = Limits()  # noqa: RUF009
+
+    @property
+    def is_national(self) -> bool:
+        """Its rates stand apart, on its own days, and are used only where it is named.
+
+        Any other provider adds currencies to the primary's fixings.
+        """
+        return self.home != "EUR"
+
+    @property
+    def witness(self) -> str:
+        """The currency whose rate must be the ECB's for a reply to count. It may be empty."""
+        return "" if self.is_national else WITNESS
+
+    @property
+    def key_in_records(self) -> str | None:
+        """In fx_revisions and fx_acceptances, the rates per euro have no provider."""
+        return self.name if self.is_national else None
 
     def source(self, name: str) -> Source:
         return next(source for source in self.sources if source.name == name)
@@ -114,8 +139,17 @@ class Provider:
         return "_".join(filter(None, [stage, self.word, "rates"]))
 
     @property
+    def subject(self) -> str:
+        """Its rates, within a sentence."""
+        return f"{self.name} rates" if self.is_national else f"{self.word} currencies"
+
+    @property
+    def capital_title(self) -> str:
+        return self.title[0].upper() + self.title[1:]
+
+    @property
     def label(self) -> str:
-        return f"{self.word.capitalize()} currencies"
+        return self.subject[0].upper() + self.subject[1:]
 
     def open_days(self, first: date, last: date) -> list[date]:
         return [day for day in calendar.days(first, last) if self.is_open(day)]
@@ -158,14 +192,127 @@ BDI = Provider(
     word="extra",
     is_indicative=True,
 )
-# Where two have a currency, the earlier one's rates are used.
-PROVIDERS = [ECB, BDI]
+
+
+def _bank(
+    name: str,
+    title: str,
+    home: str,
+    zone: str,
+    due_hour: int,
+    first_day: date,
+    is_open: Callable[[date], bool],
+    *,
+    prices_in_home: bool = True,
+) -> Provider:
+    """`due_hour` is local, and is when Frankfurter's last poll of the day is in summer."""
+    return Provider(
+        name,
+        title,
+        sources=(Source(f"frankfurter-{name.lower()}"),),
+        zone=ZoneInfo(zone),
+        due_at=time(due_hour, 15),
+        late_at=time(due_hour + 2),
+        word=name.lower(),
+        home=home,
+        prices_in_home=prices_in_home,
+        first_day=first_day,
+        is_open=lambda day: day >= first_day and is_open(day),
+        decimals=10,
+    )
+
+
+_CANADA = calendar.working_days("CA", "ON", ("public", "government", "optional"))
+BANKS = (
+    _bank(
+        "NBP",
+        "the National Bank of Poland",
+        "PLN",
+        "Europe/Warsaw",
+        16,
+        date(2002, 1, 2),
+        calendar.working_days("PL"),
+    ),
+    _bank(
+        "CNB",
+        "the Czech National Bank",
+        "CZK",
+        "Europe/Prague",
+        18,
+        date(1991, 1, 1),
+        calendar.working_days("CZ"),
+    ),
+    _bank(
+        "MNB",
+        "Magyar Nemzeti Bank",
+        "HUF",
+        "Europe/Budapest",
+        15,
+        date(1999, 1, 4),
+        calendar.working_days("HU"),
+    ),
+    _bank(
+        "BNR",
+        "the National Bank of Romania",
+        "RON",
+        "Europe/Bucharest",
+        17,
+        date(2005, 1, 3),
+        calendar.working_days("RO"),
+    ),
+    _bank(
+        "BOC",
+        "the Bank of Canada",
+        "CAD",
+        "America/Toronto",
+        19,
+        date(2017, 1, 3),
+        # It has a rate on Easter Monday, the only holiday on a Monday of these months.
+        lambda day: _CANADA(day) or (day.weekday() == 0 and day.month in (3, 4)),
+    ),
+    _bank(
+        "RBA",
+        "the Reserve Bank of Australia",
+        "AUD",
+        "Australia/Sydney",
+        19,
+        date(2023, 1, 3),
+        calendar.working_days("AU", "NSW", ("public", "bank")),
+        prices_in_home=False,
+    ),
+)
+# Where two have a currency per euro, the earlier one's rates are used.
+PROVIDERS = [ECB, BDI, *BANKS]
 
 # A legal rate is set by a regulation of the European Union, and is no fixing of the ECB's.
 LEGAL = "EU"
 # A rate that is made of several is named after the one of the highest rank here, which is the least
 # official. A rate from a file counts as the ECB's only if another source has given it too.
 RANKS, OTHERS_RANK = {LEGAL: 1, ECB.name: 2, FILE.name: 4}, 3
+
+
+def per_euro() -> list[Provider]:
+    """Those whose rates a conversion uses if it names no provider. The primary is first."""
+    return [provider for provider in PROVIDERS if not provider.is_national]
+
+
+def parse_key(text: str) -> str:
+    """A provider's name, or one for imported rates, as tables have it."""
+    key = text.strip().upper()
+    if not re.fullmatch("[A-Z][A-Z0-9_-]{0,39}", key):
+        raise ValueError(
+            f"'{plain(text)}' is not a provider's key, which has up to 40 letters, digits, "
+            "underscores and hyphens, and starts with a letter"
+        )
+    return key
+
+
+def parse(text: str) -> Provider:
+    """One of those whose rates are fetched."""
+    if not (provider := find(parse_key(text))):
+        names = ", ".join(each.name for each in PROVIDERS)
+        raise ValueError(f"'{plain(text)}' is not one of the providers {names}")
+    return provider
 
 
 def find(name: str | None) -> Provider | None:

@@ -4,11 +4,10 @@ from collections.abc import Collection
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fx_assets.alerts import notices
 from fx_assets.books import close_tables
-from fx_assets.rates import calendar
+from fx_assets.rates import calendar, provider_rates
 from fx_assets.rates.gate import jumps
-from fx_assets.rates.providers import ECB_CURRENCIES, PROVIDERS, Provider
+from fx_assets.rates.providers import ECB_CURRENCIES, PROVIDERS, Provider, per_euro
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, day_list
 
@@ -16,19 +15,46 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WAITING = "state = 'in force' AND NOT loaded"
-REVISIONS_NAMED = 5
+_REVISION = (
+    "as_of, currency, old_rate_per_eur, new_rate_per_eur, old_source, new_source, revised_at"
+)
 
 
 def stored(provider: Provider) -> str:
-    """A subquery with the provider's rows of its table."""
-    if provider.is_primary:
-        return "fx_rates"
-    return f"(FROM fx_extra_rates WHERE provider = '{provider.name}')"
+    """A subquery with the provider's rows of its table, each with a `currency`."""
+    own = f"provider = '{provider.name}'"
+    if provider.is_national:
+        foreign = "base" if provider.prices_in_home else "quote"
+        return f"(SELECT *, {foreign} AS currency FROM fx_provider_rates WHERE {own})"
+    return "fx_rates" if provider.is_primary else f"(FROM fx_extra_rates WHERE {own})"
+
+
+def rate_column(provider: Provider) -> str:
+    return "rate" if provider.is_national else "rate_per_eur"
+
+
+def single_quotes(provider: Provider, condition: str) -> str:
+    """A subquery with the quotes of a secondary provider's answers that meet the condition.
+
+    Whichever way it quotes, `base` should be its home, and `currency` is the other one.
+    """
+    sides = "currency AS base, base AS currency" if provider.prices_in_home else "base, currency"
+    is_wanted = f"currency NOT IN {sorted(ECB_CURRENCIES)}"
+    if provider.is_national:
+        is_wanted = "list_contains(scope, currency)"
+    return f"""(
+        SELECT * EXCLUDE scope, {is_wanted} AS is_wanted FROM (
+            SELECT answer, as_of, {sides}, quote, source, fetched_at
+            FROM {sql.quotes_of(f"provider = '{provider.name}' AND {condition}")}
+        ) JOIN (SELECT id AS answer, seen, scope FROM answers) USING (answer)
+    )"""
 
 
 def unless_outranked(provider: Provider) -> str:
     """This follows a table of rates, and drops those that a better provider has at the time."""
-    better = [other.name for other in PROVIDERS]
+    if provider.is_national:
+        return ""
+    better = [other.name for other in per_euro()]
     better = better[: better.index(provider.name)]
     return f"""ANTI JOIN (
         SELECT currency AS code, min(as_of) AS since, max(as_of) AS until FROM (
@@ -45,30 +71,33 @@ def chosen(provider: Provider, days: str) -> str:
 
     The primary has one such answer a day. Another's rate is from the last in which it passed.
     """
-    quotes = sql.quotes_of(f"provider = '{provider.name}' AND state = 'in force' AND {days}")
-    rate = "round(quote::DOUBLE, 6)::DECIMAL(18, 6) AS rate_per_eur"
+    in_force, places = f"state = 'in force' AND {days}", provider.decimals
+    rate = f"round(quote::DOUBLE, {places})::DECIMAL(18, {places}) AS {rate_column(provider)}"
     columns = f"as_of, base, currency, {rate}, source, fetched_at"
     if provider.is_primary:
+        quotes = sql.quotes_of(f"provider = '{provider.name}' AND {in_force}")
         return f"(SELECT DISTINCT {columns} FROM {quotes} WHERE currency <> 'EUR')"
     return f"""(SELECT {columns} FROM (
-        SELECT as_of, 'EUR' AS base, currency, arg_max(quote, seen) AS quote, source,
+        SELECT as_of, '{provider.home}' AS base, currency, arg_max(quote, seen) AS quote, source,
             max(fetched_at) AS fetched_at
-        FROM {quotes} JOIN (SELECT id AS answer, seen FROM answers) USING (answer)
+        FROM {single_quotes(provider, in_force)}
         ANTI JOIN (FROM findings WHERE check_name <> 'unusual') USING (answer, currency)
         {unless_outranked(provider)}
-        WHERE currency NOT IN {sorted(ECB_CURRENCIES)} GROUP BY ALL
+        WHERE is_wanted GROUP BY ALL
     ))"""
 
 
 def read(con: Connection, provider: Provider, stage: str, span: calendar.Span) -> "pd.DataFrame":
     """The rows of one of the provider's assets: raw, validated or fx."""
     days = f"as_of BETWEEN '{span[0]}' AND '{span[1]}'"
+    order = "base, quote" if provider.is_national else "currency"
     if stage == "raw":
         rows = f"SELECT * EXCLUDE answer FROM {sql.quotes_of(_under_review(provider, days))}"
     else:
         table = chosen(provider, days) if stage == "validated" else stored(provider)
-        rows = f"SELECT * REPLACE (rate_per_eur::DOUBLE AS rate_per_eur) FROM {table} WHERE {days}"
-    return sql.frame(con, f"{rows} ORDER BY as_of, currency")
+        rate, added = rate_column(provider), "EXCLUDE currency" if provider.is_national else ""
+        rows = f"SELECT * {added} REPLACE ({rate}::DOUBLE AS {rate}) FROM {table} WHERE {days}"
+    return sql.frame(con, f"{rows} ORDER BY as_of, {order}")
 
 
 def _under_review(provider: Provider, days: str) -> str:
@@ -105,15 +134,17 @@ def load(con: Connection, provider: Provider, days: Collection[date]) -> list[da
     # The primary's day is loaded as one, so a currency that it gains is a revision.
     unit = "as_of" if provider.is_primary else "as_of, currency"
     new_days = column(con, f"SELECT DISTINCT as_of FROM incoming ANTI JOIN outgoing USING ({unit})")
-    is_revised = _record_revisions(con, provider, unit)
-    if provider.is_primary:
-        _write_fixings(con)
+    if provider.is_national:
+        _write_national_rates(con, provider)
     else:
-        _write_extra_rates(con, provider)
-    if is_revised or new_days:
-        sql.outdate_drift_report(con)
-    _remove_outranked(con, provider)
-    _note_unit_changes(con, min(days), max(days))
+        if _record_revisions(con, provider, unit) or new_days:
+            sql.outdate_drift_report(con)
+        if provider.is_primary:
+            _write_fixings(con)
+        else:
+            _write_extra_rates(con, provider)
+        _remove_outranked(con, provider)
+        _note_unit_changes(con, min(days), max(days))
     con.execute(
         f"UPDATE answers SET loaded = true WHERE provider = ? AND {WAITING} AND {within}",
         [provider.name],
@@ -121,6 +152,17 @@ def load(con: Connection, provider: Provider, days: Collection[date]) -> list[da
     sql.mark_for_publication(con)
     close_tables.note_changes(con)
     return new_days
+
+
+def _write_national_rates(con: Connection, provider: Provider) -> None:
+    base, quote = ("currency", "base") if provider.prices_in_home else ("base", "currency")
+    con.execute(
+        f"""CREATE OR REPLACE TEMP TABLE incoming AS
+        SELECT '{provider.name}' AS provider, as_of, incoming.{base} AS base,
+            incoming.{quote} AS quote, rate, NULL::DATE AS until, currency
+        FROM incoming"""
+    )
+    provider_rates.revise(con, provider.sources[0].name)
 
 
 def _write_fixings(con: Connection) -> None:
@@ -162,16 +204,16 @@ def _delete_extra_rates(con: Connection, rows: str) -> None:
 def _remove_outranked(con: Connection, better: Provider) -> None:
     """A better provider comes first, also where it quotes a currency only after another has."""
     codes = set(column(con, "SELECT DISTINCT currency FROM incoming")) - ECB_CURRENCIES
-    names = [provider.name for provider in PROVIDERS]
-    for provider in PROVIDERS[names.index(better.name) + 1 :] if codes else ():
+    names = [provider.name for provider in per_euro()]
+    for provider in per_euro()[names.index(better.name) + 1 :] if codes else ():
         own = f"(FROM {stored(provider)} WHERE currency IN (SELECT currency FROM incoming))"
         con.execute(
             f"""CREATE OR REPLACE TEMP TABLE outranked AS
             FROM {own} EXCEPT FROM {own} {unless_outranked(provider)}"""
         )
         con.execute(
-            """INSERT INTO fx_revisions SELECT as_of, currency, old.rate_per_eur, new.rate_per_eur,
-                ?, new.source, ?
+            f"""INSERT INTO fx_revisions ({_REVISION})
+            SELECT as_of, currency, old.rate_per_eur, new.rate_per_eur, ?, new.source, ?
             FROM outranked old LEFT JOIN incoming new USING (as_of, currency)""",
             [provider.sources[0].name, calendar.utc()],
         )
@@ -198,7 +240,7 @@ def _record_revisions(con: Connection, provider: Provider, unit: str) -> bool:
     """`unit` has the key of what is loaded as one. What was not stored before is no revision."""
     old_source = "source" if provider.is_primary else sql.literal(provider.sources[0].name)
     revised = con.execute(
-        f"""INSERT INTO fx_revisions
+        f"""INSERT INTO fx_revisions ({_REVISION})
         SELECT as_of, currency, old.rate_per_eur, new.rate_per_eur, old_source, new.source, ?
         FROM (FROM incoming SEMI JOIN outgoing USING ({unit})) new
         FULL JOIN (
@@ -208,12 +250,5 @@ def _record_revisions(con: Connection, provider: Provider, unit: str) -> bool:
         RETURNING as_of, currency, old_rate_per_eur::DOUBLE, new_rate_per_eur::DOUBLE""",
         [calendar.utc()],
     ).fetchall()
-    if revised:
-        named = [
-            f"{day} {code} from {old or 'no rate'} to {new or 'no rate'}"
-            for day, code, old, new in revised[:REVISIONS_NAMED]
-        ]
-        more = f"; and {len(revised) - len(named):,} more" if len(revised) > len(named) else ""
-        text = f"Revised, per EUR: {'; '.join(named)}{more}. Each revision is in fx_revisions."
-        notices.add(con, notices.Kind.REVISED, text)
+    provider_rates.tell_of_revisions(con, "Revised, per EUR", revised)
     return bool(revised)

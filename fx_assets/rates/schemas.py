@@ -1,7 +1,7 @@
 """The rules for each asset's frame. Dagster types and checks derive from these."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,6 @@ from pandera.errors import SchemaErrors
 from fx_assets.rates import tables
 from fx_assets.rates.providers import ECB, Provider
 from fx_assets.rates.tables import Table
-
-# These are the limits of DECIMAL(18, 6), which holds every rate that the ECB has published.
-SMALLEST, LARGEST = 10.0**-ECB.decimals, 1e12
 
 
 def _is_code(codes: pd.Series) -> pd.Series:
@@ -42,11 +39,20 @@ def _rule(name: str, demand: str, test: Callable[[Any], object]) -> pa.Check:
     return pa.Check(test, name=name, description=demand, ignore_na=False)
 
 
-_ONE_RATE = _rule(
-    "two_rates",
-    "a day has one rate for a currency",
-    lambda frame: ~frame.duplicated(["as_of", "currency"], keep=False),
-)
+def _one_rate(*codes: str) -> pa.Check:
+    key = ["as_of", *codes]
+    demand = "a day has one rate for a currency"
+    return _rule("two_rates", demand, lambda frame: ~frame.duplicated(key, keep=False))
+
+
+def _fits(provider: Provider) -> pa.Check:
+    """The limits are those of a DECIMAL of 18 digits, which holds every real rate."""
+    limits = 10.0**-provider.decimals, 10.0 ** (18 - provider.decimals)
+    demand = "a rate must be a positive, finite number"
+    return _rule("bad_rate", demand, lambda rates: rates.between(*limits, inclusive="left"))
+
+
+_ONE_RATE = _one_rate("currency")
 _HAS_USD = _rule("no_usd", "a fixing must include USD", _has_usd)
 _IS_POSITIVE = _rule("bad_rate", "must be positive and finite", lambda x: np.isfinite(x) & (x > 0))
 _COLUMN_RULES = {
@@ -55,23 +61,21 @@ _COLUMN_RULES = {
     "currency": _rule("bad_code", "a code is three capital letters", _is_code),
     "rate": _IS_POSITIVE,
     "usd_per_unit": _IS_POSITIVE,
-    "rate_per_eur": _rule(
-        "bad_rate",
-        "a rate must be a positive, finite number",
-        lambda rates: rates.between(SMALLEST, LARGEST, inclusive="left"),
-    ),
+    "rate_per_eur": _fits(ECB),
 }
 _TYPES = {"DATE": "datetime64[ns]", "TIMESTAMP": "datetime64[ns]", "VARCHAR": "object"}
 
 
-def _schema(name: str, table: Table, *rules: pa.Check) -> pa.DataFrameSchema:
+def _schema(
+    name: str, table: Table, *rules: pa.Check, by_column: Mapping[str, pa.Check] = _COLUMN_RULES
+) -> pa.DataFrameSchema:
     """Without rules for the frame, there are none for its columns either."""
     columns = {
         column: pa.Column(
             _TYPES.get(kind, "float64"),
-            _COLUMN_RULES.get(column) if rules else None,
+            by_column.get(column) if rules else None,
             # So that a missing rate fails its rule, under that rule's name.
-            nullable=kind not in _TYPES,
+            nullable=kind not in _TYPES or column == "until",
             description=meaning,
             metadata={"type": kind},
         )
@@ -94,9 +98,20 @@ VALIDATED_RATES = _schema(
         lambda frame: ~frame["currency"].isin(["EUR"]) | (frame["rate_per_eur"] == 1),
     ),
 )
-# A rate that breaks one of these rules is never acceptable, but holds no other.
-EXTRA_QUOTES = _schema("ExtraQuotes", tables.VALIDATED, _ONE_RATE)
 TRAINING_SET = _schema("TrainingSet", tables.TRAINING_SET, _ONE_RATE)
+
+
+def single_quotes(provider: Provider) -> pa.DataFrameSchema:
+    """A rate that breaks one of these rules is never acceptable, but holds no other."""
+    columns = {name: tables.RAW.columns[name] for name in ("as_of", "base", "currency")}
+    table = tables.RAW._replace(columns=columns | {"rate": tables.RATES.columns["rate"]})
+    home = provider.home
+    rules = {
+        "base": _rule("bad_base", f"rates must be quoted against {home}", lambda x: x.isin([home])),
+        "currency": _COLUMN_RULES["currency"],
+        "rate": _fits(provider),
+    }
+    return _schema("SingleQuotes", table, _ONE_RATE, by_column=rules)
 
 
 def raw(provider: Provider) -> pa.DataFrameSchema:
@@ -106,7 +121,12 @@ def raw(provider: Provider) -> pa.DataFrameSchema:
 def published(provider: Provider) -> pa.DataFrameSchema:
     if provider.is_primary:
         return _schema("FxRates", tables.RATES, _ONE_RATE, _HAS_USD)
-    return _schema(f"Fx{provider.word.capitalize()}Rates", tables.EXTRA, _ONE_RATE)
+    name = f"Fx{provider.word.capitalize()}Rates"
+    if provider.is_national:
+        code = _COLUMN_RULES["currency"]
+        rules = {"base": code, "quote": code, "rate": _fits(provider)}
+        return _schema(name, tables.PROVIDER_RATES, _one_rate("base", "quote"), by_column=rules)
+    return _schema(name, tables.EXTRA, _ONE_RATE)
 
 
 def violations(schema: pa.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:

@@ -79,6 +79,35 @@ EXTRA = Table(
         "loaded_at": _LOADED_AT,
     },
 )
+_KEY = Column("VARCHAR", "A national bank, or the name that your own rates were imported under")
+_PAIR = {
+    "base": Column("VARCHAR", "One unit of this currency"),
+    "quote": Column("VARCHAR", "is worth `rate` units of this one"),
+    "rate": Column("DECIMAL(18,10)", "In the provider's own direction and digits"),
+}
+PROVIDER_RATES = Table(
+    "fx_provider_rates",
+    "National banks' official rates, and imported ones. They are used where they are named.",
+    ("provider", "as_of", "base", "quote"),
+    {
+        "provider": _KEY,
+        "as_of": Column("DATE", "The day of the fixing, or an imported rate's first day"),
+        **_PAIR,
+        "loaded_at": _LOADED_AT,
+        "until": Column("DATE", "An imported rate's last day, if its file gave one"),
+    },
+)
+PROVIDER_DAILY = Table(
+    "fx_provider_rates_daily",
+    "The rates of fx_provider_rates for each calendar day on which they hold.",
+    ("provider", "day", "base", "quote"),
+    {
+        "provider": _KEY,
+        "day": Column("DATE", "Every calendar day that has a rate"),
+        **_PAIR,
+        "as_of": Column("DATE", "The row of fx_provider_rates that holds on this day"),
+    },
+)
 DAILY = Table(
     "fx_rates_daily",
     "A rate for every calendar day: a fixing carries over the closed days that follow it.",

@@ -25,7 +25,8 @@ def test_the_extra_assets_join_the_graph_without_partitions(bank):
 def test_an_extra_run_holds_up_only_its_own_sensor(bank, instance):
     job, home = build_definitions().resolve_job_def("load_extra_rates"), Home(Settings())
     instance.create_run_for_job(job, tags=job.tags, status=dg.DagsterRunStatus.STARTED)
-    assert own.are_under_way(home, instance, secondary=True)
+    assert own.are_under_way(home, instance, "extra")
+    assert not own.are_under_way(home, instance, "nbp")
     assert not own.are_under_way(home, instance)
 
 

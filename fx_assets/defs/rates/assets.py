@@ -36,7 +36,7 @@ class FetchConfig(dg.Config):
 
 def definitions(home: Home) -> dg.Definitions:
     providers = home.settings.providers
-    tables_read = [provider.named("fx") for provider in providers]
+    tables_read = [provider.named("fx") for provider in providers if not provider.is_national]
     made_of = {"day": "as_of", "avg_rate": "rate", "closing_rate": "rate"}
     made_of |= dict.fromkeys(["month", "closing_as_of", "fixings", "complete"], "as_of")
     made_of |= {"avg_usd_per_unit": "usd_per_unit", "provider": "source"}
@@ -58,7 +58,8 @@ def _options(provider: Provider, stage: str) -> dict[str, Any]:
         "code_version": CODE_VERSION,
     }
     if not provider.is_primary:
-        return options | {"group_name": f"{provider.word}_currencies", "tags": own.SECONDARY}
+        group = "official_rates" if provider.is_national else f"{provider.word}_currencies"
+        return options | {"group_name": group, "tags": {own.LANE_TAG: provider.word}}
     return options | {
         "group_name": "rates",
         "partitions_def": partitions.DAILY,
@@ -84,7 +85,7 @@ def _raw(provider: Provider) -> dg.AssetsDefinition:
     definition: dg.AssetsDefinition = dg.asset(
         **_options(provider, "raw"),
         **typed(schemas.raw(provider)),
-        deps=[] if provider.is_primary else [ECB.named("fx")],
+        deps=[] if provider.is_primary or provider.is_national else [ECB.named("fx")],
         kinds={"python", "duckdb"},
         description=f"What was said of the rates of {provider.title}, bad values too: for each "
         "day the answer that is about to be published, or else the last. Every answer is kept.",
@@ -135,6 +136,9 @@ def _published(provider: Provider) -> dg.AssetsDefinition:
             newest = max(health.newest_rates.values(), default=date.min)
             preview = table(loading.read(fx, provider, "fx", (newest, newest)))
             context.add_asset_metadata({**state, "rows_in_run": len(rows), "preview": preview})
+            if provider.is_national:
+                shown = {"provider": provider.name, "newest fixing": str(health.newest)}
+                context.log_event(dg.AssetMaterialization(tables.PROVIDER_RATES.name, None, shown))
             return rows
         # The views change with their table, which takes two events a run however long it is.
         for view in (tables.DAILY, tables.MONTHLY):

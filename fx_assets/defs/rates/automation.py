@@ -69,7 +69,7 @@ def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[
 def _catch_up(home: Home, provider: Provider, job: Any) -> dg.SensorDefinition:
     def tick(context: dg.SensorEvaluationContext, _: Home) -> list[dg.RunRequest] | dg.SkipReason:
         """Loads missing days, asks again for late and held ones, and finishes failed runs."""
-        if own.are_under_way(home, context.instance, secondary=not provider.is_primary):
+        if own.are_under_way(home, context.instance, provider.word or None):
             return sensors.BUSY
         if provider.is_primary and not home.warehouse.is_sound():
             sensors.repair(context, home)

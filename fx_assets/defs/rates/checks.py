@@ -34,7 +34,7 @@ _CHECKS = {
     "fx": {
         "schema": "The stored rows have the declared shape.",
         "complete": "No day in the stored range is held, missing or incomplete.",
-        "required_currencies": "The newest fixing has FX_REQUIRED_CURRENCIES.",
+        "required_currencies": "No currency that a setting requires is absent.",
         "fresh": "The last fixing that is due is here.",
         "closed_months": "No closed month's fixings have changed.",
     },
@@ -143,7 +143,7 @@ class _Report:
         return self._closed_months(spec)
 
     def _closed_months(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
-        problem, differences = month_end.revised_since(self.con)
+        problem, differences = month_end.revised_since(self.con, self.home.settings)
         shown = {name: table(_figures(found)) for name, found in differences.items() if found}
         fine = "No fixing has changed under a closed month."
         return result(spec, problem, fine).with_metadata(shown)

@@ -12,7 +12,7 @@ from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
-from fx_assets.rates import calendar, decisions
+from fx_assets.rates import calendar, decisions, providers
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import currency_code
@@ -24,7 +24,7 @@ def load_job(provider: Provider) -> Any:
         provider.named("load"),
         dg.AssetSelection.assets(*map(provider.named, stages)),
         description=f"Fetches, judges and loads the rates of {provider.title}.",
-        tags=own.TAGS if provider.is_primary else own.TAGS | own.SECONDARY,
+        tags=own.TAGS if provider.is_primary else own.TAGS | {own.LANE_TAG: provider.word},
     )
 
 
@@ -45,9 +45,9 @@ def load_request(
 
 
 def definitions(home: Home) -> dg.Definitions:
-    providers = home.settings.providers
-    assets = [provider.named(stage) for provider in providers for stage in ("raw", "fx")]
-    fresh = [dg.AssetCheckKey(dg.AssetKey(provider.named("fx")), "fresh") for provider in providers]
+    in_use = home.settings.providers
+    assets = [provider.named(stage) for provider in in_use for stage in ("raw", "fx")]
+    fresh = [dg.AssetCheckKey(dg.AssetKey(provider.named("fx")), "fresh") for provider in in_use]
     check_rates = dg.define_asset_job(
         "check_rates",
         dg.AssetSelection.checks_for_assets(*assets, ECB.named("validated"), "training_set")
@@ -80,32 +80,43 @@ def accept_held_day() -> None:
     accept()
 
 
+class DayOfProvider(DayAndReason):
+    provider: str | None = Field(None, description="A national bank, such as NBP.")
+
+    def parsed_provider(self) -> Provider | None:
+        with as_usage_error("provider"):
+            return providers.parse(self.provider) if self.provider else None
+
+
 @dg.op
 @explained()
-def no_fixing(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None:
-    if warning := decisions.record_no_fixing(fx, config.parsed_day(), config.reason):
+def no_fixing(context: dg.OpExecutionContext, config: DayOfProvider, fx: Fx) -> None:
+    day, provider = config.parsed_day(), config.parsed_provider() or ECB
+    if warning := decisions.record_no_fixing(fx, day, config.reason, provider):
         context.log.warning(warning)
 
 
 @dg.job(tags=own.ATTENDED_TAGS)
 def record_no_fixing() -> None:
-    """Records that the ECB published nothing on an open day, which then counts as closed."""
+    """Records that the ECB or a bank published nothing on an open day, which counts as closed."""
     no_fixing()
 
 
-class HeldRate(DayAndReason):
-    currency: str = Field(description="The extra currency, or USD for a reply that was refused.")
+class HeldRate(DayOfProvider):
+    currency: str | None = Field(
+        None, description="USD stands for a refused reply. Default: all that the provider has held."
+    )
 
 
 @dg.op
 @explained()
 def accept_rate(config: HeldRate, fx: Fx) -> None:
     with as_usage_error("currency"):
-        code = currency_code(config.currency)
-    decisions.accept_rate(fx, config.parsed_day(), code, config.reason)
+        code = currency_code(config.currency) if config.currency else None
+    decisions.accept_rate(fx, config.parsed_day(), code, config.reason, config.parsed_provider())
 
 
 @dg.job(tags=own.ATTENDED_TAGS)
 def accept_held_rate() -> None:
-    """Releases one held rate of an extra currency. Its provider's sensor then loads it."""
+    """Releases a held rate of an extra currency or a bank. Its provider's sensor then loads it."""
     accept_rate()

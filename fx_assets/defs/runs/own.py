@@ -1,6 +1,6 @@
 """Finding our runs on an instance, which may be shared with a team's own."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,8 +14,8 @@ from fx_assets.home import Home
 JOB_TAG = "fx/job"
 # These two tags are for jobs whose failure needs no alert, since someone is waiting for the result.
 TAGS, ATTENDED_TAGS = {JOB_TAG: "unattended"}, {JOB_TAG: "attended"}
-# The ECB's rates and the model never wait for an asset or a job with this tag.
-SECONDARY = {"fx/secondary": "true"}
+# Only the sensor of the same lane waits for an asset or a job with this tag. All wait for others.
+LANE_TAG = "fx/lane"
 # A run that is unfinished after this long has been lost, and must not hold up automation.
 LOST_AFTER = timedelta(hours=1)
 _Status = dg.DagsterRunStatus
@@ -23,7 +23,7 @@ _Status = dg.DagsterRunStatus
 
 class Names(NamedTuple):
     assets: Set[dg.AssetKey]
-    secondary: Set[dg.AssetKey]
+    lanes: Mapping[dg.AssetKey, str | None]
     steps: Set[str]
 
 
@@ -35,9 +35,7 @@ def names(home: Home) -> Names:
     graph = build_definitions(home.settings, executor=False).resolve_asset_graph()
     return Names(
         assets={node.key for node in graph.asset_nodes},
-        secondary={
-            node.key for node in graph.asset_nodes if SECONDARY.items() <= node.tags.items()
-        },
+        lanes={node.key: node.tags.get(LANE_TAG) for node in graph.asset_nodes},
         steps={each.node_def.name for each in graph.assets_defs if each.is_executable},
     )
 
@@ -63,17 +61,15 @@ def recent(
     return [run for run in instance.get_runs(wanted) if _is_own(home, run)]
 
 
-def _is_secondary(home: Home, run: dg.DagsterRun) -> bool:
+def _lanes(home: Home, run: dg.DagsterRun) -> set[str | None]:
     if run.asset_selection:
-        return run.asset_selection <= names(home).secondary
-    return SECONDARY.items() <= run.tags.items()
+        return {names(home).lanes.get(key) for key in run.asset_selection}
+    return {run.tags.get(LANE_TAG)}
 
 
-def are_under_way(home: Home, instance: dg.DagsterInstance, *, secondary: bool = False) -> bool:
-    """Extra currencies and deliveries count only with `secondary`."""
+def are_under_way(home: Home, instance: dg.DagsterInstance, lane: str | None = None) -> bool:
+    """The ECB's rates and the model have no lane. Each other provider has one, as delivery has."""
     liveness.fail_killed_runs(home.settings.home, instance)
     unfinished = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING, _Status.STARTED)
-    return any(
-        secondary or not _is_secondary(home, run)
-        for run in recent(home, instance, LOST_AFTER, *unfinished)
-    )
+    runs = recent(home, instance, LOST_AFTER, *unfinished)
+    return any(_lanes(home, run) & {None, lane} for run in runs)

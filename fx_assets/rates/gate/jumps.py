@@ -1,4 +1,4 @@
-"""The rules for one extra currency's rates, in the order of their days.
+"""The rules for one currency's rates, in the order of their days.
 
 A jump is held until the next fixing tells a devaluation from a typing error. A much larger one is
 a change of unit, or an error of unit, and only a person can tell which.
@@ -24,6 +24,8 @@ UNEXPLAINED = 0.25
 MEMORY = timedelta(days=366)
 # A jump is judged by the first of this many fixings that is not itself far off.
 WITNESSES = 3
+# A bank's rate is further than this from the ECB's cross less than once in a thousand.
+NEAR_THE_ECB = 1.05
 # The usual move is an average with a half-life of 21 fixings. The floor is for pegs.
 DECAY, USUAL_FLOOR = 0.5 ** (1 / 21), 0.05
 
@@ -35,6 +37,8 @@ class Point(NamedTuple):
     trusted: bool
     # The loaded rate that this one would revise, or else 0.
     stored: float = 0
+    # The same pair from the ECB's fixing of that day, or else 0.
+    ecb_cross: float = 0
 
 
 def factor(rate: float, other: float) -> float:
@@ -87,9 +91,7 @@ def judge(code: str, points: Sequence[Point], limits: Limits) -> Iterator[tuple[
         else:
             largest = usual.largest_change(limits, 1 if point.stored else fixings)
             # A first rate is compared with a later one, and the move may have come after it.
-            breach = _jump(
-                code, point.rate, known, later, largest if point.stored or level else inf
-            )
+            breach = _jump(code, point, known, later, largest if point.stored or level else inf)
         if breach:
             yield position, breach
         if not breach or breach.check == "unusual":
@@ -130,15 +132,18 @@ def _unit_change(code: str, rate: float, known: float) -> Breach:
 
 
 def _jump(
-    code: str, rate: float, known: float, later: Sequence[Point], largest: float
+    code: str, own: Point, known: float, later: Sequence[Point], largest: float
 ) -> Breach | None:
-    size = factor(rate, known)
+    rate, size = own.rate, factor(own.rate, known)
     inverted = size >= SMALLEST_INVERSION and factor(1 / rate, known) < size**UNEXPLAINED
     if size < JUMP and 100 * log(size) <= largest and not inverted:
         return None
     if size >= UNIT_CHANGE:
         return _unit_change(code, rate, known)
     change = _change(rate, known)
+    cross = own.ecb_cross
+    if cross and factor(rate, cross) < min(NEAR_THE_ECB, factor(known, cross)):
+        return Breach("unusual", "large_move", code, f"has moved {change}, as the ECB's cross has")
     rule, how = ("inverted", "looks inverted, having moved") if inverted else ("jump", "has moved")
     for point in later:
         to_new, to_old = factor(point.rate, rate), factor(point.rate, known)

@@ -10,12 +10,12 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from fx_assets.rates import schemas
 from fx_assets.rates.findings import Breach, Finding
 from fx_assets.rates.gate import digits, jumps
 from fx_assets.rates.gate.answers import State
 from fx_assets.rates.gate.whole_days import Ruling
-from fx_assets.rates.providers import ECB_CURRENCIES, WITNESS, Provider
-from fx_assets.rates.schemas import EXTRA_QUOTES, violations
+from fx_assets.rates.providers import WITNESS, Provider
 
 Found = Iterator[tuple[int, Finding]]
 
@@ -29,14 +29,15 @@ def screen(
     the values of the witness that are in order on each day.
     """
     days = quotes.drop_duplicates("answer").set_index("answer")["as_of"].dt.date.to_dict()
-    quotes = quotes[~quotes["currency"].isin(ECB_CURRENCIES - {WITNESS})]
-    quotes = quotes.assign(rate_per_eur=pd.to_numeric(quotes["quote"], "coerce").astype(float))
-    quotes = quotes.drop_duplicates(["answer", "base", "currency", "rate_per_eur"])
-    broken = violations(EXTRA_QUOTES, quotes[list(EXTRA_QUOTES.columns)])
+    quotes = quotes[quotes["is_wanted"] | quotes["currency"].isin([provider.witness])]
+    quotes = quotes.assign(rate=pd.to_numeric(quotes["quote"], "coerce").astype(float))
+    quotes = quotes.drop_duplicates(["answer", "base", "currency", "rate"])
+    schema = schemas.single_quotes(provider)
+    broken = schemas.violations(schema, quotes[list(schema.columns)])
     malformed = broken.join(quotes[["answer", "quote"]])
     quotes = quotes.drop(broken.index.unique())
-    witness = quotes["currency"].isin([WITNESS])
-    said = quotes[witness].set_index("answer")["rate_per_eur"].to_dict()
+    witness = quotes["currency"].isin([provider.witness])
+    said = quotes[witness].set_index("answer")["rate"].to_dict()
     ruling = Ruling(findings=defaultdict(list))
     for answer, day in days.items():
         refusal = _contradiction(provider, day, said.get(answer), dollars.get(day, set()))
@@ -50,12 +51,14 @@ def screen(
             _finding(provider, row["as_of"].date(), breach, value)
         )
     rates = quotes[~witness & quotes["answer"].isin(passed)]
-    return ruling, rates[["answer", "as_of", "currency", "rate_per_eur"]]
+    return ruling, rates[["answer", "as_of", "currency", "rate"]]
 
 
 def _contradiction(
     provider: Provider, day: date, said: float | None, known: Set[float]
 ) -> Finding | None:
+    if not provider.witness:
+        return None
     if said is None:
         detail = "the reply has no usable rate to compare with the ECB's"
         return _finding(provider, day, Breach("schema", "no_usd", WITNESS, detail), "")
@@ -70,10 +73,11 @@ def _contradiction(
 def judge(provider: Provider, rates: pd.DataFrame) -> Found:
     """The findings for undecided rates, each with its answer.
 
-    `rates` has answer, as_of, currency, rate_per_eur, accepted and `stored`, the loaded rate or 0,
-    in the order of currency and day. A loaded rate that is only compared with has itself in both.
+    `rates` has answer, as_of, currency, rate, accepted, `ecb_cross` and `stored`, the loaded rate,
+    in the order of currency and day. The last two may be 0. A loaded rate that is only compared
+    with is also its own `rate`.
     """
-    values = rates["rate_per_eur"].to_numpy()
+    values = rates["rate"].to_numpy()
     trusted = rates["accepted"].to_numpy() | (values == rates["stored"].to_numpy())
     overlong = ~trusted & digits.has_more_decimals(values, provider.decimals)
     detail = f"has more than the {provider.decimals} decimals that are kept"
@@ -81,11 +85,11 @@ def judge(provider: Provider, rates: pd.DataFrame) -> Found:
         breach = Breach("plausible", "extra_digits", row["currency"], detail)
         yield (
             row["answer"],
-            _finding(provider, row["as_of"].date(), breach, f"{row['rate_per_eur']:.15g}"),
+            _finding(provider, row["as_of"].date(), breach, f"{row['rate']:.15g}"),
         )
     rates = rates.assign(trusted=trusted)[~overlong]
     for code, series in rates[rates["currency"].isin(_moving(rates, provider))].groupby("currency"):
-        columns = (series[name].tolist() for name in ("rate_per_eur", "trusted", "stored"))
+        columns = (series[name].tolist() for name in ("rate", "trusted", "stored", "ecb_cross"))
         points = list(map(jumps.Point, series["as_of"].dt.date, *columns))
         answers = series["answer"].tolist()
         for position, breach in jumps.judge(str(code), points, provider.limits):
@@ -95,7 +99,7 @@ def judge(provider: Provider, rates: pd.DataFrame) -> Found:
 
 def _moving(rates: pd.DataFrame, provider: Provider) -> set[str]:
     """The currencies with a step that some rule could object to. Most have none."""
-    values, stored = rates["rate_per_eur"], rates["stored"]
+    values, stored = rates["rate"], rates["stored"]
     before = values.groupby(rates["currency"], sort=False).shift()
     steps = np.fmax(np.abs(np.log(values / before)), np.abs(np.log(values / stored[stored > 0])))
     is_undecided = ~rates["trusted"] | ~rates["trusted"].shift(fill_value=True)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from fx_assets.rates import providers
 from fx_assets.rates.calendar import Span
-from fx_assets.rates.providers import Provider
+from fx_assets.rates.health import Health
+from fx_assets.rates.sources import national
 from fx_assets.rates.sources.ecb import Bundled, EcbFile, EcbSite
-from fx_assets.rates.sources.frankfurter import Frankfurter
+from fx_assets.rates.sources.frankfurter import Frankfurter, Reply
 from fx_assets.rates.sources.http import Client
 from fx_assets.settings import Settings
 
@@ -40,16 +41,17 @@ def choose(name: str, settings: Settings, *, patient: bool = True) -> Reader:
 
 
 def fetch(
-    settings: Settings, provider: Provider, name: str, days: Set[date], tries: int, patient: bool
-) -> Iterator[tuple[pd.DataFrame, list[str] | None]]:
-    """Each reply's quotes, with the extra currencies that it was asked for."""
+    settings: Settings, health: Health, name: str, days: Set[date], tries: int, patient: bool
+) -> Iterator[Reply]:
+    provider, client = health.provider, Client(settings.retry_seconds, settings.timeout_seconds)
+    server = Frankfurter(settings.frankfurter_url.get_secret_value(), client)
     if provider.is_primary:
-        for quotes in choose(name, settings, patient=patient).fetch(min(days), max(days), tries):
-            yield quotes, None
+        reader = choose(name, settings, patient=patient)
+        yield from map(Reply, reader.fetch(min(days), max(days), tries))
+    elif provider.is_national:
+        yield from national.fetch(server, provider, health.selection, days, health.due, tries)
     else:
-        client = Client(settings.retry_seconds, settings.timeout_seconds)
-        server = Frankfurter(settings.frankfurter_url.get_secret_value(), client)
-        yield from server.fetch_selection(provider, settings.selection(provider), days, tries)
+        yield from server.fetch_selection(provider, health.selection, days, tries)
 
 
 def coverage(name: str, settings: Settings) -> Span | None:

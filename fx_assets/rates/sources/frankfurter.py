@@ -3,9 +3,10 @@
 import json
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -25,6 +26,15 @@ CURRENCY_DAYS, ALL_CURRENCIES = 137_000, 150
 PAUSE = 24
 
 
+class Reply(NamedTuple):
+    quotes: pd.DataFrame
+    # The currencies for which these days count as answered, and those that were asked for.
+    scope: list[str] | None = None
+    asked: list[str] | None = None
+    # Why each of the other wanted currencies cannot be had.
+    refusals: Mapping[str, str] = {}
+
+
 @dataclass(frozen=True)
 class Frankfurter:
     root: str = field(repr=False)
@@ -41,40 +51,66 @@ class Frankfurter:
             first = end + calendar.ONE_DAY
 
     def request(
-        self, provider: Provider, span: calendar.Span, tries: int, codes: Collection[str] = ()
+        self,
+        provider: Provider,
+        span: calendar.Span,
+        tries: int,
+        codes: Collection[str] = (),
+        base: str | None = None,
     ) -> pd.DataFrame:
         root = urlsplit(self.root)
         url = root._replace(path=root.path.rstrip("/") + "/v2/rates").geturl()
         # Its CDN may keep "not yet published" for a day, so each try asks a wider question.
-        start = max(span[0] - timedelta(days=tries % 30), calendar.FIRST_DAY)
-        # Without the provider the rate is a blend, and in any other base it is rounded.
-        query = {"providers": provider.name, "base": "EUR", "from": str(start), "to": str(span[1])}
+        start = max(span[0] - timedelta(days=tries % 30), provider.first_day)
+        # Without the provider the rate is a blend, and in another direction it is rounded.
+        query = {"providers": provider.name, "base": base or provider.home}
+        query |= {"from": str(start), "to": str(span[1])}
         narrowed = {"quotes": ",".join(sorted(codes))} if codes else {}
         rows = self.client.get("Frankfurter", url, query | narrowed, parse)
         # A day without a fixing is answered with earlier rates, under their own dates.
         return rows[rows["as_of"].between(pd.Timestamp(span[0]), pd.Timestamp(span[1]))]
 
-    def fetch_selection(
-        self, provider: Provider, selection: Selection, days: Collection[date], tries: int
-    ) -> Iterator[tuple[pd.DataFrame, list[str]]]:
-        """Some currencies, in few requests with pauses. Each reply comes with what it was asked."""
-        codes = set() if selection.is_everything else {WITNESS, *selection.named}
-        length = timedelta(days=CURRENCY_DAYS // (len(codes) or ALL_CURRENCIES))
+    def known_rates(
+        self, provider: Provider, span: calendar.Span, tries: int, codes: Set[str]
+    ) -> tuple[pd.DataFrame, set[str]]:
+        """The rates in the provider's home, and the codes that the server does not know.
+
+        One such code fails a whole request, so it is made again without. No codes stand for all.
+        """
+        unknown: set[str] = set()
+        while True:
+            try:
+                rows = self.request(provider, span, tries, codes - unknown)
+            except SourceError as error:
+                if not (refused := _refused_codes(error) & codes - unknown - {WITNESS}):
+                    raise
+                unknown |= refused
+            else:
+                return rows[rows["currency"].isin(codes)] if codes else rows, unknown
+
+    def chunks(self, days: Collection[date], currencies: int) -> Iterator[calendar.Span]:
+        """The days as few ranges, with a pause before each but the first."""
+        length = min(timedelta(days=CURRENCY_DAYS // currencies), LONGEST_CHUNK)
         left = sorted(days)
         while left:
-            chunk = [day for day in left if day < left[0] + min(length, LONGEST_CHUNK)]
-            try:
-                rows = self.request(provider, (chunk[0], chunk[-1]), tries, codes)
-            except SourceError as error:
-                # One code that the server does not know fails a whole request, so it is left out.
-                if not (unknown := _refused_codes(error) & codes - {WITNESS}):
-                    raise
-                codes -= unknown
-                continue
-            rows = rows[rows["currency"].isin(codes)] if codes else rows
-            yield rows.assign(source=provider.sources[0].name), sorted(codes) or selection.scope
+            chunk = [day for day in left if day < left[0] + length]
+            yield chunk[0], chunk[-1]
             if left := left[len(chunk) :]:
-                time.sleep(PAUSE * self.client.retry_seconds)
+                self.pause()
+
+    def pause(self) -> None:
+        time.sleep(PAUSE * self.client.retry_seconds)
+
+    def fetch_selection(
+        self, provider: Provider, selection: Selection, days: Collection[date], tries: int
+    ) -> Iterator[Reply]:
+        """Some currencies of a provider that adds to the ECB's fixings."""
+        codes = set() if selection.is_everything else {WITNESS, *selection.named}
+        for span in self.chunks(days, len(codes) or ALL_CURRENCIES):
+            rows, unknown = self.known_rates(provider, span, tries, codes)
+            codes -= unknown
+            asked = sorted(codes) or selection.scope
+            yield Reply(rows.assign(source=provider.sources[0].name), selection.scope, asked)
 
 
 def _refused_codes(error: SourceError) -> set[str]:

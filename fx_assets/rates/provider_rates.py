@@ -1,0 +1,112 @@
+"""The table fx_provider_rates, and the days on which its rows hold.
+
+What only reads works on the warehouse and on fx.duckdb alike.
+"""
+
+from collections.abc import Sequence
+from datetime import date
+
+from fx_assets.alerts import notices
+from fx_assets.rates import calendar, no_fixings
+from fx_assets.rates.providers import PROVIDERS, Provider
+from fx_assets.warehouse.sql import Connection, column, literal
+
+# An imported row without `until` holds for at most this many days.
+OPEN_ROW_DAYS = 7
+REVISIONS_NAMED = 5
+
+
+def imported(table: str = "fx_provider_rates") -> str:
+    return f"(FROM {table} WHERE provider NOT IN {[each.name for each in PROVIDERS]})"
+
+
+def imported_by_day(table: str = "fx_provider_rates") -> str:
+    """A subquery with each imported row for each day on which it holds."""
+    return f"""(
+        SELECT *, unnest(generate_series(as_of, last_day, INTERVAL 1 DAY))::DATE AS day FROM (
+            SELECT *, coalesce(
+                until, least(as_of + {OPEN_ROW_DAYS - 1}, lead(as_of) OVER pair - 1)
+            ) AS last_day
+            FROM {imported(table)} WINDOW pair AS (
+                PARTITION BY provider, least(base, quote), greatest(base, quote) ORDER BY as_of
+            )
+        )
+    )"""
+
+
+def fixings() -> str:
+    """A subquery with the rates that a mean or a close of a named provider is taken over.
+
+    Imported rates have a fixing on each day on which a row begins, or one with `until` holds.
+    """
+    return f"""(
+        SELECT provider, as_of, base, quote, rate FROM fx_provider_rates
+        WHERE provider IN {[each.name for each in PROVIDERS]}
+        UNION ALL SELECT provider, as_of, 'EUR', currency, rate_per_eur FROM fx_extra_rates
+        UNION ALL SELECT provider, day, base, quote, rate FROM {imported_by_day()}
+        QUALIFY bool_or(day = as_of OR until IS NOT NULL) OVER (PARTITION BY provider, day)
+    )"""
+
+
+def homes(con: Connection, table: str = "fx_provider_rates") -> dict[str, str | None]:
+    """Every key, with the currency that others are crossed through.
+
+    For imported rates that is the one which all rows share. There may be none.
+    """
+    shared = con.execute(
+        f"""SELECT provider, min(code) FILTER (uses = total) FROM (
+            SELECT provider, code, count(*) AS uses,
+                sum(count(*)) OVER (PARTITION BY provider) / 2 AS total
+            FROM (SELECT provider, unnest([base, quote]) AS code FROM {imported(table)})
+            GROUP BY provider, code
+        ) GROUP BY provider ORDER BY provider"""
+    )
+    return {each.name: each.home for each in PROVIDERS} | dict(shared.fetchall())
+
+
+def open_days(con: Connection, provider: Provider, first: date, last: date) -> list[date]:
+    """The days on which a provider has published, or should have."""
+    query = """SELECT as_of FROM answers
+        WHERE provider = ? AND state = 'in force' AND as_of BETWEEN ? AND ?"""
+    expected = provider.without(no_fixings.days(con, provider)).open_days(first, last)
+    return sorted({*expected, *column(con, query, provider.name, first, last)})
+
+
+def revise(con: Connection, source: str) -> None:
+    """Put the rows of the table `incoming` in the place of those of `outgoing`."""
+    con.execute(
+        """CREATE OR REPLACE TEMP TABLE changed AS
+        SELECT provider, as_of, base, quote, coalesce(old.currency, new.currency) AS currency,
+            old.rate AS old_rate, new.rate AS new_rate,
+            old.until AS old_until, new.until AS new_until
+        FROM outgoing old FULL JOIN incoming new USING (provider, as_of, base, quote)
+        WHERE old.rate IS DISTINCT FROM new.rate OR old.until IS DISTINCT FROM new.until;
+        DELETE FROM fx_provider_rates own USING changed
+        WHERE (own.provider, own.as_of, own.base, own.quote)
+            = (changed.provider, changed.as_of, changed.base, changed.quote)"""
+    )
+    now = f"TIMESTAMP '{calendar.utc()}'"
+    revised = con.execute(
+        f"""INSERT INTO fx_provider_rates
+        SELECT provider, as_of, base, quote, new_rate, {now}, new_until FROM changed
+        WHERE new_rate IS NOT NULL ORDER BY as_of, base, quote;
+        INSERT INTO fx_revisions BY NAME
+        SELECT *, {literal(source)} AS old_source, old_source AS new_source, {now} AS revised_at
+        FROM changed WHERE old_rate IS NOT NULL ORDER BY as_of, base, quote
+        RETURNING as_of, provider || ' ' || base || '/' || quote,
+            old_rate::DOUBLE, new_rate::DOUBLE"""
+    ).fetchall()
+    tell_of_revisions(con, "Revised", revised)
+
+
+def tell_of_revisions(
+    con: Connection, heading: str, revised: Sequence[tuple[date, str, float | None, float | None]]
+) -> None:
+    if revised:
+        named = [
+            f"{day} {what} from {old or 'no rate'} to {new or 'no rate'}"
+            for day, what, old, new in revised[:REVISIONS_NAMED]
+        ]
+        more = f"; and {len(revised) - len(named):,} more" if len(revised) > len(named) else ""
+        text = f"{heading}: {'; '.join(named)}{more}. Each revision is in fx_revisions."
+        notices.add(con, notices.Kind.REVISED, text)
