@@ -8,8 +8,8 @@ from fx_assets.alerts import notices
 from fx_assets.books import closes
 from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
-from fx_assets.rates import no_fixings
-from fx_assets.rates.providers import LEGAL
+from fx_assets.rates import no_fixings, provider_rates
+from fx_assets.rates.providers import ECB, LEGAL, find
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
 
@@ -17,7 +17,7 @@ _ONE = "month = $1 AND base = $2 AND version = $3"
 
 
 def published_fixings(con: Connection, first: date, last: date) -> list[Fixing]:
-    query = f"""SELECT {", ".join(Fixing._fields)} FROM {views.fixings()}
+    query = f"""SELECT as_of, currency, rate_per_eur, provider FROM {views.fixings()}
         WHERE as_of BETWEEN ? AND ? ORDER BY ALL"""
     return [Fixing(*row) for row in con.execute(query, [first, last]).fetchall()]
 
@@ -29,7 +29,8 @@ def closed_months(con: Connection, base: str) -> list[date]:
 def versions(con: Connection, month: date, base: str) -> list[Close]:
     """Oldest first, so the last one stands. There are none if the month is open."""
     headers = con.execute(
-        """SELECT DISTINCT version, year_start, closed_at, digest, reopened_at, reopen_reason
+        """SELECT DISTINCT version, year_start, closed_at, digest, reopened_at, reopen_reason,
+            named_provider
         FROM fx_close_history WHERE month = ? AND base = ? ORDER BY version""",
         [month, base],
     ).fetchall()
@@ -65,8 +66,9 @@ def store(con: Connection, close: Close, reopen_reason: str | None) -> None:
     named = "$1 AS month, $2 AS base, $3 AS version"
     con.execute(
         f"""INSERT INTO fx_close_history BY NAME
-        SELECT *, {named}, $4 AS year_start, $5 AS closed_at, $6 AS digest FROM new_rates""",
-        [*key, close.year_start, close.closed_at, close.digest],
+        SELECT *, {named}, $4 AS year_start, $5 AS closed_at, $6 AS digest, $7 AS named_provider
+        FROM new_rates""",
+        [*key, close.year_start, close.closed_at, close.digest, close.provider],
     )
     con.execute(f"INSERT INTO fx_close_fixings BY NAME SELECT *, {named} FROM new_fixings", key)
     mark_for_publication(con)
@@ -78,21 +80,29 @@ def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
         return {}
     rows = con.execute(
         f"""WITH standing AS (
-            SELECT DISTINCT month, base, version, year_start FROM fx_close_history
-            WHERE reopened_at IS NULL
+            SELECT DISTINCT month, base, version, year_start, coalesce(named_provider, '') AS named
+            FROM fx_close_history WHERE reopened_at IS NULL
         ), closed AS (
+            SELECT month, base, version, as_of, coalesce(pair, currency) AS series, provider,
+                coalesce(rate_per_eur, rate) AS figure
             FROM fx_close_fixings SEMI JOIN standing USING (month, base, version)
+            WHERE pair IS DISTINCT FROM currency || '/' || currency
+        ), published AS (
+            SELECT '' AS named, as_of, currency AS series, rate_per_eur AS figure, provider
+            FROM {views.fixings()}
+            UNION ALL SELECT provider, as_of, base || '/' || quote, rate, provider
+            FROM {provider_rates.fixings()} WHERE provider IN (SELECT named FROM standing)
         ), current AS (
-            FROM standing JOIN {views.fixings()} ON as_of BETWEEN year_start AND last_day(month)
-            -- An extra currency that was added after a close changes none of its figures.
-            WHERE provider IN ('ECB', 'file') OR (month, base, version, currency) IN (
-                SELECT (month, base, version, currency) FROM closed
-            )
+            FROM standing JOIN published USING (named)
+            WHERE as_of BETWEEN year_start AND last_day(month)
+            -- Another provider's currency that was added after a close changes none of its figures.
+            AND (provider IN ('ECB', 'file') OR (month, base, version, series) IN (
+                SELECT (month, base, version, series) FROM closed
+            ))
         )
-        SELECT month, base, version, as_of, currency, closed.rate_per_eur, current.rate_per_eur
-        FROM closed FULL JOIN current USING (month, base, version, as_of, currency)
-        WHERE closed.rate_per_eur IS DISTINCT FROM current.rate_per_eur
-            AND closed.provider IS DISTINCT FROM ?
+        SELECT month, base, version, as_of, series, closed.figure, current.figure
+        FROM closed FULL JOIN current USING (month, base, version, as_of, series)
+        WHERE closed.figure IS DISTINCT FROM current.figure AND closed.provider IS DISTINCT FROM ?
         ORDER BY ALL""",
         [LEGAL],
     )
@@ -110,18 +120,22 @@ def note_changes(con: Connection) -> None:
         notices.add(con, notices.Kind.CLOSED, text, once=f"{month} {base} {version} {state}")
 
 
-def records(con: Connection, first: date, last: date) -> dict[str, list[Any]]:
-    """What was done to the fixings of a range. Each row ends with its time."""
+def records(con: Connection, close: Close) -> dict[str, list[Any]]:
+    """What was done to the fixings of a close. Each row ends with its time."""
+    provider = find(close.provider or ECB.name)
+    key = provider.key_in_records if provider else close.provider
     queries = {
-        "Revisions": """SELECT as_of, currency, old_rate_per_eur, new_rate_per_eur, old_source,
-            new_source, revised_at FROM fx_revisions""",
+        "Revisions": """SELECT as_of, coalesce(base || '/' || quote, currency),
+            coalesce(old_rate_per_eur, old_rate), coalesce(new_rate_per_eur, new_rate),
+            old_source, new_source, revised_at FROM fx_revisions""",
         "Acceptances": """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
             FROM fx_acceptances""",
         "Days without a fixing": f"SELECT as_of, reason, recorded_at FROM {no_fixings.STANDING}",
     }
+    own = "as_of BETWEEN ? AND ? AND coalesce(provider, 'ECB') = ?"
     return {
         name: con.execute(
-            f"{query} WHERE as_of BETWEEN ? AND ? ORDER BY ALL", [first, last]
+            f"{query} WHERE {own} ORDER BY ALL", [*close.span, key or ECB.name]
         ).fetchall()
         for name, query in queries.items()
     }

@@ -8,7 +8,7 @@ from fx_assets.books import periods
 from fx_assets.books.closes import Close
 from fx_assets.books.periods import PERIODS, Fixing
 from fx_assets.rates import calendar
-from fx_assets.rates.providers import FILE, PROVIDERS, Provider
+from fx_assets.rates.providers import ECB, FILE, PROVIDERS, Provider, find
 from fx_assets.sheets import target, workbook
 from fx_assets.sheets.table import Cell
 from fx_assets.sheets.workbook import Page
@@ -21,7 +21,7 @@ RECORDS = {
     "Revisions": (
         "Changes to the stored fixings of the fiscal year to date. Those after the close are not "
         "in its figures.",
-        ("Day", "Currency", "Old, per EUR", "New, per EUR", "Old source", "New source"),
+        ("Day", "Currency", "Old, {}", "New, {}", "Old source", "New source"),
         "Revised (UTC)",
     ),
     "Acceptances": (
@@ -30,7 +30,7 @@ RECORDS = {
         "Accepted (UTC)",
     ),
     "Days without a fixing": (
-        "Open days on which, as a person recorded, the ECB published nothing.",
+        "Open days on which, as a person recorded, {} published nothing.",
         ("Day", "Reason"),
         "Recorded (UTC)",
     ),
@@ -53,7 +53,8 @@ def write(
                 (*row, "before" if row[-1] <= close.closed_at else "after") for row in records[name]
             ]
             page = book.page(name)
-            page.title(name, explanation)
+            page.title(name, explanation.format(_publisher(close)))
+            header = tuple(cell.format("rate" if close.provider else "per EUR") for cell in header)
             _table(page, (*header, when, "Before or after the close"), rows)
         if from_a_file := _file_rates(close):
             page = book.page("Rates from a file")
@@ -72,8 +73,13 @@ def _table(
     )
 
 
+def _publisher(close: Close) -> str:
+    provider = find(close.provider or ECB.name)
+    return provider.title if provider else f"the imported rates {close.provider}"
+
+
 def _other_providers(close: Close) -> list[Provider]:
-    names = {fixing.provider for fixing in close.fixings}
+    names = {fixing.provider for fixing in close.fixings} - {close.provider}
     return [each for each in PROVIDERS if each.name in names and not each.is_primary]
 
 
@@ -104,13 +110,14 @@ def _period_rates(page: Page, close: Close) -> None:
     ]
     if _file_rates(close):
         sources.append(f"a loaded file where the provider is '{FILE.name}'")
-    extra = "".join(f", and {source}" for source in sources)
+    main = f"{_publisher(close)} ({close.provider})" if close.provider else "European Central Bank"
+    credit = ", and ".join([main, *sources])
     page.title(
         f"Exchange rates for {close.month:%B %Y}, in {base}",
         f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day:",
         "Month from {month}, Quarter from {quarter} and Year from {year}.".format(**starts),
         f"'Per {base}' is units of the currency for 1 {base}. 'In {base}' is {base} for 1 unit.",
-        f"Closed on {close.closed_at:%Y-%m-%d at %H:%M} UTC. Source: European Central Bank{extra}.",
+        f"Closed on {close.closed_at:%Y-%m-%d at %H:%M} UTC. Source: {credit}.",
     )
     names = [period.capitalize() for period in PERIODS]
     header = ["Currency", *(f"{name}\n{way} {base}" for way in ("per", "in") for name in names)]
@@ -134,12 +141,13 @@ def _period_rates(page: Page, close: Close) -> None:
 
 
 def _daily_fixings(page: Page, close: Close) -> None:
-    page.title("Daily fixings", "Units per euro, as they stood when the month was closed.")
-    series = periods.by_currency(close.fixings)
+    what = "A column A/B has units of B for one A" if close.provider else "Units per euro"
+    page.title("Daily fixings", f"{what}, as they stood when the month was closed.")
+    series = periods.by_currency(f._replace(currency=f.pair or f.currency) for f in close.fixings)
     codes = sorted(series, key=lambda code: (code != close.base, code))
     days = sorted({fixing.as_of for fixing in close.fixings})
     rates = [
-        [series[code][day].rate_per_eur if day in series[code] else None for day in days]
+        [series[code][day].figure if day in series[code] else None for day in days]
         for code in codes
     ]
     page.table(["Day", *codes], [days, *rates])
@@ -162,34 +170,58 @@ def _method(page: Page, close: Close, late: Set[date]) -> None:
     base, notes = close.base, _provider_notes(close)
     lacking = f"These came after the close, and are not in its figures: {calendar.describe(late)}."
     page.title("Method")
-    page.facts(
-        {
-            "Close": f"{close.month:%B %Y} in {base}, version {close.version}, closed on "
-            f"{close.closed_at:%Y-%m-%d at %H:%M:%S} UTC. The fiscal year began on "
-            f"{close.year_start}.",
-            "Daily rate": f"A day's rate per {base} is the currency's fixing divided by that of "
-            f"{base}, both from the sheet Daily fixings. Its rate in {base} is the reverse. "
-            "Nothing is rounded; the cells show fewer digits than they hold.",
-            "Closing rate": "The daily rate at the month's last fixing. A currency that was not "
-            "quoted on that day has none.",
-            "Means": "The simple mean of the daily rates over the period's fixings. Weekends and "
-            "holidays have no fixing and no weight. Each direction is averaged on its own, so a "
-            f"mean in {base} is not 1 divided by the mean per {base}.",
-            "To check a mean": "On the sheet Daily fixings, divide the currency's column by the "
-            f"column {base}, row by row, and average the rows of the period.",
-            "Part periods": "A currency that began or ended inside a period is averaged over the "
-            "fixings that it has, and has a note. One that joined the euro goes on at its legal "
-            "rate, with the provider EU.",
-            "Later revisions": "They never change these figures. Only reopening the month does, "
-            "which needs a reason and keeps the earlier figures.",
-            **({"Later fixings": lacking} if late else {}),
-            "Credit": "Source of the fixings: European Central Bank, euro foreign exchange "
-            "reference rates, which it publishes free of charge and for information only. Cross "
-            "rates and means are calculated by fx-assets, not by the ECB.",
-            **({"Other providers": " ".join(notes)} if notes else {}),
-            "Digest (SHA-256)": close.digest,
-            "To check the digest": "Write a line such as 2024-03-28,GBP,0.855100 for each rate on "
-            "the sheet Daily fixings, with six decimals and a line feed at its end. Sort the lines "
-            "and take their SHA-256. The table fx_close_history has the same digest.",
-        }
-    )
+    facts = {
+        "Close": f"{close.month:%B %Y} in {base}, version {close.version}, closed on "
+        f"{close.closed_at:%Y-%m-%d at %H:%M:%S} UTC. The fiscal year began on "
+        f"{close.year_start}.",
+        "Daily rate": f"A day's rate per {base} is the currency's fixing divided by that of "
+        f"{base}, both from the sheet Daily fixings. Its rate in {base} is the reverse. "
+        "Nothing is rounded; the cells show fewer digits than they hold.",
+        "Closing rate": "The daily rate at the month's last fixing. A currency that was not "
+        "quoted on that day has none.",
+        "Means": "The simple mean of the daily rates over the period's fixings. Weekends and "
+        "holidays have no fixing and no weight. Each direction is averaged on its own, so a "
+        f"mean in {base} is not 1 divided by the mean per {base}.",
+        "To check a mean": "On the sheet Daily fixings, divide the currency's column by the "
+        f"column {base}, row by row, and average the rows of the period.",
+        "Part periods": "A currency that began or ended inside a period is averaged over the "
+        "fixings that it has, and has a note. One that joined the euro goes on at its legal "
+        "rate, with the provider EU.",
+        "Later revisions": "They never change these figures. Only reopening the month does, "
+        "which needs a reason and keeps the earlier figures.",
+        **({"Later fixings": lacking} if late else {}),
+        "Credit": "Source of the fixings: European Central Bank, euro foreign exchange "
+        "reference rates, which it publishes free of charge and for information only. Cross "
+        "rates and means are calculated by fx-assets, not by the ECB.",
+        **({"Other providers": " ".join(notes)} if notes else {}),
+        "Digest (SHA-256)": close.digest,
+        "To check the digest": "Write a line such as 2024-03-28,GBP,0.855100 for each rate on "
+        "the sheet Daily fixings, with six decimals and a line feed at its end. Sort the lines "
+        "and take their SHA-256. The table fx_close_history has the same digest.",
+    }
+    page.facts(facts | (_named_method(close) if close.provider else {}))
+
+
+def _named_method(close: Close) -> dict[str, str]:
+    """What differs for a close on a named provider's rates."""
+    provider, base = find(close.provider), close.base
+    origin = "read through Frankfurter" if provider else "which a person loaded from a file"
+    caveat = " It calls its rates indicative." if provider and provider.is_indicative else ""
+    days = "on which a row begins, or a row with a last day holds"
+    return {
+        "Daily rate": "The sheet Daily fixings has each pair in its published direction, all "
+        f"against one currency. A day's rate per {base} is crossed through that one, and its rate "
+        f"in {base} is the reverse. Nothing is rounded; the cells show fewer digits than they hold."
+        + ("" if provider else f" A fixing is a day {days}."),
+        "Means": "The simple mean of the daily rates over the period's fixings. Each direction is "
+        f"averaged on its own, so a mean in {base} is not 1 divided by the mean per {base}.",
+        "To check a mean": "On the sheet Daily fixings, work out each row's daily rate, and "
+        "average the rows of the period.",
+        "Part periods": "A currency that began or ended inside a period is averaged over the "
+        "fixings that it has, and has a note.",
+        "Credit": f"Source of the fixings: {_publisher(close)}, {origin}.{caveat} No other "
+        "provider's rate is used. Cross rates and means are calculated by fx-assets.",
+        "To check the digest": "Write a line such as 2024-03-28,USD/PLN,3.9886000000 for each rate "
+        "on the sheet Daily fixings, with ten decimals and a line feed at its end. Sort the lines "
+        "and take their SHA-256. The table fx_close_history has the same digest.",
+    }

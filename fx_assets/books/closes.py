@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fx_assets import remedies
 from fx_assets.books import periods
 from fx_assets.books.periods import PERIODS, Fixing, PeriodRate
+from fx_assets.rates.providers import ECB
 
 CHANGES_NAMED = 5
 
@@ -29,6 +30,8 @@ class Close:
     digest: str
     reopened_at: datetime | None = None
     reopen_reason: str | None = None
+    # None for the ECB, with the extra currencies and the legal rates.
+    provider: str | None = None
 
     @property
     def name(self) -> str:
@@ -43,6 +46,7 @@ class Change(NamedTuple):
     """A fixing that differs now. A rate that a day has gained or lost has None on one side."""
 
     as_of: date
+    # Or a named provider's pair.
     currency: str
     closed: Decimal | None
     now: Decimal | None
@@ -74,15 +78,20 @@ def make(
     year_start: date,
     version: int,
     at: datetime,
+    provider: str | None = None,
 ) -> Close:
-    fixings = periods.with_legal_rates(published, base)
+    """`provider` is the one that was named, whose rates are then the only ones."""
+    fixings = published if provider else periods.with_legal_rates(published, base)
     rates = periods.period_rates(fixings, base, month, year_start.month)
-    return Close(month, base, version, year_start, at, rates, fixings, periods.digest(fixings))
+    figures = rates, fixings, periods.digest(fixings)
+    named = None if provider == ECB.name else provider
+    return Close(month, base, version, year_start, at, *figures, provider=named)
 
 
 def differences(close: Close, published: Sequence[Fixing]) -> list[Difference]:
     """The largest is first."""
-    fresh = make(published, close.month, close.base, close.year_start, 0, close.closed_at)
+    when = close.year_start, close.version, close.closed_at
+    fresh = make(published, close.month, close.base, *when, close.provider)
     closed, now = ({rate[:2]: rate.rate for rate in each.rates} for each in (close, fresh))
     found = [
         Difference(*key, closed.get(key), now.get(key))
@@ -105,9 +114,10 @@ def summary(close: Close) -> list[tuple[str, ...]]:
 
 def describe(month: date, base: str, changes: Sequence[Change]) -> str:
     named = "; ".join(map(str, changes[:CHANGES_NAMED]))
+    rates = "rates" if "/" in changes[0].currency else "rates per euro"
     more = f"; and {n} more" if (n := len(changes) - CHANGES_NAMED) > 0 else ""
     return (
-        f"{month:%Y-%m} in {base} was closed on rates per euro that have changed since: "
+        f"{month:%Y-%m} in {base} was closed on {rates} that have changed since: "
         f"{named}{more}. The close stands. To take the new rates: "
         f"{remedies.reopen(month, base)}."
     )

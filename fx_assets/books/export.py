@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import duckdb
 
 from fx_assets.books import lookups
+from fx_assets.books.named_rates import NamedRates
 from fx_assets.errors import FxError
 from fx_assets.rates import calendar
 from fx_assets.sheets import target
@@ -89,9 +90,16 @@ def export(con: Connection, table: str, path: Path, base: str, first: date, last
     return write(con, f"{rows} ORDER BY {day}, currency", path, table)
 
 
-def export_revisions(con: Connection, path: Path, span: calendar.Span) -> Written:
+def export_revisions(
+    con: Connection, path: Path, span: calendar.Span, named: NamedRates | None
+) -> Written:
     """That there are none is an answer too, so the file is always written."""
     rows = f"FROM fx_revisions WHERE as_of BETWEEN '{span[0]}' AND '{span[1]}'"
+    if named and named.provider:
+        sources = [source.name for source in named.provider.sources]
+        rows += f" AND old_source IN {sources}"
+    elif named:
+        rows += f" AND provider = {literal(named.key)}"
     return Written(write(con, f"{rows} ORDER BY revised_at, as_of, currency", path, "revisions"))
 
 
@@ -102,11 +110,12 @@ class CloseRows(NamedTuple):
     currencies: Sequence[str] = ()
     period: str | None = None
     decimals: int | None = None
+    provider: str | None = None
 
 
 def export_closes(con: Connection, path: Path, span: calendar.Span, wanted: CloseRows) -> Written:
     conditions = [f"month BETWEEN '{span[0].replace(day=1)}' AND '{span[1]}'"]
-    given = {"base": wanted.base, "period": wanted.period}
+    given = {"base": wanted.base, "period": wanted.period, "provider": wanted.provider}
     conditions += [f"{name} = {literal(text)}" for name, text in given.items() if text]
     if wanted.currencies:
         conditions.append(f"currency IN ({', '.join(map(literal, wanted.currencies))})")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +14,6 @@ import pyarrow.compute as pc
 from fx_assets.books import lookups, quotes
 from fx_assets.books.line_rates import Finder, Rates
 from fx_assets.books.rules import Rule
-from fx_assets.errors import UsageError
 from fx_assets.sheets import arrays
 from fx_assets.sheets.arrays import Coded, Mask
 from fx_assets.sheets.ledger import Ledger
@@ -51,12 +51,11 @@ def convert(
     finder: Finder, ledger: Ledger, rule: Rule, on: date | None, revalue_on: date | None
 ) -> Outcome:
     """`on` is the day of every line, if they were read without days."""
-    if not lookups.is_convertible(finder.con, finder.target):
-        raise UsageError(lookups.unknown(finder.con, finder.target))
+    lookups.require_target(finder.con, finder.named, finder.target)
     is_line = ledger.currencies.where()
     days = Coded.repeat(on, len(is_line)) if on else ledger.days
     codes = _of_lines(ledger.currencies, is_line)
-    keys = codes.paired(_of_lines(days, is_line).map(rule.rate_day).compacted())
+    keys = codes.paired(_of_lines(days, is_line).map(partial(finder.rate_day, rule)).compacted())
     booked = _value(finder, ledger, keys, lambda asked: finder.by_rule(asked, rule))
     columns = {"converted": booked.money}
     columns |= {name: booked.field(name) for name in ("rate", "fixing", "provider")}

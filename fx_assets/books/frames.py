@@ -12,11 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import currencies, lookups
+from fx_assets.books import currencies, lookups, named_rates
 from fx_assets.errors import UsageError, plain
+from fx_assets.rates.providers import parse_key
 from fx_assets.settings import load_settings
 from fx_assets.warehouse.published import reading
-from fx_assets.warehouse.sql import Connection
+from fx_assets.warehouse.sql import Connection, literal
 
 
 def convert(
@@ -27,6 +28,7 @@ def convert(
     to: str | None = None,
     *,
     exact: bool = False,
+    provider: str | None = None,
     home: str | Path | None = None,
 ) -> Any:
     """The amounts in the currency `to` (default: FX_BASE), at the rate in force on each day.
@@ -35,11 +37,13 @@ def convert(
     its columns. The result is a column of the same library, with the frame's index and order. It
     has unrounded floats, or with `exact` the decimals of fx_money, and is missing where there is no
     rate. Days may be dates, ISO 8601 strings or timestamps. A timestamp counts for the date that it
-    shows in its own time zone. `home` defaults to FX_HOME.
+    shows in its own time zone. With `provider`, such as "NBP", only that one's rates are used.
+    `home` defaults to FX_HOME.
     """
     settings = load_settings()
     try:
         target = currencies.parse(to or settings.base)
+        key = None if provider is None else parse_key(provider)
     except ValueError as error:
         raise UsageError(f"Cannot convert: {error}.") from None
     amounts, codes, days = _columns(frame, amount, currency, day)
@@ -47,9 +51,9 @@ def convert(
         {"amount": _amounts(amounts, amount, exact), "code": _codes(codes), "day": _days(days)}
     )
     with reading(Path(home).expanduser() if home else settings.home) as con:
-        if not lookups.is_convertible(con, target):
-            raise UsageError(lookups.unknown(con, target))
-        converted = (_money if exact else _floats)(con, lines, target)
+        lookups.require_target(con, named_rates.named(con, settings, key), target)
+        rest = f"{literal(target)}, day, provider := {literal(key) if key else 'NULL'}"
+        converted = _money(con, lines, rest, target) if exact else _floats(con, lines, rest)
     return _like(frame, converted, f"{amount}_{target.lower()}")
 
 
@@ -159,17 +163,17 @@ def _day(value: object) -> date | None:
     return moment.date() if isinstance(moment, datetime) else moment
 
 
-def _run(con: Connection, lines: pa.Table, expression: str, target: str) -> pa.ChunkedArray:
+def _run(con: Connection, lines: pa.Table, expression: str) -> pa.ChunkedArray:
     """The expression's value for each line, in their order, which a join does not keep."""
     con.register("lines", lines.append_column("position", pa.array(np.arange(len(lines)))))
     query = f"SELECT position, {expression} AS result FROM lines"
-    found = con.sql(query, params={"target": target}).to_arrow_table()
+    found = con.sql(query).to_arrow_table()
     order = np.empty(len(lines), np.int64)
     order[found["position"].to_numpy()] = np.arange(len(lines))
     return found["result"].take(order)
 
 
-def _floats(con: Connection, lines: pa.Table, target: str) -> pa.ChunkedArray:
+def _floats(con: Connection, lines: pa.Table, arguments: str) -> pa.ChunkedArray:
     """Each pair of currency and day is looked up once, which takes a quarter off the time."""
     codes, days = (
         lines[name].combine_chunks().dictionary_encode("encode") for name in ("code", "day")
@@ -180,13 +184,13 @@ def _floats(con: Connection, lines: pa.Table, target: str) -> pa.ChunkedArray:
     )
     day_of_pair, code_of_pair = np.divmod(pairs, width)
     asked = {"code": codes.dictionary.take(code_of_pair), "day": days.dictionary.take(day_of_pair)}
-    rates = _run(con, pa.table(asked), "fx_convert(1, code, $target, day)", target)
+    rates = _run(con, pa.table(asked), f"fx_convert(1, code, {arguments})")
     return pc.multiply(lines["amount"], rates.take(pair_of_line))
 
 
-def _money(con: Connection, lines: pa.Table, target: str) -> pa.ChunkedArray:
+def _money(con: Connection, lines: pa.Table, arguments: str, target: str) -> pa.ChunkedArray:
     try:
-        money = _run(con, lines, "fx_money(amount, code, $target, day)", target)
+        money = _run(con, lines, f"fx_money(amount, code, {arguments})")
     except (duckdb.InvalidInputException, duckdb.DataError) as error:
         raise UsageError(f"Cannot convert: {str(error).partition(': ')[2]}.") from None
     return money.cast(pa.decimal128(38, currencies.decimals_of(target)))

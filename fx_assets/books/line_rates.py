@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from fx_assets.books import close_tables, currencies, lookups, periods, quotes
+from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.periods import Fixing
 from fx_assets.books.quotes import Key, Quote
 from fx_assets.books.rules import Rule
 from fx_assets.rates.gate import jumps
 from fx_assets.rates.health import Health
+from fx_assets.rates.providers import ECB
 from fx_assets.sheets import arrays
 from fx_assets.warehouse.sql import Connection, column
 
@@ -40,6 +42,12 @@ class Finder:
     con: Connection
     health: Health
     target: str
+    named: NamedRates | None = None
+
+    def rate_day(self, rule: Rule, day: date) -> date:
+        # New Year's Day has the ECB's previous fixing anyway, and legal rates begin on it.
+        is_new_year = (day.month, day.day) == (1, 1) and not rule.period and not self.named
+        return day if is_new_year else rule.rate_day(day)
 
     def by_rule(self, keys: Sequence[Key], rule: Rule) -> Rates:
         """Each key has the rule's `rate_day`."""
@@ -65,32 +73,43 @@ class Finder:
     def for_revaluation(self, codes: Sequence[str], day: date) -> Rates:
         """From a month's last fixing on, the rate is the month's last, which a close keeps."""
         series = self._closed_fixings(day.replace(day=1))
-        if series and day >= max(series["EUR"]):
+        if series and day >= _days(series)[-1]:
             return self.by_rule([(code, periods.month_end(day)) for code in codes], Rule.month_end)
         return self._on_days([(code, day) for code in codes])
 
     def _on_days(self, keys: Sequence[Key]) -> Rates:
-        found = quotes.on_days(self.con, keys, self.target)
+        found = self._quotes(keys)
         lacking = np.flatnonzero(arrays.to_numpy(found["rate"].is_null())).tolist()
         reasons = [""] * len(keys)
         for position, reason in zip(lacking, self._why([keys[n] for n in lacking]), strict=True):
             reasons[position] = reason
         return Rates(found, reasons, set())
 
+    def _quotes(self, keys: Sequence[Key]) -> pa.Table:
+        return quotes.on_days(self.con, keys, self.target, self.named.key if self.named else None)
+
+    def _open_days(self, keys: Sequence[Key], rule: Rule) -> dict[date, list[date]]:
+        """The days that a mean is taken over, by the last day of its period."""
+        if self.named:
+            ends = {last for _, last in keys}
+            return {last: self.named.open_days(rule.first_day(last), last) for last in ends}
+        found: dict[date, list[date]] = {}
+        for day in column(self.con, "SELECT day FROM fx_calendar WHERE day = as_of ORDER BY day"):
+            found.setdefault(rule.rate_day(day), []).append(day)
+        return found
+
     def _why(self, lacking: Sequence[Key]) -> list[str]:
         if not lacking:
             return []
-        gaps = lookups.Gaps(self.con, self.health)
+        gaps = self.named or lookups.Gaps(self.con, self.health)
         return [sys.intern(gaps.explain(code, self.target, day)) for code, day in lacking]
 
     def _means(self, keys: Sequence[Key], rule: Rule) -> dict[Key, Quote | str]:
-        open_days: dict[date, list[date]] = {}
-        for day in column(self.con, "SELECT day FROM fx_calendar WHERE day = as_of ORDER BY day"):
-            open_days.setdefault(rule.rate_day(day), []).append(day)
+        open_days = self._open_days(keys, rule)
         # The calendar may end within the period, so its last day must have a rate too.
-        needed = {key: [*open_days.get(key[1], [key[1]]), key[1]] for key in keys}
+        needed = {key: [*(open_days.get(key[1]) or [key[1]]), key[1]] for key in keys}
         asked = [(code, day) for (code, _), days in needed.items() for day in days]
-        answers = iter(quotes.from_table(quotes.on_days(self.con, asked, self.target)))
+        answers = iter(quotes.from_table(self._quotes(asked)))
         found: dict[Key, Quote | str] = {}
         lacking = {}
         for key, days in needed.items():
@@ -108,9 +127,12 @@ class Finder:
         return found
 
     def _closed_fixings(self, month: date) -> Mapping[str, Mapping[date, Fixing]]:
-        """Those of the fiscal year to date, if the month is closed in the target."""
+        """The fiscal year's to date, if the month is closed in the target on these rates."""
         versions = close_tables.versions(self.con, month, currencies.major(self.target))
-        return periods.by_currency(versions[-1].fixings) if versions else {}
+        key = self.named.key if self.named else None
+        if not versions or (versions[-1].provider or ECB.name) != (key or ECB.name):
+            return {}
+        return periods.by_currency(f for f in versions[-1].fixings if key in (None, f.provider))
 
     def _closed_quotes(self, keys: Sequence[Key], rule: Rule) -> dict[Key, Quote]:
         """A period whose last month is closed keeps the rates that it was closed on."""
@@ -119,9 +141,9 @@ class Finder:
         found = {}
         for last in closed & {day for _, day in keys}:
             series, first = self._closed_fixings(last.replace(day=1)), rule.first_day(last)
-            days = [day for day in series["EUR"] if day >= first]
-            if days[0].month != first.month:
-                # The fiscal year began later than the calendar's.
+            days = [day for day in _days(series) if day >= first]
+            if not days or days[0].month != first.month or base not in series:
+                # It is another provider's, or the fiscal year began later than the calendar's.
                 continue
             days = days if rule.is_mean else days[-1:]
             for code in {code for code, day in keys if day == last}:
@@ -131,6 +153,10 @@ class Finder:
                     if not _changes_unit(daily):
                         found[code, last] = _mean(daily) if rule.is_mean else daily[0]
         return found
+
+
+def _days(series: Mapping[str, Mapping[date, Fixing]]) -> list[date]:
+    return sorted(set().union(*series.values()))
 
 
 def _changes_unit(daily: Sequence[Quote]) -> bool:
@@ -151,8 +177,7 @@ def _mean(daily: Sequence[Quote]) -> Quote:
 
 
 def _frozen(own: Fixing, code: str, base: Fixing, target: str) -> Quote:
-    n, d = (
-        int(fixing.rate_per_eur * 10**6) * currencies.per_major(unit)
-        for fixing, unit in ((base, target), (own, code))
-    )
+    numerator, denominator = map(Fraction, base.per(own))
+    units = Fraction(currencies.per_major(target), currencies.per_major(code))
+    n, d = (numerator / denominator * units).as_integer_ratio()
     return Quote(n, d, n / d, own.as_of, periods.provider_of_pair(own, base))

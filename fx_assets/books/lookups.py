@@ -1,5 +1,6 @@
 """Answers from fx.duckdb for the commands that only read. No pandas, so that they start fast."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -7,7 +8,8 @@ from functools import cache, partial
 from typing import Any
 
 from fx_assets.books import currencies
-from fx_assets.errors import FxError
+from fx_assets.books.named_rates import NamedRates
+from fx_assets.errors import FxError, UsageError
 from fx_assets.rates import calendar
 from fx_assets.rates import health_queries as healths
 from fx_assets.rates.findings import Finding
@@ -16,13 +18,15 @@ from fx_assets.rates.providers import (
     BDI,
     ECB_CURRENCIES,
     EVERYTHING,
-    PROVIDERS,
     WITNESS,
     Provider,
     find,
+    per_euro,
 )
 from fx_assets.settings import Settings
-from fx_assets.warehouse.sql import Connection, column, value
+from fx_assets.warehouse.sql import Connection, column, literal, value
+
+_IS_STORED = "SELECT EXISTS (FROM _fx_fixings WHERE currency = ?)"
 
 
 @dataclass(frozen=True)
@@ -36,34 +40,59 @@ class Conversion:
 
 
 def convert(
-    con: Connection, health: Health, amount: Decimal, origin: str, target: str, day: date
+    con: Connection,
+    settings: Settings,
+    named: NamedRates | None,
+    amount: Decimal,
+    origin: str,
+    target: str,
+    day: date,
 ) -> Conversion:
-    quote, money = con.execute(
-        "SELECT fx_quote($2, $3, $4), fx_money($1, $2, $3, $4)", [str(amount), origin, target, day]
-    ).fetchall()[0]
+    provider = f"provider := {literal(named.key) if named else 'NULL'}"
+    query = f"SELECT fx_quote($2, $3, $4, {provider}), fx_money($1, $2, $3, $4, {provider})"
+    quote, money = con.execute(query, [str(amount), origin, target, day]).fetchall()[0]
     if quote is None:
-        raise FxError(Gaps(con, health).explain(origin, target, day))
+        gaps = named or Gaps(con, healths.read(con, settings))
+        raise FxError(gaps.explain(origin, target, day))
     return Conversion(
         amount=float(amount) * quote["rate"], money=currencies.shown(money, target), **quote
     )
 
 
-def is_convertible(con: Connection, code: str) -> bool:
-    """Whether a currency has a rate on any day."""
-    code = currencies.major(code)
-    stored = value(con, "SELECT EXISTS (FROM _fx_fixings WHERE currency = ?)", code)
-    return bool(stored) or code in currencies.LEGAL_RATES
+def require_target(con: Connection, named: NamedRates | None, unit: str) -> None:
+    """Raise unless a currency has a rate on some day."""
+    code = currencies.major(unit)
+    if named:
+        named.require(code)
+    elif code not in currencies.LEGAL_RATES and not value(con, _IS_STORED, code):
+        raise UsageError(unknown(con, code))
 
 
-def last_to_publish(con: Connection, settings: Settings, ecb: Health, *units: str) -> Health:
+def newest_day(
+    con: Connection,
+    settings: Settings,
+    named: NamedRates | None,
+    units: Iterable[str],
+    warn: Callable[[str], None],
+) -> date:
+    """The day for a conversion that names none. `warn` is told if a later one should be there."""
+    health = named.health if named else _last_to_publish(con, settings, units)
+    if not (day := named.newest() if named else health and health.newest):
+        raise FxError("No fixing is stored yet: run `fx-assets sync`.")
+    if health and health.staleness:
+        warn(health.labelled(health.staleness))
+    return day
+
+
+def _last_to_publish(con: Connection, settings: Settings, units: Iterable[str]) -> Health:
     """The health of the provider whose newest fixing is the last to have both of a pair."""
     codes = {currencies.major(unit) for unit in units} - ECB_CURRENCIES
     query = """SELECT arg_max(provider, as_of), currency FROM _fx_fixings WHERE currency IN ?
         GROUP BY currency"""
     extra = sorted(codes - set(currencies.LEGAL_RATES))
     found = con.execute(query, [extra]).fetchall() if extra else []
-    states = [ecb]
-    for provider in PROVIDERS[1:]:
+    states = [healths.read(con, settings)]
+    for provider in per_euro()[1:]:
         if own := tuple(code for name, code in found if name == provider.name):
             states.append(healths.read(con, settings, replace(provider, currencies=own)))
     # Of two that are equally far, the one that is not the ECB may still be waited for.
@@ -85,8 +114,9 @@ def unknown(con: Connection, code: str) -> str:
 
 def _answered_days(con: Connection, code: str) -> set[date]:
     """The days for which the provider of extra currencies has been asked for this one."""
-    query = "SELECT as_of FROM answers WHERE state = 'in force' AND list_has_any(scope, ?)"
-    return set(column(con, query, [code, EVERYTHING]))
+    query = """SELECT as_of FROM answers
+        WHERE state = 'in force' AND provider IN ? AND list_has_any(scope, ?)"""
+    return set(column(con, query, [each.name for each in per_euro()], [code, EVERYTHING]))
 
 
 class Gaps:
@@ -100,7 +130,7 @@ class Gaps:
         self._answered = cache(partial(_answered_days, con))
         self._extra_holds = {
             (hold.as_of, hold.currency): hold
-            for provider in PROVIDERS[1:]
+            for provider in per_euro()[1:]
             for hold in healths.findings(con, provider)
         }
 

@@ -1,6 +1,6 @@
 """Closing a month: refusing one that is not ready, freezing its rates, and writing its workbook."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -10,12 +10,14 @@ from fx_assets import remedies
 from fx_assets.books import close_tables as stored
 from fx_assets.books import closes, periods
 from fx_assets.books.closes import Close
+from fx_assets.books.named_rates import IMPORT, NamedRates, named, require_key
+from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
 from fx_assets.rates import calendar, findings
 from fx_assets.rates import health_queries as healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB_SITE, WITNESS
+from fx_assets.rates.providers import ECB, ECB_SITE, FILE
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection
 
@@ -28,6 +30,8 @@ class Request:
     year_starts: int | None = None
     reopen: bool = False
     reason: str | None = None
+    # None keeps that of an earlier close, or else means the ECB with the extra currencies.
+    provider: str | None = None
 
     def __post_init__(self) -> None:
         if self.reopen and not (self.reason or "").strip():
@@ -48,6 +52,8 @@ def close(home: Home, request: Request) -> Outcome:
     """Close the month, unless it is closed."""
     with home.warehouse.writing() as con:
         earlier = stored.versions(con, request.month, request.base)
+        if request.provider:
+            require_key(con, request.provider)
         if earlier and not request.reopen:
             outcome = Outcome(earlier[-1], False, _already_closed(con, earlier[-1], request))
         else:
@@ -61,6 +67,12 @@ def _already_closed(con: Connection, standing: Close, request: Request) -> list[
         raise FxError(
             f"{standing.name} is closed with a fiscal year that starts in "
             f"{standing.year_start:%B}. To change that, reopen it: "
+            f"{remedies.reopen(standing.month, standing.base)}."
+        )
+    if request.provider not in (None, closed_on := standing.provider or ECB.name):
+        raise FxError(
+            f"{standing.name} is closed on the rates of {closed_on}. To close it on those of "
+            f"{request.provider}, give that provider and reopen it: "
             f"{remedies.reopen(standing.month, standing.base)}."
         )
     remarks = [f"{standing.name} was closed on {standing.closed_at:%Y-%m-%d}; nothing is changed."]
@@ -77,40 +89,83 @@ def _freeze(
         raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
     year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
     span = periods.starts(month, year_starts)["year"], periods.month_end(month)
-    _require_complete(health := healths.read(con, settings), *span)
-    others = [healths.read(con, settings, provider) for provider in settings.providers[1:]]
-    left_out = [text for other in others for text in _require_extra(other, settings, base, span)]
-    fixings = stored.published_fixings(con, *span)
-    made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc())
+    key = request.provider or (earlier[-1].provider if earlier else None)
+    if key and key != ECB.name:
+        fixings, caveats = _named_fixings(NamedRates(con, settings, key), base, span)
+    else:
+        fixings, caveats = _fixings_per_euro(con, settings, base, span, with_extra=not key)
+    made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc(), key)
     if not any(rate.period == "closing" for rate in made.rates):
         last = fixings[-1].as_of
         raise FxError(f"Cannot close {made.name}: {base} has no rate on {last}, its last fixing.")
     stored.store(con, made, request.reason)
-    remarks = [f"Closed {made.name}, in the fiscal year that began on {span[0]}."]
+    source = f" on the rates of {key}" if key else ""
+    remarks = [f"Closed {made.name}{source}, in the fiscal year that began on {span[0]}."]
     if earlier:
         remarks.append(f"The figures of version {len(earlier)} are kept in fx_close_history.")
+    return Outcome(made, True, remarks + caveats)
+
+
+def _fixings_per_euro(
+    con: Connection, settings: Settings, base: str, span: calendar.Span, *, with_extra: bool
+) -> tuple[list[Fixing], list[str]]:
+    """The fixings, and what should be said of them."""
+    _require_complete(health := healths.read(con, settings), *span)
+    caveats, fixings = [], stored.published_fixings(con, *span)
     if unconfirmed := [day for day in health.unconfirmed if span[0] <= day <= span[1]]:
         confirm = remedies.load_from(ECB_SITE.name, min(unconfirmed), max(unconfirmed))
-        remarks.append(
+        caveats.append(
             f"Only Frankfurter has given the rates of {calendar.describe(unconfirmed)}. To have "
             f"the ECB confirm them: {confirm}. An alert follows if they differ."
         )
-    return Outcome(made, True, remarks + left_out)
+    if not with_extra:
+        return [each for each in fixings if each.provider in (ECB.name, FILE.name)], caveats
+    for provider in settings.providers[1:]:
+        if not provider.is_national:
+            state, required = healths.read(con, settings, provider), settings.required_currencies
+            caveats += _require_single_rates(state, {base, *required}, span)
+    return fixings, caveats
 
 
-def _require_extra(state: Health, settings: Settings, base: str, span: calendar.Span) -> list[str]:
+def _named_fixings(
+    rates: NamedRates, base: str, span: calendar.Span
+) -> tuple[list[Fixing], list[str]]:
+    rates.require(base)
+    state, refusal = rates.health, f"Cannot close {span[1]:%Y-%m} on the rates of {rates.key}"
+    if span[1] > (state.due if state else calendar.now().date()):
+        raise FxError(f"{refusal}: it is not over.")
+    if not state and (lacking := rates.uncovered(*span)):
+        raise FxError(
+            f"{refusal}: it needs every day from {span[0]} on, and none holds for "
+            f"{calendar.describe(lacking)}. To add them, {IMPORT}."
+        )
+    if not (expected := rates.open_days(*span)):
+        raise FxError(f"{refusal}: it has no fixing in that year.")
+    if state and state.provider.is_national and (holes := state.skipped & set(expected)):
+        raise FxError(
+            f"{refusal}: no fixing came for {calendar.describe(holes)}. If it published nothing, "
+            f"record that for each day: {remedies.no_fixing(min(holes), rates.key)}."
+        )
+    caveats = _require_single_rates(state, {base}, span) if state else []
+    return rates.fixings(*span, base), caveats
+
+
+def _require_single_rates(state: Health, required: Set[str], span: calendar.Span) -> list[str]:
     """Only a currency that is asked for by name holds up a close. Returns what is left out."""
-    named = {"", base, WITNESS, *state.selection.named, *settings.required_currencies}
-    awaited = [f for f in (*state.holds(*span), *state.gaps(*span)) if f.currency in named]
+    by_name = {"", state.provider.witness, *state.selection.named, *required}
+    awaited = [f for f in (*state.holds(*span), *state.gaps(*span)) if f.currency in by_name]
     problems = [state.describe("Held or incomplete:", awaited)] if awaited else []
     if jumps := [jump for jump in state.open_jumps if span[0] <= jump.as_of <= span[1]]:
         problems.append(state.describe("A jump waits for the next fixing:", jumps))
     if missing := sorted({*state.missing(*span), *state.waiting} & {*calendar.days(*span)}):
         problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
     if problems:
-        refusal = f"Cannot close {span[1]:%Y-%m} with its {state.provider.label.lower()}."
-        way_out = "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
-        raise FxError("\n".join([refusal, *problems, way_out]))
+        refusal = f"Cannot close {span[1]:%Y-%m} with its {state.provider.subject}."
+        if not state.provider.is_national:
+            problems.append(
+                "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
+            )
+        raise FxError("\n".join([refusal, *problems]))
     held = [hold for hold in state.every_hold() if span[0] <= hold.as_of <= span[1]]
     return [state.describe("The figures leave out the held rates of", held)] if held else []
 
@@ -146,18 +201,25 @@ def write_workbook(home: Home, request: Request, path: Path) -> None:
 
     with home.warehouse.reading() as con:
         versions = stored.versions(con, request.month, request.base)
-        records = stored.records(con, *versions[-1].span)
-        fixings = stored.published_fixings(con, *versions[-1].span)
+        records = stored.records(con, versions[-1])
+        fixings = _present_fixings(con, home.settings, versions[-1])
     late = {fixing.as_of for fixing in fixings} - {fixing.as_of for fixing in versions[-1].fixings}
     close_workbook.write(path, versions, records, late)
 
 
-def revised_since(con: Connection) -> tuple[str | None, dict[str, list[closes.Difference]]]:
+def _present_fixings(con: Connection, settings: Settings, close: Close) -> list[Fixing]:
+    if rates := named(con, settings, close.provider):
+        return rates.fixings(*close.span, close.base)
+    return stored.published_fixings(con, *close.span)
+
+
+def revised_since(
+    con: Connection, settings: Settings
+) -> tuple[str | None, dict[str, list[closes.Difference]]]:
     """What has changed under the closes that stand, and what that does to each, newest first."""
     texts, differences = [], {}
     for (month, base, _), changes in reversed(stored.changes(con).items()):
         close = stored.versions(con, month, base)[-1]
         texts.append(closes.describe(month, base, changes))
-        published = stored.published_fixings(con, *close.span)
-        differences[close.name] = closes.differences(close, published)
+        differences[close.name] = closes.differences(close, _present_fixings(con, settings, close))
     return "\n".join(texts) or None, differences

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Context, Decimal, localcontext
 from enum import StrEnum
+from operator import truediv
 from typing import NamedTuple
 
 from fx_assets.books import currencies
@@ -32,8 +33,25 @@ _PRECISE = Context(prec=60)
 class Fixing(NamedTuple):
     as_of: date
     currency: str
-    rate_per_eur: Decimal
+    # None for a named provider's, which has 1 of the pair's first currency = `rate` of its second.
+    rate_per_eur: Decimal | None
     provider: str
+    pair: str | None = None
+    rate: Decimal | None = None
+
+    @property
+    def figure(self) -> Decimal:
+        """As it was published."""
+        return self.rate_per_eur or self.rate or Decimal()
+
+    def per(self, base: "Fixing") -> tuple[Decimal, Decimal]:
+        """Units of this currency for one of the other, as a numerator and a denominator."""
+        (units, per), (base_units, base_per) = self._in_home(), base._in_home()
+        return units * base_per, per * base_units
+
+    def _in_home(self) -> tuple[Decimal, Decimal]:
+        is_priced = self.pair and self.pair.startswith(self.currency)
+        return (Decimal(1), self.figure) if is_priced else (self.figure, Decimal(1))
 
 
 class PeriodRate(NamedTuple):
@@ -134,13 +152,13 @@ def period_rates(
 
 def _changes_unit(pairs: Sequence[tuple[Fixing, Fixing]]) -> bool:
     """A mean of rates in an old unit and a new one would be a rate in neither."""
-    return jumps.changes_unit([float(own.rate_per_eur / base.rate_per_eur) for own, base in pairs])
+    return jumps.changes_unit([float(truediv(*own.per(base))) for own, base in pairs])
 
 
 def _period_rate(
     period: str, pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]
 ) -> PeriodRate:
-    ratios = [(own.rate_per_eur, base.rate_per_eur) for own, base in pairs]
+    ratios = [own.per(base) for own, base in pairs]
     return PeriodRate(
         currency=pairs[0][0].currency,
         period=period,
@@ -165,6 +183,12 @@ def _notes(pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]) -> Iter
 
 
 def digest(fixings: Iterable[Fixing]) -> str:
-    """The SHA-256 of a line `2024-03-28,GBP,0.855100` for each fixing, in sorted order."""
-    lines = (f"{day},{code},{rate:.6f}\n" for day, code, rate, _ in sorted(fixings))
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
+    """The SHA-256 of a line `2024-03-28,GBP,0.855100` for each fixing, in sorted order.
+
+    A named provider's line is like `2024-03-28,USD/PLN,3.9886000000`.
+    """
+    lines = (
+        f"{each.as_of},{each.pair or each.currency},{each.figure:.{10 if each.pair else 6}f}\n"
+        for each in fixings
+    )
+    return hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()

@@ -1,6 +1,7 @@
 """Rates and money for many lines at once, through the macros of fx.duckdb."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from fx_assets.books import currencies
 from fx_assets.sheets import arrays, table
-from fx_assets.warehouse.sql import Connection
+from fx_assets.warehouse.sql import Connection, literal
 
 # A currency and a day.
 Key = tuple[str, date]
@@ -30,13 +31,22 @@ class Quote(NamedTuple):
     provider: str | None
 
 
-def on_days(con: Connection, keys: Sequence[Key], target: str) -> pa.Table:
+def on_days(con: Connection, keys: Sequence[Key], target: str, provider: str | None) -> pa.Table:
     """A row with the fields of a Quote for each key. They are null if it has no rate."""
     starts = range(0, len(keys) or 1, _KEYS_AT_ONCE)
-    return pa.concat_tables(_look_up(con, keys[n : n + _KEYS_AT_ONCE], target) for n in starts)
+    parts = (_look_up(con, keys[n : n + _KEYS_AT_ONCE], target, provider) for n in starts)
+    return _narrowed(pa.concat_tables(parts))
 
 
-def _look_up(con: Connection, keys: Sequence[Key], target: str) -> pa.Table:
+def _narrowed(found: pa.Table) -> pa.Table:
+    """Terms are rounded with much faster as 64-bit integers, which all but a rare cross fit."""
+    with suppress(pa.ArrowInvalid):
+        for position, name in enumerate(Quote._fields[:2]):
+            found = found.set_column(position, name, found[name].cast(pa.int64()))
+    return found
+
+
+def _look_up(con: Connection, keys: Sequence[Key], target: str, provider: str | None) -> pa.Table:
     days = np.array([day.toordinal() for _, day in keys], np.int32) - np.int32(_UNIX_EPOCH)
     asked = {
         "position": arrays.from_numpy(np.arange(len(keys))),
@@ -45,11 +55,13 @@ def _look_up(con: Connection, keys: Sequence[Key], target: str) -> pa.Table:
     }
     con.register("asked", pa.table(asked))
     # This is fx_quote with its terms, which that macro would look up a second time.
-    query = """SELECT n, d, (n / 1e6) / (d / 1e6) AS rate,
+    named = literal(provider) if provider else "NULL"
+    query = f"""SELECT _fx_n(ends)::DECIMAL(38, 0), _fx_d(ends)::DECIMAL(38, 0),
+        _fx_rate(_fx_n(ends), _fx_d(ends), {named}) AS rate,
         if(rate > 0, source.as_of, NULL), if(rate > 0, source.provider, NULL)
     FROM (
-        SELECT position, _fx_term($1, code, day) AS n, _fx_term(code, $1, day) AS d,
-            _fx_pair_source(code, $1, day) AS source
+        SELECT position, _fx_ends(code, $1, day, {named}) AS ends,
+            _fx_pair_source(code, $1, day, {named}) AS source
         FROM asked
     ) ORDER BY position"""
     return con.sql(query, params=[target]).to_arrow_table().rename_columns(list(Quote._fields))
@@ -62,9 +74,10 @@ def from_table(found: pa.Table) -> list[Quote | None]:
 
 def to_table(quotes: Sequence[Quote | None], are_means: bool) -> pa.Table:
     fixing = pa.string() if are_means else pa.date32()
-    types = pa.int64(), pa.int64(), pa.float64(), fixing, pa.string()
+    types = pa.decimal128(38), pa.decimal128(38), pa.float64(), fixing, pa.string()
     schema = pa.schema(zip(Quote._fields, types, strict=True))
-    return pa.Table.from_pylist([quote._asdict() if quote else {} for quote in quotes], schema)
+    rows = [quote._asdict() if quote else {} for quote in quotes]
+    return _narrowed(pa.Table.from_pylist(rows, schema))
 
 
 def money(con: Connection, amounts: pa.Array, quotes: pa.Table, target: str) -> pa.Array:

@@ -28,9 +28,7 @@ class Rule(StrEnum):
         """The day whose rate applies, or for a mean the last one."""
         if self.period:
             return month_end(day.replace(month=12) if self.period == "year" else day)
-        # New Year's Day has the previous fixing anyway, and legal rates begin on it.
-        is_new_year = (day.month, day.day) == (1, 1)
-        return day if self is Rule.same_day or is_new_year else day - timedelta(days=1)
+        return day if self is Rule.same_day or day == date.min else day - timedelta(days=1)
 
     def first_day(self, day: date) -> date:
         """Of the period that the day is in."""

@@ -15,15 +15,17 @@ from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
 from fx_assets.rates import tables
+from fx_assets.rates.providers import ECB, parse_key
 from fx_assets.settings import currency_code
 from fx_assets.sheets import target
 
 
 def definitions(home: Home) -> dg.Definitions:
     """The asset has no step, so that neither a sensor nor Materialize all can close a month."""
+    per_euro = [each.named("fx") for each in home.settings.providers if not each.is_national]
     asset = dg.AssetSpec(
         tables.CLOSES.name,
-        deps=[provider.named("fx") for provider in home.settings.providers],
+        deps=[*per_euro, tables.PROVIDER_RATES.name],
         description=f"{tables.CLOSES.description} To close one: Jobs > close_month > Launchpad.",
         group_name="books",
         kinds={"duckdb"},
@@ -38,6 +40,9 @@ class CloseConfig(dg.Config):
     year_starts: int | None = Field(None, description="The fiscal year's first month, 1 to 12.")
     reopen: bool = Field(False, description="Close a closed month again, on today's rates.")
     reason: str | None = Field(None, description="Why it is reopened. This is kept.")
+    provider: str | None = Field(
+        None, description="Such as NBP. Default: that of an earlier close, or else the ECB."
+    )
     out: str | None = Field(
         None, description="An .xlsx workbook to write. A relative path starts at FX_HOME."
     )
@@ -45,7 +50,8 @@ class CloseConfig(dg.Config):
     def request(self, default_base: str) -> month_end.Request:
         with as_usage_error():
             month, base = periods.parse_month(self.month), currency_code(self.base or default_base)
-        return month_end.Request(month, base, self.year_starts, self.reopen, self.reason)
+            key = parse_key(self.provider) if self.provider else None
+        return month_end.Request(month, base, self.year_starts, self.reopen, self.reason, key)
 
 
 # The result is only a message, which our IO manager, unlike the default one, does not store.
@@ -62,7 +68,8 @@ def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
     made, is_new, remarks = month_end.close(fx, request)
     header, *rows = closes.summary(made)
     rates = table(pd.DataFrame(rows, columns=header))
-    shown: dict[str, Any] = {**subject, "version": made.version, "rates": rates}
+    shown: dict[str, Any] = {**subject, "provider": made.provider or ECB.name}
+    shown |= {"version": made.version, "rates": rates}
     # A month that was closed before is only looked at.
     report = dg.AssetMaterialization if is_new else dg.AssetObservation
     context.log_event(report(tables.CLOSES.name, description=remarks[0], metadata=shown))
