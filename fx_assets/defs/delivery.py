@@ -11,6 +11,7 @@ from fx_assets.defs.runs.failures import explained
 from fx_assets.delivery import transfer
 from fx_assets.home import Home
 
+LANE = "delivery"
 CHECK = dg.AssetCheckKey(dg.AssetKey("postgres_tables"), "equal")
 
 
@@ -21,19 +22,19 @@ class DeliveryConfig(dg.Config):
 def definitions(home: Home) -> dg.Definitions:
     if not home.settings.publish_url:
         return dg.Definitions()
-    tables = [provider.named("fx") for provider in home.settings.providers]
+    tables = [each.named("fx") for each in home.settings.providers if not each.is_national]
     asset = dg.asset(
-        deps=[*tables, "fx_rates_daily", "fx_rates_monthly", "fx_closes"],
+        deps=[*tables, "fx_rates_daily", "fx_rates_monthly", "fx_provider_rates", "fx_closes"],
         kinds={"postgres"},
         group_name="delivery",
         code_version=CODE_VERSION,
-        tags=own.SECONDARY,
+        tags={own.LANE_TAG: LANE},
     )(postgres_tables)
     job = dg.define_asset_job(
         "deliver_to_postgres",
         dg.AssetSelection.assets(asset),
         description="Sends Postgres what has changed, and then compares the two sides.",
-        tags=own.TAGS | own.SECONDARY,
+        tags=own.TAGS | {own.LANE_TAG: LANE},
     )
     check = dg.asset_check(asset=asset, description=equal.__doc__)(equal)
     sensor = sensors.sensor(delivery_sensor, home, job, waits_for_runs=False)
@@ -44,7 +45,7 @@ def definitions(home: Home) -> dg.Definitions:
 def postgres_tables(
     context: dg.AssetExecutionContext, config: DeliveryConfig, fx: Fx
 ) -> dg.MaterializeResult[None]:
-    """The rates, their daily and monthly tables, the extra rates and the closes, in Postgres."""
+    """All rates, the daily and monthly tables, the closes and fx_money, in Postgres."""
     # A run that is repeated copies its config, and must not overwrite again.
     overwrite = config.overwrite and not context.run.parent_run_id
     sent = transfer.deliver(fx, context.log.warning, overwrite=overwrite)
@@ -73,7 +74,7 @@ def delivery_sensor(
     context: dg.SensorEvaluationContext, home: Home
 ) -> dg.RunRequest | dg.SkipReason:
     """Follows any change of the rates or the closes with a delivery, until one works."""
-    if own.are_under_way(home, context.instance, secondary=True):
+    if own.are_under_way(home, context.instance, LANE):
         return sensors.BUSY
     due = transfer.due(home)
     idle = dg.SkipReason("There is nothing to deliver. A delivery follows each change.")

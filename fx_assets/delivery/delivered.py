@@ -5,11 +5,20 @@ from fx_assets.rates.health import Delivery
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, digest, literal, mark_for_publication, value
 
-TABLES = (tables.RATES, tables.DAILY, tables.MONTHLY, tables.EXTRA, tables.CLOSES)
+TABLES = (
+    tables.RATES,
+    tables.DAILY,
+    tables.MONTHLY,
+    tables.EXTRA,
+    tables.CLOSES,
+    tables.PROVIDER_RATES,
+    tables.PROVIDER_DAILY,
+)
 # All that is delivered follows from these, which the warehouse and fx.duckdb both have.
 _ORIGINS = (
     "fx_rates",
     "fx_extra_rates",
+    "fx_provider_rates",
     "fx_unit_changes",
     "fx_no_fixings",
     "fx_close_history",

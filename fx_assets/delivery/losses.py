@@ -7,6 +7,7 @@ the tables that `comparison.compare` leaves.
 from fx_assets import remedies
 from fx_assets.delivery.comparison import differences
 from fx_assets.rates import calendar
+from fx_assets.rates.providers import PROVIDERS
 from fx_assets.warehouse.sql import Connection, column
 
 REFUSAL = (
@@ -24,6 +25,8 @@ def describe(con: Connection) -> str:
         lost.append(f"the closes of {_some(closes)}")
     for table in ("fx_rates", "fx_extra_rates"):
         lost += _rates(con, table)
+    if keys := _provider_rates(con):
+        lost.append(f"rates of {_some(keys)} from fx_provider_rates")
     return "; ".join(lost)
 
 
@@ -49,7 +52,8 @@ def _rates(con: Connection, table: str) -> list[str]:
             WHERE state = 'surplus' AND regexp_full_match(their_row.currency, '[A-Z]{{3}}')
         ), lost AS (
             SELECT as_of, currency, since FROM surplus
-            ANTI JOIN fx_revisions USING (as_of, currency) LEFT JOIN had USING (currency)
+            ANTI JOIN (FROM fx_revisions WHERE provider IS NULL) USING (as_of, currency)
+            LEFT JOIN had USING (currency)
             WHERE as_of BETWEEN ? AND ?
                 AND (as_of NOT IN (SELECT as_of FROM {table}) OR coalesce(as_of < since, true))
         )
@@ -65,6 +69,28 @@ def _rates(con: Connection, table: str) -> list[str]:
     if codes := sorted({series for _, series in rows if series}):
         lost.append(f"every rate of {_some(codes)} from {table}")
     return lost
+
+
+def _provider_rates(con: Connection) -> list[str]:
+    """An imported rate counts as a close does. Of a bank's, a single stray row is an edit.
+
+    A row that differs but has our own `loaded_at` is an edit too.
+    """
+    return column(
+        con,
+        f"""WITH theirs AS (
+            SELECT unnest(their_row), state FROM {differences("fx_provider_rates")}
+            WHERE state = 'surplus' OR (state = 'different' AND their_row.loaded_at <> loaded_at
+                AND (their_row.rate <> rate OR their_row.until IS DISTINCT FROM until))
+        ), unknown AS (
+            FROM theirs ANTI JOIN (SELECT *, old_rate AS rate FROM fx_revisions)
+                USING (provider, as_of, base, quote, rate)
+            WHERE loaded_at IS NOT NULL AND regexp_full_match(provider, '[A-Z][A-Z0-9_-]*')
+        )
+        SELECT provider FROM unknown GROUP BY provider
+        HAVING provider NOT IN ? OR count(*) FILTER (state = 'surplus') > 1 ORDER BY provider""",
+        [provider.name for provider in PROVIDERS],
+    )
 
 
 def _some(names: list[str]) -> str:

@@ -2,13 +2,21 @@
 DECLARE
     -- For each way to write a currency: its code, units per major unit, scale, and legal rate.
     known CONSTANT jsonb := $currencies;
+    -- Each provider's home currency, which is null for imported rates that share none.
+    homes CONSTANT jsonb := $homes;
+    named CONSTANT text := upper(trim(provider));
     exact CONSTANT numeric := round(amount::text::numeric, 18);
     origin text := trim(from_currency);
     target text := trim(to_currency);
     origin_facts jsonb;
     target_facts jsonb;
-    n numeric;
-    d numeric;
+    home text;
+    facts jsonb;
+    -- So many units of a currency are worth `per` of the home.
+    units numeric;
+    per numeric;
+    n numeric := 1;
+    d numeric := 1;
     scale numeric;
 BEGIN
     IF NOT abs(exact) < $amount_limit THEN
@@ -19,24 +27,36 @@ BEGIN
     origin_facts := known -> origin;
     target_facts := known -> target;
 
-    IF origin = target AND (origin_facts IS NOT NULL OR origin = upper(origin)) THEN
-        n := 1;
-        d := 1;
-    ELSE
-        IF day >= (origin_facts ->> 'legal_since')::date THEN
-            d := (origin_facts -> 'legal_rate')::numeric;
-        ELSE
-            SELECT r.rate_per_eur INTO d FROM $schema.fx_rates_daily r
-            WHERE r.day = fx_money.day AND r.currency = origin_facts ->> 'code';
+    IF NOT homes ? named THEN
+        RETURN NULL;
+    ELSIF NOT coalesce(origin = target AND (origin_facts IS NOT NULL OR origin = upper(origin)), false) THEN
+        home := CASE WHEN named IS NULL THEN 'EUR' ELSE homes ->> named END;
+        IF home IS NULL AND origin_facts -> 'code' <> target_facts -> 'code' THEN
+            home := target_facts ->> 'code';
         END IF;
-        IF day >= (target_facts ->> 'legal_since')::date THEN
-            n := (target_facts -> 'legal_rate')::numeric;
-        ELSE
-            SELECT r.rate_per_eur INTO n FROM $schema.fx_rates_daily r
-            WHERE r.day = fx_money.day AND r.currency = target_facts ->> 'code';
-        END IF;
-        d := d * (origin_facts -> 'per_major')::numeric;
-        n := n * (target_facts -> 'per_major')::numeric;
+        FOR side IN 1..2 LOOP
+            facts := CASE side WHEN 1 THEN origin_facts ELSE target_facts END;
+            per := 1;
+            IF named IS NULL AND day >= (facts ->> 'legal_since')::date THEN
+                units := (facts -> 'legal_rate')::numeric;
+            ELSIF named IS NULL OR named IN ($euro_providers) THEN
+                SELECT r.rate_per_eur INTO units FROM $schema.fx_rates_daily r
+                WHERE r.day = fx_money.day AND r.currency = facts ->> 'code' AND (
+                    named IS NULL OR r.provider = named OR (r.currency = home AND r.provider <> 'file')
+                );
+            ELSIF facts ->> 'code' = home THEN
+                units := 1;
+            ELSE
+                SELECT CASE WHEN r.base = home THEN r.rate ELSE 1 END,
+                    CASE WHEN r.base = home THEN 1 ELSE r.rate END
+                INTO units, per FROM $schema.fx_provider_rates_daily r
+                WHERE r.provider = named AND r.day = fx_money.day
+                    AND ARRAY[home, facts ->> 'code'] IN (ARRAY[r.base, r.quote], ARRAY[r.quote, r.base]);
+            END IF;
+            units := units * (facts -> 'per_major')::numeric;
+            n := n * CASE side WHEN 1 THEN per ELSE units END;
+            d := d * CASE side WHEN 1 THEN units ELSE per END;
+        END LOOP;
     END IF;
 
     -- Half away from zero. Unlike `/`, div does not round.

@@ -1,5 +1,6 @@
 """The function fx_money in Postgres, which is made from the facts that the macro reads."""
 
+import json
 from pathlib import Path
 from string import Template
 
@@ -8,6 +9,8 @@ from psycopg import sql
 from fx_assets.books import currencies
 from fx_assets.delivery.connection import Connection
 from fx_assets.delivery.postgres_table import MARK, require_own
+from fx_assets.rates import provider_rates
+from fx_assets.rates.providers import per_euro
 from fx_assets.warehouse import sql as duck
 
 NAME = "fx_money"
@@ -24,17 +27,19 @@ class MoneyFunction:
         self._name = sql.Identifier(schema, NAME).as_string()
         body = Template(Path(__file__).with_name("money.sql").read_text()).substitute(
             currencies=sql.quote(duck.value(published, _CURRENCIES)),
+            homes=sql.quote(json.dumps(provider_rates.homes(published))),
+            euro_providers=", ".join(sql.quote(each.name) for each in per_euro()),
             amount_limit=currencies.AMOUNT_LIMIT,
             minor_unit_case=sql.quote(f"^{currencies.MINOR_UNIT_CASE}$"),
             schema=sql.Identifier(schema).as_string(),
             usual_scale=10**currencies.USUAL_DECIMALS,
         )
-        on_its_day = f"{self._name}(amount, from_currency, to_currency, day::date)"
+        on_its_day = f"{self._name}(amount, from_currency, to_currency, day::date, provider)"
         # By the type of `day`. Unlike DuckDB, Postgres never takes a time for its date by itself.
         self._bodies = {"date": body, "timestamptz": f"BEGIN RETURN {on_its_day}; END"}
 
     def _signature(self, day_type: str) -> str:
-        return f"{self._name}(anycompatible, text, text, {day_type})"
+        return f"{self._name}(anycompatible, text, text, {day_type}, text)"
 
     def _stored_body(self, day_type: str) -> str | None:
         found = self._con.execute(
@@ -57,7 +62,8 @@ class MoneyFunction:
             if self._stored_body(day_type) != body:
                 self._con.execute(
                     f"""CREATE OR REPLACE FUNCTION {self._name}(
-                        amount anycompatible, from_currency text, to_currency text, day {day_type}
+                        amount anycompatible, from_currency text, to_currency text, day {day_type},
+                        provider text DEFAULT NULL
                     ) RETURNS numeric LANGUAGE plpgsql STABLE PARALLEL SAFE AS {sql.quote(body)};
                     COMMENT ON FUNCTION {self._signature(day_type)} IS {sql.quote(_COMMENT)}"""
                 )

@@ -15,6 +15,7 @@ _TYPES = {
     "VARCHAR": "text",
     "DOUBLE": "double precision",
     "DECIMAL(18,6)": "numeric(18,6)",
+    "DECIMAL(18,10)": "numeric(18,10)",
     "TIMESTAMP": "timestamp with time zone",
 }
 _BLOCK_BYTES = 1 << 17

@@ -93,12 +93,13 @@ def test_an_amount_that_cannot_be_exact_is_an_error(spring, pg):
 
 def test_an_edit_of_the_function_is_found_and_undone_under_a_users_view(spring, pg):
     pg("CREATE VIEW own AS SELECT fx.fx_money(100, 'EUR', 'USD', DATE '2024-03-01')")
-    signature = "fx.fx_money(amount anycompatible, from_currency text, to_currency text, day date)"
+    signature = """fx.fx_money(amount anycompatible, from_currency text, to_currency text, day date,
+        provider text DEFAULT NULL)"""
     pg(f"CREATE OR REPLACE FUNCTION {signature} RETURNS numeric LANGUAGE sql AS 'SELECT 1'")
     assert list(problems()) == ["fx_money"]
     deliver()
     assert (problems(), pg("SELECT * FROM own")) == ({}, [(Decimal("108.13"),)])
 
-    pg("COMMENT ON FUNCTION fx.fx_money(anycompatible, text, text, date) IS 'Ours now'")
+    pg("COMMENT ON FUNCTION fx.fx_money(anycompatible, text, text, date, text) IS 'Ours now'")
     with pytest.raises(DeliveryError, match=r"fx\.fx_money exists, and its comment"):
         deliver()
