@@ -7,10 +7,12 @@ from typing import Annotated, TypeVar
 import typer
 
 from fx_assets.books import currencies, periods
-from fx_assets.errors import UsageError, as_usage_error, plain
+from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.rates.calendar import FIRST_DAY, parse_day
+from fx_assets.rates.providers import parse_key
 from fx_assets.settings import currency_code, source_name
 from fx_assets.sheets.dates import Order
+from fx_assets.sheets.layout import codec
 from fx_assets.sheets.numbers import Mark, Side
 
 T = TypeVar("T")
@@ -25,16 +27,9 @@ def _parser(parse: Callable[[str], T], name: str) -> Callable[[str], T]:
     return parser
 
 
-def _codec(name: str) -> str:
-    try:
-        "".encode(name)
-    except (LookupError, ValueError):
-        raise ValueError(f"'{plain(name)}' is not an encoding, such as cp1252 or utf-16") from None
-    return name
-
-
 day, code = _parser(parse_day, "day"), _parser(currency_code, "code")
 source, month = _parser(source_name, "source"), _parser(periods.parse_month, "month")
+key = _parser(parse_key, "key")
 # Unlike a code, a unit may be a minor one, such as GBp.
 amount, unit = _parser(currencies.parse_amount, "amount"), _parser(currencies.parse, "unit")
 
@@ -46,6 +41,10 @@ Last = Annotated[
 ]
 Base = Annotated[
     str | None, typer.Option(parser=code, metavar="CODE", help="Home currency; default FX_BASE.")
+]
+Provider = Annotated[
+    str | None,
+    typer.Option(parser=key, metavar="KEY", help="Use only this provider, such as NBP."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="Port on 127.0.0.1.")]
@@ -61,7 +60,7 @@ Worksheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet o
 Encoding = Annotated[
     str | None,
     typer.Option(
-        parser=_parser(_codec, "encoding"), metavar="NAME", help="Of a CSV file; default UTF-8."
+        parser=_parser(codec, "encoding"), metavar="NAME", help="Of a CSV file; default UTF-8."
     ),
 ]
 

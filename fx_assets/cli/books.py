@@ -1,4 +1,4 @@
-"""The `close` command."""
+"""The commands that write what only people can give: close and import-rates."""
 
 from datetime import date
 from pathlib import Path
@@ -25,15 +25,34 @@ def close(
         bool, typer.Option("--reopen", help="Close a closed month again, on today's rates.")
     ] = False,
     reason: Annotated[str | None, typer.Option(help="Why it is reopened.")] = None,
+    provider: arguments.Provider = None,
 ) -> None:
     """Freeze a month's closing rates, and its means for the month, quarter and year to date."""
     from fx_assets.books import closes, month_end
 
     settings = load_settings()
-    request = month_end.Request(month, base or settings.base, year_starts, reopen, reason)
+    request = month_end.Request(month, base or settings.base, year_starts, reopen, reason, provider)
     if out:
         target.check(out, (".xlsx",))
     with running(require_rates(settings)) as runner:
         say(runner.close(request, out and out.absolute()))
         header, *rows = closes.summary(month_end.standing(runner.home, request))
     print_table(header, rows)
+
+
+def import_rates(
+    file: Annotated[Path, typer.Argument(help="A .csv, .xlsx or .parquet file.")],
+    name: Annotated[str, typer.Option(parser=arguments.key, metavar="KEY", help="Such as BUDGET.")],
+    reason: Annotated[
+        str | None, typer.Option(help="Why rates that are far from the ECB's are right.")
+    ] = None,
+    decimal: arguments.DecimalMark = None,
+    dates: arguments.DateOrder = None,
+    sheet: arguments.Worksheet = None,
+    encoding: arguments.Encoding = None,
+) -> None:
+    """Store your own rates as a provider. Columns: base, quote, rate, and month or day."""
+    config = {"file": str(file.absolute()), "name": name, "reason": reason}
+    layout = {"decimal": decimal and decimal.value, "dates": dates and dates.value}
+    with running(require_rates(load_settings())) as runner:
+        say(runner.report("import_rates", **config, **layout, sheet=sheet, encoding=encoding))

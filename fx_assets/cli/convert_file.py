@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fx_assets.books import lookups
+from fx_assets.books import lookups, named_rates
 from fx_assets.books.rules import Rule
 from fx_assets.cli import arguments, progress
 from fx_assets.cli.output import say
-from fx_assets.errors import FxError, UsageError
+from fx_assets.errors import UsageError
 from fx_assets.rates import health_queries as healths
-from fx_assets.rates.health import Health
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import ENDINGS, Layout
@@ -47,6 +46,7 @@ def convert_file(
         date | None,
         typer.Option(parser=arguments.day, metavar="DAY", help="Also value each line on this day."),
     ] = None,
+    provider: arguments.Provider = None,
     amount: arguments.Column = None,
     currency: arguments.Column = None,
     day: arguments.Column = None,
@@ -72,13 +72,14 @@ def convert_file(
     settings = load_settings()
     with progress.bar(f"Reading {file.name}") as show:
         with reading(settings.home) as con:
+            named = named_rates.named(con, settings, provider)
             lines = ledger.read(file, layout, "day" if on is None else None)
             health = healths.read(con, settings)
             if on == LATEST:
                 codes = filter(None, lines.currencies.values)
-                one_day = _newest(lookups.last_to_publish(con, settings, health, to, *codes))
+                one_day = lookups.newest_day(con, settings, named, [to, *codes], say)
             show(f"Converting {len(lines.amounts):,} lines")
-            finder = Finder(con, health, to)
+            finder = Finder(con, health, to, named)
             outcome = file_conversion.convert(finder, lines, rule, one_day, revalue_on)
         names = file_conversion.free_names(lines.sheet.header, outcome.columns)
         added = {names[name]: column for name, column in outcome.columns.items()}
@@ -96,14 +97,6 @@ def convert_file(
         print(f"Sum of {names[name]}: {money:f} {to}{caveat}")
     if len(failed):
         raise typer.Exit(1)
-
-
-def _newest(health: Health) -> date:
-    if not health.newest:
-        raise FxError("No fixing is stored yet: run `fx-assets sync`.")
-    if health.staleness:
-        say(health.labelled(health.staleness))
-    return health.newest
 
 
 def _say_notices(

@@ -14,6 +14,7 @@ from fx_assets.cli import arguments, dagster_ui, junit, progress, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
 from fx_assets.errors import FxError, UsageError
+from fx_assets.rates.providers import ECB
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import FILE_NAME
 
@@ -61,7 +62,7 @@ def sync(
         typer.Option(parser=arguments.source, help="auto, bundled, frankfurter, ecb or a file."),
     ] = None,
     offline: Annotated[
-        bool, typer.Option("--offline", help="Use the bundled history, and skip extra currencies.")
+        bool, typer.Option("--offline", help="Use the bundled history, and ask no other provider.")
     ] = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Load rates only.")] = False,
     overwrite: Annotated[
@@ -135,13 +136,16 @@ def accept(
     reason: Annotated[str, typer.Option(help="Why its values are right.")],
     currency: Annotated[
         str | None,
-        typer.Option(parser=arguments.code, metavar="CODE", help="Release only this extra rate."),
+        typer.Option(parser=arguments.code, metavar="CODE", help="Release only this rate."),
     ] = None,
+    provider: arguments.Provider = None,
 ) -> None:
-    """Release a day or an extra currency's rate that a plausibility rule holds, and load it."""
-    if currency:
-        _decide("accept_held_rate", day, reason, currency=currency)
-        print(f"Accepted {currency} on {day}.")
+    """Release a day or a single rate that a plausibility rule holds, and load it."""
+    if provider == ECB.name and not currency:
+        provider = None
+    if currency or provider:
+        _decide("accept_held_rate", day, reason, currency=currency, provider=provider)
+        print(f"Accepted {' '.join(filter(None, [provider, currency]))} on {day}.")
         return
     _decide("accept_held_day", day, reason)
     print(f"Accepted {day}.")
@@ -150,13 +154,14 @@ def accept(
 def no_fixing(
     day: Annotated[date, typer.Argument(parser=arguments.day, help="The open day, YYYY-MM-DD.")],
     reason: Annotated[str, typer.Option(help="How you know that nothing was published.")],
+    provider: arguments.Provider = None,
 ) -> None:
-    """Record that the ECB published nothing on an open day, which then counts as closed."""
-    _decide("record_no_fixing", day, reason)
+    """Record that the ECB or a bank published nothing on an open day, which counts as closed."""
+    _decide("record_no_fixing", day, reason, provider=provider)
     print(f"{day} counts as closed until a fixing for it arrives.")
 
 
-def _decide(job: str, day: date, reason: str, **more: str) -> None:
+def _decide(job: str, day: date, reason: str, **more: str | None) -> None:
     with running(require_rates(load_settings())) as runner:
         from fx_assets.defs import commands
 

@@ -10,13 +10,12 @@ from typing import Annotated
 import typer
 
 from fx_assets.books import export as exports
-from fx_assets.books import lookups
+from fx_assets.books import lookups, named_export, named_rates
 from fx_assets.books.periods import Period
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.errors import FxError, UsageError
-from fx_assets.rates import health_queries as healths
+from fx_assets.errors import UsageError
 from fx_assets.rates import providers
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target as out_file
@@ -41,18 +40,15 @@ def convert(
         date | None,
         typer.Option(parser=arguments.day, metavar="DAY", help="Default: the newest fixing."),
     ] = None,
+    provider: arguments.Provider = None,
     as_json: Json = False,
 ) -> None:
     """Convert an amount at the rate in force on a day."""
     settings = load_settings()
     with reading(settings.home) as con:
-        health = healths.read(con, settings)
-        latest = health if on else lookups.last_to_publish(con, settings, health, origin, target)
-        if not (day := on or latest.newest):
-            raise FxError("No fixing is stored yet: run `fx-assets sync`.")
-        result = lookups.convert(con, health, amount, origin, target, day)
-    if not on and latest.staleness:
-        say(latest.labelled(latest.staleness))
+        named = named_rates.named(con, settings, provider)
+        day = on or lookups.newest_day(con, settings, named, [origin, target], say)
+        result = lookups.convert(con, settings, named, amount, origin, target, day)
     if as_json:
         return print_json(asdict(result))
     details = [f"rate {result.rate:.10g}"]
@@ -61,9 +57,11 @@ def convert(
         details.append(f"{'legal rate since' if is_legal else 'fixing of'} {result.as_of}")
     if result.provider == providers.FILE.name:
         details.append("from a file that was loaded, and from no other source")
-    elif (provider := providers.find(result.provider)) and not provider.is_primary:
-        caveat = "indicative, " if provider.is_indicative else ""
-        details.append(f"{caveat}from {provider.title}, {provider.name}")
+    elif (other := providers.find(result.provider)) and not other.is_primary:
+        caveat = "indicative, " if other.is_indicative else ""
+        details.append(f"{caveat}from {other.title}, {other.name}")
+    elif named and not named.provider:
+        details.append(f"imported as {named.key}")
     if result.amount and not result.money:
         details.insert(0, f"{result.amount:.6g} before rounding")
     return print(f"{amount} {origin} = {result.money} {target} ({', '.join(details)})")
@@ -102,6 +100,7 @@ def export(
     base: Base = None,
     first: First = None,
     last: Last = None,
+    provider: arguments.Provider = None,
     currency: Annotated[
         str | None, typer.Option(metavar="A,B", help="Of closes: only these currencies.")
     ] = None,
@@ -116,18 +115,21 @@ def export(
     arguments.check_range(first, last)
     out_file.check(file, (".csv", ".parquet", ".xlsx"))
     if table is Table.revisions and base not in (None, "EUR"):
-        raise UsageError("Revisions are of the rates per euro, so they take no other --base.")
+        raise UsageError("Revisions are of the rates as published, so they take no other --base.")
     if table is not Table.closes and (currency, period, decimals) != (None, None, None):
         raise UsageError("--currency, --period and --decimals are only for the table closes.")
     codes = [] if currency is None else list(map(arguments.code, currency.split(",")))
     settings = load_settings()
     with reading(settings.home) as con:
         span = first or date.min, last or date.max
+        named = named_rates.named(con, settings, provider)
         if table is Table.revisions:
-            written = exports.export_revisions(con, file, span)
+            written = exports.export_revisions(con, file, span, named)
         elif table is Table.closes:
-            wanted = exports.CloseRows(base, codes, period, decimals)
+            wanted = exports.CloseRows(base, codes, period, decimals, provider)
             written = exports.export_closes(con, file, span, wanted)
+        elif named:
+            written = named_export.export(con, named, table, file, base, span)
         else:
             rows = exports.export(con, table, file, base or settings.base, *span)
             shortfalls = exports.shortfalls(con, table, base or settings.base, first, last)

@@ -39,6 +39,8 @@ def _extra_facts(extra: Health) -> dict[str, object]:
         "held_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.every_hold()],
         "waiting_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.open_jumps],
         "remarks": extra.remarks,
+        "refused_currencies": dict(extra.refusals),
+        "last_error": extra.last_error,
     }
 
 
@@ -55,7 +57,9 @@ def _extra_lines(extra: Health) -> dict[str, object]:
         "  Incomplete days": calendar.describe(gap.as_of for gap in extra.gaps()),
         "  Not published": calendar.describe(extra.skipped),
         "  Last error": extra.last_error,
-        "  Note": " ".join(extra.remarks),
+        "  Note": " ".join(
+            filter(None, [extra.shortfall if extra.refusals else "", *extra.remarks])
+        ),
     }
     return {
         extra.provider.label: f"{named}, from {extra.provider.title} ({extra.provider.name})",

@@ -61,6 +61,16 @@ def is_date(cell: str) -> bool:
     return any(_in_each_order(cell, list(Order))) or bool(re.fullmatch(UNIX_TIME, cell))
 
 
+def month(cell: str) -> date | None:
+    """The first day of a month that is written without a day: 2024-03, 202403, 3/2024 or Mar-24."""
+    text = re.sub(r"^(\d{4})(\d\d)$", r"\1-\2", cell.strip().lower())
+    parts = [digits or word for digits, word in _PART.findall(text)]
+    if len(parts) != 2 or all(part.isdigit() and len(part) < 4 for part in parts):
+        return None
+    is_year_first = parts[0].isdigit() and len(parts[0]) == 4
+    return _date([*parts, "1"], Order.ymd) if is_year_first else _date(["1", *parts], Order.dmy)
+
+
 def is_serial(cell: str) -> bool:
     return bool(_SERIAL.fullmatch(cell))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from fx_assets.errors import plain
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.numbers import Mark, Side
 
@@ -23,3 +24,11 @@ class Layout:
     currency: str | None = None
     # For messages: the option, if any, that gives a role one value for every line.
     for_every_line: Mapping[str, str] = field(default_factory=dict)
+
+
+def codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"'{plain(name)}' is not an encoding, such as cp1252 or utf-16") from None
+    return name

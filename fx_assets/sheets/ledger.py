@@ -9,7 +9,6 @@ from typing import Literal
 import pyarrow as pa
 
 from fx_assets.books import currencies
-from fx_assets.errors import UsageError, plain
 from fx_assets.sheets import Unreadable, amounts, arrays, fields, other_rows, reading, table
 from fx_assets.sheets.arrays import Coded, Mask
 from fx_assets.sheets.fields import Problem
@@ -82,14 +81,8 @@ def read(path: Path, layout: Layout, days: Literal["day", "due"] | None) -> Ledg
     """`days` is the role of the column with the days. Only a due day may be absent."""
     needed = ["amount", "day"] if days == "day" else ["amount"]
     search = Search(layout, needed, ["currency", "due"] if days == "due" else ["currency"])
-    try:
+    with reading.refusals(path):
         return _read_lines(reading.read(path, search, layout), search, layout)
-    except Unreadable as error:
-        raise UsageError(f"The file {path} {error}.") from None
-    except pa.ArrowException as error:
-        raise UsageError(f"The file {path} cannot be read ({plain(error, 120)}).") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror or plain(error, 120)}.") from None
 
 
 def _read_lines(sheet: Sheet, search: Search, layout: Layout) -> Ledger:

@@ -1,14 +1,31 @@
 """The table in a user's CSV, XLSX or Parquet file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from fx_assets.errors import UsageError, plain
 from fx_assets.sheets import Unreadable, csv_file, parquet_file, table, xlsx_file
 from fx_assets.sheets.header import Search
 from fx_assets.sheets.layout import ENDINGS, Layout
 from fx_assets.sheets.table import Sheet
+
+
+@contextmanager
+def refusals(path: Path) -> Iterator[None]:
+    """Turns whatever stops a file from being read into a sentence that names it."""
+    try:
+        yield
+    except Unreadable as error:
+        raise UsageError(f"The file {path} {error}.") from None
+    except pa.ArrowException as error:
+        raise UsageError(f"The file {path} cannot be read ({plain(error, 120)}).") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror or plain(error, 120)}.") from None
 
 
 def read(path: Path, search: Search, layout: Layout) -> Sheet:

@@ -10,7 +10,7 @@ from fx_assets.home import Home
 from fx_assets.rates import calendar, planning
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import WITNESS, Provider
+from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources import choice
 
 
@@ -64,7 +64,8 @@ def _problems(before: Health, after: Health, span: calendar.Span) -> list[FxErro
     known = {(hold.as_of, hold.currency, hold.value) for hold in before.every_hold()}
     new = [f for f in after.every_hold() if (f.as_of, f.currency, f.value) not in known]
     holds = sorted({*after.holds(*span), *new})
-    refused = [] if after.provider.is_primary else [f for f in holds if f.currency == WITNESS]
+    witness = None if after.provider.is_primary else after.provider.witness or None
+    refused = [hold for hold in holds if hold.currency == witness]
     problems: list[FxError] = []
     if refused:
         problems.append(SourceError(after.labelled(after.describe("Refused", refused))))
@@ -114,7 +115,7 @@ def _run_loads(
                 return tried, [*errors, error]
 
 
-def decide(runner: Runner, job: str, day: date, reason: str, **more: str) -> list[FxError]:
+def decide(runner: Runner, job: str, day: date, reason: str, **more: str | None) -> list[FxError]:
     """Run a job that records a decision about a day, and load what that has freed."""
     runner.decide(job, day, reason, **more)
     problems = []

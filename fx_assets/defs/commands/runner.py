@@ -55,7 +55,7 @@ class Runner:
 
     def load(self, provider: Provider, load: Load, source: str | None) -> None:
         days = calendar.days(load.first, load.last)
-        what = "" if provider.is_primary else f"{provider.label.lower()} for "
+        what = "" if provider.is_primary else f"{provider.subject} for "
         fetched = "" if load.fetch else ", already fetched"
         self.say(f"Loading {what}{calendar.describe(days)}{fetched}")
         request = jobs.load_request(self._instance, provider, load, source)
@@ -98,21 +98,27 @@ class Runner:
         self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}))
 
     def challenge(self, uri: str, trained_until: date) -> str:
-        config = {"uri": uri, "trained_until": str(trained_until)}
-        result = self._run("challenge_model", config={"ops": {"challenge": {"config": config}}})
-        self._raise_failure(result)
-        return str(result.output_for_node("challenge"))
+        return self.report("challenge_model", uri=uri, trained_until=str(trained_until))
 
-    def decide(self, job: str, day: date, reason: str, **more: str) -> None:
-        (op,) = self._definitions.resolve_job_def(job).nodes
-        config = {"ops": {op.name: {"config": {"day": str(day), "reason": reason, **more}}}}
-        self._raise_failure(self._run(job, config=config))
+    def decide(self, job: str, day: date, reason: str, **more: str | None) -> None:
+        self._run_op(job, {"day": str(day), "reason": reason, **more})
 
     def close(self, request: month_end.Request, out: Path | None) -> str:
         config = asdict(request) | {"month": f"{request.month:%Y-%m}", "out": out and str(out)}
-        result = self._run("close_month", config={"ops": {"close": {"config": config}}})
+        return self.report("close_month", **config)
+
+    def report(self, job: str, **config: object) -> str:
+        """Run a job of one step, whose result is what it has to say."""
+        result, step = self._run_op(job, config)
+        return str(result.output_for_node(step))
+
+    def _run_op(
+        self, job: str, config: Mapping[str, object]
+    ) -> tuple[dg.ExecuteInProcessResult, str]:
+        (op,) = self._definitions.resolve_job_def(job).nodes
+        result = self._run(job, config={"ops": {op.name: {"config": config}}})
         self._raise_failure(result)
-        return str(result.output_for_node("close"))
+        return result, op.name
 
     def check(self, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
         tags = partitions.checked(first or date.min, last or date.max) if first or last else {}

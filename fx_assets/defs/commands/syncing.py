@@ -38,7 +38,7 @@ def sync(
     others = runner.home.settings.providers[1:] if extra else []
     for provider in others:
         problems += load_rates(runner, provider, first, last)
-    if others and tended:
+    if tended and not all(other.is_national for other in others):
         problems += try_forecast(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and runner.home.health().newest:

@@ -1,0 +1,76 @@
+"""The asset fx_provider_rates, and the job that imports a file into it."""
+
+from pathlib import Path
+
+import dagster as dg
+from pydantic import Field
+
+from fx_assets.defs.metadata import column_schema
+from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.runs import own
+from fx_assets.defs.runs.failures import explained
+from fx_assets.errors import as_usage_error
+from fx_assets.home import Home
+from fx_assets.rates import tables
+from fx_assets.rates.providers import parse_key
+from fx_assets.sheets.dates import Order
+from fx_assets.sheets.layout import Layout, codec
+from fx_assets.sheets.numbers import Mark
+
+
+def definitions(home: Home) -> dg.Definitions:
+    """The asset has no step. Each bank's load reports it, and so does each import."""
+    table = tables.PROVIDER_RATES
+    asset = dg.AssetSpec(
+        table.name,
+        deps=[each.named("fx") for each in home.settings.providers if each.is_national],
+        description=f"{table.description} To import a file: Jobs > import_rates > Launchpad.",
+        group_name="official_rates",
+        kinds={"duckdb"},
+        metadata=column_schema(table),
+    )
+    return dg.Definitions([asset.with_io_manager_key(IO_MANAGER)])
+
+
+class ImportConfig(dg.Config):
+    file: str = Field(description="A CSV, XLSX or Parquet file. A relative path starts at FX_HOME.")
+    name: str = Field(description="The provider's key that its rates get, such as BUDGET.")
+    reason: str | None = Field(None, description="Why rates far from the ECB's are right.")
+    decimal: str | None = Field(None, description="point or comma. It settles a rate like 1,234.")
+    dates: str | None = Field(None, description="dmy, mdy or ymd. It settles 01/02/2024.")
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    encoding: str | None = Field(None, description="Of a CSV file. Default: UTF-8.")
+
+    def layout(self) -> Layout:
+        return Layout(
+            decimal=Mark(self.decimal) if self.decimal else None,
+            order=Order(self.dates) if self.dates else None,
+            worksheet=self.sheet,
+            encoding=codec(self.encoding) if self.encoding else None,
+        )
+
+
+@dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
+@explained()
+def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) -> str:
+    # These imports wait until now, so that no other run pays for the readers of spreadsheets.
+    from fx_assets.rates import own_rates
+    from fx_assets.sheets import rate_rows
+
+    with as_usage_error():
+        key, layout = parse_key(config.name), config.layout()
+    path = fx.settings.home / Path(config.file).expanduser()
+    rows, notes = rate_rows.read(path, layout)
+    remarks = own_rates.store(fx, key, rows, config.reason)
+    if notes:
+        remarks.append(f"Left out as notes: the lines {', '.join(map(str, notes[:10]))}.")
+    shown = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
+    context.log_event(dg.AssetMaterialization(tables.PROVIDER_RATES.name, remarks[0], shown))
+    context.log.info(text := "\n".join(remarks))
+    return text
+
+
+@dg.job(tags=own.ATTENDED_TAGS)
+def import_rates() -> None:
+    """Stores your own rates, such as a budget's, as a provider in fx_provider_rates."""
+    import_file()
