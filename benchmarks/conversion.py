@@ -21,17 +21,22 @@ def orders(size):
     )
 
 
-def in_sql(home, frame):
+def in_sql(home, frame, provider=None, macro="fx_convert"):
     with duckdb.connect() as con:
         con.execute("SET enable_progress_bar = false").register("frame", frame)
         con.execute("CREATE TABLE orders AS SELECT amount, currency, day::DATE AS day FROM frame")
         con.execute(f"ATTACH '{home}/fx.duckdb' AS fx (READ_ONLY); SET search_path = 'memory,fx'")
-        query = "SELECT sum(fx_convert(amount, currency, 'USD', day)) FROM orders"
+        named = f", provider := '{provider}'" if provider else ""
+        query = f"SELECT sum({macro}(amount, currency, 'USD', day{named})) FROM orders"
         return timed(lambda: con.execute(query).fetchall(), 5)
 
 
-def in_pandas(home, frame):
-    return timed(lambda: fx_assets.convert(frame, to="USD", home=home), 5)
+def as_money(home, frame, provider=None):
+    return in_sql(home, frame.round({"amount": 2}), provider, "fx_money")
+
+
+def in_pandas(home, frame, provider=None):
+    return timed(lambda: fx_assets.convert(frame, to="USD", provider=provider, home=home), 5)
 
 
 def converter(**options):

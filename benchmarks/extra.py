@@ -17,7 +17,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from benchmarks import conversion
-from benchmarks.measuring import megabytes, ours, report
+from benchmarks.measuring import forget_settings, megabytes, ours, report
 from fx_assets.rates import calendar
 from fx_assets_tests.extra import banks
 from fx_assets_tests.stand_in import StandIn, ecb_history
@@ -99,7 +99,6 @@ def gate(scratch, folder):
 
 
 if __name__ == "__main__":
-    for name in [name for name in os.environ if name.startswith(("FX_", "DAGSTER_"))]:
-        del os.environ[name]
+    forget_settings()
     with tempfile.TemporaryDirectory() as scratch:
         {"speed": speed, "gate": gate}[sys.argv[1]](Path(scratch), *sys.argv[2:])

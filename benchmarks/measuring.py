@@ -96,3 +96,8 @@ def interleaved(work, rounds):
     """The median cost of each piece of work. They take turns, so that noise hits all alike."""
     costs = [[do() for do in work] for _ in range(rounds)]
     return [sorted(own)[rounds // 2] for own in zip(*costs, strict=True)]
+
+
+def forget_settings():
+    for name in [name for name in os.environ if name.startswith(("FX_", "DAGSTER_", "MLFLOW_T"))]:
+        del os.environ[name]

@@ -18,7 +18,17 @@ import dagster as dg
 import duckdb
 
 from benchmarks import books, conversion, files, storages, ui
-from benchmarks.measuring import IMPORTS, PEERS, measure, megabytes, ours, peer, report, timed
+from benchmarks.measuring import (
+    IMPORTS,
+    PEERS,
+    forget_settings,
+    measure,
+    megabytes,
+    ours,
+    peer,
+    report,
+    timed,
+)
 from fx_assets.definitions import build_definitions
 from fx_assets.defs import commands
 from fx_assets.defs.commands import runner
@@ -242,10 +252,7 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
     ):
         files.lasting_fault = answer(HISTORY.read_bytes())
-        for name in [
-            name for name in os.environ if name.startswith(("FX_", "DAGSTER_", "MLFLOW_T"))
-        ]:
-            del os.environ[name]
+        forget_settings()
         os.environ.update(
             FX_FRANKFURTER_URL=api.url,
             FX_ECB_URL=f"{ecb.url}/history.zip",

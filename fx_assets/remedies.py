@@ -6,6 +6,7 @@ One message may be read in either, or in an alert, so each of these names both w
 from datetime import date
 
 SYNC = "run `fx-assets sync`, or in the UI leave the sensors on"
+IMPORT = "run `fx-assets import-rates`, or in the UI Jobs > import_rates"
 TRAIN = "run `fx-assets model train`, or in the UI Jobs > retrain"
 ROLL_BACK = "run `fx-assets model rollback`, or in MLflow's UI move the alias `production`"
 OVERWRITE_POSTGRES = (

@@ -12,9 +12,10 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from fx_assets.rates import calendar
+from fx_assets_tests import stand_in_banks
+from fx_assets_tests.stand_in_banks import CARRIED_DAYS
 
 HISTORY = Path(__file__).parents[1] / "fx_assets/rates/sources/data/eurofxref-hist.zip"
-CARRIED_DAYS = 14
 
 
 @cache
@@ -74,6 +75,9 @@ class StandIn(ThreadingHTTPServer):
         self.extra_faults = []
         # The same for any other provider, by its name.
         self.others = {}
+        # The national banks' rates in their own direction, and the fault of each that is down.
+        self.banks = {}
+        self.bank_faults = {}
         # Each answers one request in place of the real reply; None lets one through.
         self.faults = []
         self.lasting_fault = None
@@ -152,6 +156,7 @@ class Handler(BaseHTTPRequestHandler):
             "ECB",
             "BDI",
             *server.others,
+            *server.banks,
         ):
             return self.reply(b'{"status":404,"message":"not found"}', 404)
         first, last = date.fromisoformat(query["from"]), date.fromisoformat(query["to"])
@@ -159,12 +164,24 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(b'{"status":422,"message":"date range exceeds 5 years"}', 422)
         if query["providers"] == "ECB":
             return self.reply(server.rates(query["from"], query["to"]))
-        if server.extra_faults and (fault := server.extra_faults.pop(0)):
+        name = query["providers"]
+        if fault := server.bank_faults.get(name):
+            return fault(self)
+        if (
+            name not in server.banks
+            and server.extra_faults
+            and (fault := server.extra_faults.pop(0))
+        ):
             return fault(self)
         codes = query["quotes"].split(",") if "quotes" in query else []
         if "XYZ" in codes:
             return self.reply(b'{"status":422,"message":"invalid currency: XYZ"}', 422)
-        return self.reply(server.extra_rates(query["providers"], query["from"], query["to"], codes))
+        span = query["from"], query["to"]
+        if name in server.banks:
+            return self.reply(
+                stand_in_banks.reply(name, server.banks[name], query["base"], codes, *span)
+            )
+        return self.reply(server.extra_rates(name, *span, codes))
 
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

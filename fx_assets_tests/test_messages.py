@@ -12,6 +12,7 @@ TERMINAL_ONLY = (
     "alerts/notify.py",
     "books/export",
     "books/lookups.py",
+    "books/named_export.py",
     "cli/",
     "defs/commands/",
     "portfolio/",

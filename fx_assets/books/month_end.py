@@ -10,7 +10,7 @@ from fx_assets import remedies
 from fx_assets.books import close_tables as stored
 from fx_assets.books import closes, periods
 from fx_assets.books.closes import Close
-from fx_assets.books.named_rates import IMPORT, NamedRates, named, require_key
+from fx_assets.books.named_rates import NamedRates, named, require_key
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
@@ -134,14 +134,17 @@ def _named_fixings(
     state, refusal = rates.health, f"Cannot close {span[1]:%Y-%m} on the rates of {rates.key}"
     if span[1] > (state.due if state else calendar.now().date()):
         raise FxError(f"{refusal}: it is not over.")
-    if not state and (lacking := rates.uncovered(*span)):
+    month = span[1].replace(day=1)
+    if not state and (lacking := rates.uncovered(month, span[1])):
         raise FxError(
-            f"{refusal}: it needs every day from {span[0]} on, and none holds for "
-            f"{calendar.describe(lacking)}. To add them, {IMPORT}."
+            f"{refusal}: none holds for {calendar.describe(lacking)}. To add them, {remedies.IMPORT}."
         )
     if not (expected := rates.open_days(*span)):
         raise FxError(f"{refusal}: it has no fixing in that year.")
-    if state and state.provider.is_national and (holes := state.skipped & set(expected)):
+    # A history may begin within the year. The means then say so in their note.
+    first = min({month, *(state.stored if state else ())})
+    needed = {day for day in expected if day >= first}
+    if state and state.provider.is_national and (holes := state.skipped & needed):
         raise FxError(
             f"{refusal}: no fixing came for {calendar.describe(holes)}. If it published nothing, "
             f"record that for each day: {remedies.no_fixing(min(holes), rates.key)}."

@@ -16,8 +16,6 @@ from fx_assets.settings import Settings
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, column, literal, value
 
-IMPORT = "run `fx-assets import-rates`, or in the UI Jobs > import_rates"
-
 
 def require_key(con: Connection, key: str) -> str | None:
     """Raise if there is no such provider. Returns its home currency, if it has one."""
@@ -121,7 +119,8 @@ class NamedRates:
             return f"{subject}: the fixing of {fixing} lacks it."
         if fixing > provider.last_due(self.health.now):
             return f"{subject}: the fixing of {fixing} is not yet published."
-        if provider.is_national and fixing in self.health.skipped:
+        retry = self.health.retries.get(fixing)
+        if provider.is_national and (fixing in self.health.skipped or (retry and not retry.error)):
             remedy = remedies.no_fixing(fixing, self.key)
             return f"{subject}: none came for {fixing}. If it published nothing that day: {remedy}."
         return f"{subject}: the fixing of {fixing} is missing; {remedies.SYNC}."
@@ -143,7 +142,7 @@ class NamedRates:
     def _never(self, code: str) -> str:
         lacking = f"No stored rate of {self.key} has {code or 'any currency'}."
         if not self.provider:
-            return f"{lacking} To add it, {IMPORT}."
+            return f"{lacking} To add it, {remedies.IMPORT}."
         if not self.provider.is_national:
             return lacking
         query = "SELECT reason FROM refusals WHERE provider = ? AND currency = ?"

@@ -1,5 +1,6 @@
 """The `status` command."""
 
+from datetime import date
 from typing import Annotated
 
 import typer
@@ -51,11 +52,13 @@ def _extra_lines(extra: Health) -> dict[str, object]:
         f"{code} {calendar.describe(f.as_of for f in extra.holds() if f.currency == code)}"
         for code in sorted({hold.currency for hold in extra.holds()})
     )
+    first = min(extra.stored, default=date.min)
     rare = {
         "  Waiting rates": "; ".join(f"{jump.currency} {jump.as_of}" for jump in extra.open_jumps),
         "  Older holds": f"{len(extra.old_holds):,} in fx_quarantine" if extra.old_holds else "",
         "  Incomplete days": calendar.describe(gap.as_of for gap in extra.gaps()),
-        "  Not published": calendar.describe(extra.skipped),
+        "  Nothing before": first if any(day < first for day in extra.skipped) else "",
+        "  Not published": calendar.describe(day for day in extra.skipped if day > first),
         "  Last error": extra.last_error,
         "  Note": " ".join(
             filter(None, [extra.shortfall if extra.refusals else "", *extra.remarks])

@@ -281,7 +281,7 @@ def test_the_asset_is_downstream_of_the_rates_and_has_no_partitions(monkeypatch)
     (node,) = (node for node in graph.asset_nodes if node.key.path == ["postgres_tables"])
     parents = {key.path[0] for key in node.parent_keys}
     views = {"fx_rates_daily", "fx_rates_monthly"}
-    assert parents == {"fx_rates", "fx_extra_rates", "fx_closes", *views}
+    assert parents == {"fx_rates", "fx_extra_rates", "fx_provider_rates", "fx_closes", *views}
     assert (node.partitions_def, [key.name for key in node.check_keys]) == (None, ["equal"])
 
 

@@ -7,14 +7,16 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests import exact
 from fx_assets_tests.extra.conftest import DAYS, LAST, pegged, scale
+from fx_assets_tests.official.conftest import invented
 from fx_assets_tests.stand_in import answer, later_days
 from fx_assets_tests.system.processes import ROOT, run, serving, wait_for
 
 pytestmark = pytest.mark.ui
 
-GROUPS = ("rates", "books", "model", "extra_currencies")
+GROUPS = ("rates", "books", "model", "extra_currencies", "official_rates")
 GRAPH = "/asset-groups?expanded=" + ",".join(f"global@global:{group}" for group in GROUPS)
 LOOPBACK_ONLY = [
     "--disable-background-networking",
@@ -234,6 +236,51 @@ def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, m
 
         page.goto(f"{ui.url}/assets/raw_extra_rates?view=checks&checkDetail=plausible")
         expect(page.get_by_text("No rule is broken").first).to_be_visible(timeout=90_000)
+
+
+def test_a_banks_outage_and_recovery_show_and_its_holiday_is_quiet(
+    page, server, tmp_path, monkeypatch, home, sql
+):
+    monkeypatch.setenv("FX_SOURCE", "bundled")
+    monkeypatch.setenv("FX_OFFICIAL_RATES", "NBP:EUR,USD")
+    server.banks["NBP"] = invented("NBP", last="2024-05-02")
+    run("sync", FX_UNTIL="2024-04-30")
+    server.messages.clear()
+    # Poland rests on May 1 and 3.
+    monkeypatch.setenv("FX_UNTIL", "2024-05-03")
+    server.bank_faults["NBP"] = answer(status=503)
+    with serving(tmp_path / "log") as ui:
+        wait_for(lambda: "NBP rates: Could not fetch 2024-05-02" in str(server.messages))
+        wait_for(lambda: sql("SELECT max(as_of)::VARCHAR FROM fx_rates") == [("2024-05-03",)])
+        page.goto(fresh := f"{ui.url}/assets/fx_nbp_rates?view=checks&checkDetail=fresh")
+        expect(page.get_by_text("2024-05-02 is due").first).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("answered HTTP 503").first).to_be_visible()
+        shoot(page, "bank-down")
+
+        server.bank_faults.clear()
+        # This stands in for the minutes until the next try.
+        with Warehouse(home).writing() as con:
+            con.execute("UPDATE retries SET asked_at = asked_at - INTERVAL 1 HOUR")
+        wait_for(lambda: any("recovered" in title for title in server.titles()))
+        ui.wait_until_idle("nbp_sensor")
+        page.goto(fresh)
+        expect(page.get_by_text(re.compile("^Fresh")).first).to_be_visible()
+        shoot(page, "bank-recovered")
+        statuses = [r["status"] for r in ui.runs("load_nbp_rates")]
+        assert statuses == ["SUCCESS", "FAILURE", "SUCCESS"]
+        assert not any(
+            "NBP" in line and "05-03" in line for line in str(server.messages).split("\\n")
+        )
+
+        (home / "budget.csv").write_text("month,base,quote,rate\n2024-05,EUR,USD,1.1\n")
+        config = {"file": "budget.csv", "name": "budget"}
+        launch_job(page, ui, "import_rates", {"import_file": {"config": config}})
+        page.goto(f"{ui.url}/assets/fx_provider_rates?view=events")
+        expect(page.get_by_text("Imported BUDGET: 1 new").first).to_be_visible()
+        shoot(page, "imported")
+        page.goto(ui.url + GRAPH)
+        expect(page.get_by_text("raw_nbp_rates", exact=True).first).to_be_visible()
+        shoot(page, "bank-graph")
 
 
 def test_an_accountant_closes_a_month_and_reads_a_later_revision(

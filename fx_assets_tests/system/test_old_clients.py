@@ -12,6 +12,7 @@ from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.extra.conftest import DAYS, load_extra, pegged
+from fx_assets_tests.official.conftest import invented, load_bank
 from fx_assets_tests.system.processes import BIN
 from fx_assets_tests.test_docs import blocks
 
@@ -25,6 +26,9 @@ CALLS = {
     "fx_convert": "fx_convert(n, code, 'GBP', day)",
     "fx_money": "fx_money(n, code, 'GBP', day), fx_money(n::DOUBLE, code, 'JPY', day)",
     "fx_quote": "fx_quote(code, 'GBP', day), fx_quote(code, 'GBP', day).as_of",
+    "named": """fx_money(n, code, 'GBP', day, provider := 'NBP'),
+        fx_convert(n, code, 'GBP', day, provider := 'ECB'),
+        fx_quote(code, 'GBP', day, provider := 'NBP')""",
 }
 PROGRAM = """import duckdb, pickle, sys
 path, *queries = sys.argv[1:]
@@ -42,6 +46,9 @@ def full_home(server, home, monkeypatch):
     server.extra = {day: pegged(day) for day in DAYS}
     monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED")
     load_extra()
+    server.banks["NBP"] = invented("NBP", "2023-11-01", "2024-03-28")
+    monkeypatch.setenv("FX_OFFICIAL_RATES", "NBP:EUR,GBP")
+    load_bank("NBP", "2023-11-01", "2024-03-28")
     with Warehouse(home).writing() as con:
         con.execute("""INSERT INTO fx_forecasts VALUES ('2024-03-26', '2024-03-27', 'USD', 'GBP',
             0.004, -0.01, -0.006, 0.006, 0.01, 1, 0.78, 0.785, 0.795, 0.8)""")
@@ -55,7 +62,7 @@ def unused_macros(sql):
         sql("""SELECT function_name, macro_definition FROM duckdb_functions()
         WHERE database_name = 'fx' AND NOT internal""")
     )
-    assert unused.keys() >= CALLS.keys()
+    assert unused.keys() >= CALLS.keys() - {"named"}
     callers = list(CALLS.values())
     while callers:
         callers += [unused.pop(name) for name in {*re.findall(r"\w+", callers.pop())} & {*unused}]

@@ -1,0 +1,91 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from fx_assets_tests.conftest import load_history
+
+HEADER = "base,quote,rate,day,until\n"
+BUDGET = "month,base,quote,rate\n2024-03,EUR,USD,1.1\n2024-03,GBP,EUR,1.15\n2031-01,EUR,USD,1.05\n"
+ROWS = """SELECT as_of::VARCHAR, until::VARCHAR, base, quote, rate::DOUBLE FROM fx_provider_rates
+    ORDER BY ALL"""
+
+
+@pytest.fixture(autouse=True)
+def spring(home, seed_instance):
+    load_history(home, date(2024, 4, 30), date(2024, 3, 1))
+    seed_instance()
+
+
+def test_a_row_holds_for_its_days_and_no_others(import_rates, sql):
+    rows = [
+        "1.01,2024-03-01,",
+        "1.02,2024-03-04,",
+        "1.03,2024-03-14,2024-03-24",
+        "1.04,2024-03-26,",
+    ]
+    import_rates(HEADER + "".join(f"EUR,USD,{row}\n" for row in rows))
+    money = "fx_money(100, 'EUR', 'USD', DATE '2024-02-29' + n::INTEGER, provider := 'budget')"
+    found = [value for (value,) in sql(f"SELECT {money} FROM range(34) t(n) ORDER BY n")]
+    assert found == [None, *[101] * 3, *[102] * 7, *[None] * 3, *[103] * 11, None, *[104] * 7, None]
+
+
+def test_a_file_in_another_style_and_a_second_import(import_rates, sql, fx):
+    assert "3 new and 0 revised" in import_rates(BUDGET).err
+    clean = sql(ROWS)
+    assert clean[0] == ("2024-03-01", "2024-03-31", "EUR", "USD", 1.1)
+    saved = (
+        "Budget rates\n\nBase;QUOTE;Month;Rate\neur;usd;Mar 2024;1,10\n;;;\nGBP;EUR;03/2024;1,15\n"
+    )
+    assert "0 new and 0 revised" in import_rates(saved).err
+    assert "0 new and 1 revised" in import_rates(BUDGET.replace("1.15", "1.16")).err
+    revisions = sql("SELECT provider, base, old_rate, new_rate FROM fx_revisions")
+    assert revisions == [("BUDGET", "GBP", Decimal("1.15"), Decimal("1.16"))]
+    assert "= 127.60 USD" in fx("convert 100 GBP USD --on 2024-03-09 --provider budget").out
+    assert (
+        "No stored rate of BUDGET has CHF" in fx("convert 1 CHF USD --provider budget", code=1).err
+    )
+
+
+def test_a_bad_line_is_named_and_nothing_is_imported(import_rates, sql):
+    for line, code, cause in [
+        ("EUR,USD,1.5,2024-03-05,", 1, "Line 3: 1 EUR = 1.5 USD is +38%"),
+        ("EUR,USD,1.5,2031-03-05,", 1, "of 2024-04-30"),
+        ("USD,EUR,1.09,2024-03-05,", 1, "looks inverted"),
+        ("USD,EUR,0.92,2024-03-02,", 2, "line 2 and line 3 each give"),
+        ("EUR,GBP,0,2024-03-05,", 2, "line 3 '0' is not a rate"),
+        ("EUR,GBP,0.85,2024-03-05,2024-03-04", 2, "until is before"),
+        ("EUR,GBp,85,2024-03-05,", 2, "minor unit"),
+        ("EUR,GBP,0.85,2024-02-30,", 2, "'2024-02-30' is not a date"),
+    ]:
+        text = f"{HEADER}EUR,USD,1.08,2024-03-01,2024-03-03\n{line}\n"
+        assert cause in import_rates(text, code=code).err
+    assert "built-in" in import_rates(BUDGET, name="nbp", code=2).err
+    assert sql(ROWS) == []
+
+    import_rates(f"{HEADER}EUR,USD,1.5,2024-03-05,\n", "--reason", "Contract of 2008")
+    assert sql("SELECT provider, reason FROM fx_acceptances") == [("BUDGET", "Contract of 2008")]
+
+
+def test_rows_that_share_no_currency_convert_only_their_own_pairs(import_rates, sql):
+    rows = ["EUR,USD,1.1", "USD,JPY,150", "GBP,CHF,1.12"]
+    said = import_rates(HEADER + "".join(f"{row},2024-03-01,\n" for row in rows))
+    assert "share no currency" in said.err
+    calls = [
+        f"fx_money(110, {pair}, '2024-03-02', provider := 'BUDGET')"
+        for pair in ("'USD', 'EUR'", "'USD', 'JPY'", "'EUR', 'JPY'")
+    ]
+    assert sql(f"SELECT {', '.join(calls)}") == [(100, 16500, None)]
+
+
+def test_a_budget_that_begins_in_march_closes_march(import_rates, fx, sql):
+    import_rates(BUDGET)
+    assert "none holds for 2024-04-01" in fx("close 2024-04 --provider budget", code=1).err
+    fx("close 2024-03 --base USD --provider budget")
+    rows = sql("SELECT period, base_per_unit, note FROM fx_closes WHERE currency = 'GBP'")
+    assert {period: tuple(rest) for period, *rest in rows} == {
+        "closing": (1.265, None),
+        "month": (1.265, None),
+        "quarter": (1.265, "began on 2024-03-01"),
+        "year": (1.265, "began on 2024-03-01"),
+    }
