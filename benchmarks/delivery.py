@@ -17,7 +17,7 @@ from subprocess import PIPE, Popen
 
 import psycopg
 
-from benchmarks.measuring import PEERS, ours, peer, report, timed
+from benchmarks.measuring import PEERS, forget_settings, ours, peer, report, timed
 from fx_assets.rates import calendar
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.system.postgres import running_postgres
@@ -159,8 +159,7 @@ def _in_sync(tools):
 
 
 if __name__ == "__main__":
-    for name in [name for name in os.environ if name.startswith(("FX_", "DAGSTER_"))]:
-        del os.environ[name]
+    forget_settings()
     with (
         tempfile.TemporaryDirectory() as scratch,
         running_postgres(Path(scratch) / "postgres.log", durable=True) as postgres,

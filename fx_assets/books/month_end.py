@@ -137,7 +137,8 @@ def _named_fixings(
     month = span[1].replace(day=1)
     if not state and (lacking := rates.uncovered(month, span[1])):
         raise FxError(
-            f"{refusal}: none holds for {calendar.describe(lacking)}. To add them, {remedies.IMPORT}."
+            f"{refusal}: none holds for {calendar.describe(lacking)}. "
+            f"To add them, {remedies.IMPORT}."
         )
     if not (expected := rates.open_days(*span)):
         raise FxError(f"{refusal}: it has no fixing in that year.")

@@ -175,14 +175,14 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
     assert message["message"].count("2024-03 in GBP was closed on rates") == 1
     assert "WARN fx_rates closed_months" in fx("check").out
     with Home(load_settings()).warehouse.reading() as con:
-        differences = month_end.revised_since(con)[1]
+        differences = month_end.revised_since(con, load_settings())[1]
     euro = "EUR", "closing", pytest.approx(1 / 0.8551), pytest.approx(1 / 0.8552)
     assert euro in differences["2024-03 in GBP"]
 
     fx("close 2024-03 --base GBP --reopen --out", tmp_path / "march.xlsx", "--reason", "=ECB's fix")
     assert convert() == 855_200
     with Home(load_settings()).warehouse.reading() as con:
-        assert month_end.revised_since(con) == (None, {})
+        assert month_end.revised_since(con, load_settings()) == (None, {})
     kept = sql("FROM fx_close_history WHERE reopen_reason = '=ECB''s fix' ORDER BY ALL")
     assert [row[:10] for row in kept] == closed
     book = openpyxl.load_workbook(tmp_path / "march.xlsx", data_only=True)

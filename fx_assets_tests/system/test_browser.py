@@ -268,9 +268,8 @@ def test_a_banks_outage_and_recovery_show_and_its_holiday_is_quiet(
         shoot(page, "bank-recovered")
         statuses = [r["status"] for r in ui.runs("load_nbp_rates")]
         assert statuses == ["SUCCESS", "FAILURE", "SUCCESS"]
-        assert not any(
-            "NBP" in line and "05-03" in line for line in str(server.messages).split("\\n")
-        )
+        lines = [line for sent in server.messages for line in sent["message"].splitlines()]
+        assert [line for line in lines if "NBP" in line and re.search("05-0[13]", line)] == []
 
         (home / "budget.csv").write_text("month,base,quote,rate\n2024-05,EUR,USD,1.1\n")
         config = {"file": "budget.csv", "name": "budget"}
