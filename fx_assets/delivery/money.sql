@@ -1,9 +1,7 @@
 -- The body of fx_money in Postgres. It follows the macro of fx.duckdb, whose facts it is given.
 DECLARE
-    -- For each way to write a currency: its code, units per major unit, scale, and legal rate.
-    known CONSTANT jsonb := $currencies;
     -- Each provider's home currency, which is null for imported rates that share none.
-    homes CONSTANT jsonb := $homes;
+    homes CONSTANT jsonb := $homes::jsonb;
     named CONSTANT text := upper(trim(provider));
     exact CONSTANT numeric := round(amount::text::numeric, 18);
     origin text := trim(from_currency);
@@ -24,8 +22,10 @@ BEGIN
     END IF;
     IF origin !~ $minor_unit_case THEN origin := upper(origin); END IF;
     IF target !~ $minor_unit_case THEN target := upper(target); END IF;
-    origin_facts := known -> origin;
-    target_facts := known -> target;
+    -- A currency's code, units per major unit, scale, and legal rate. A variable that held all
+    -- currencies would be copied in each call.
+    origin_facts := $currencies::jsonb -> origin;
+    target_facts := $currencies::jsonb -> target;
 
     IF NOT homes ? named THEN
         RETURN NULL;
