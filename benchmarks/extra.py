@@ -23,7 +23,7 @@ from fx_assets_tests.extra import banks
 from fx_assets_tests.stand_in import StandIn, ecb_history
 
 NEW_DAYS = calendar.open_days_before(date(2026, 11, 23), 8)
-CODES = ["".join(code) for code in islice(product("Q", ascii_uppercase, ascii_uppercase), 120)]
+CODES = ["".join(code) for code in islice(product("Q", ascii_uppercase, ascii_uppercase), 260)]
 
 
 def invented(count):
@@ -67,7 +67,7 @@ def speed(scratch):
     orders = conversion.orders(1_000_000)
     mixed = orders.assign(
         currency=np.random.default_rng(0).choice(
-            [*CODES, *orders["currency"].unique()], len(orders)
+            [*CODES[:120], *orders["currency"].unique()], len(orders)
         )
     )
     for way in (conversion.in_sql, conversion.in_pandas):

@@ -184,10 +184,10 @@ class Benchmark:
         storages.compare(self.folder)
 
     def dev(self):
-        ui.start_and_idle(ui.Versions(self.folder))
+        ui.start_and_idle(self.folder)
 
     def backfill(self):
-        ui.backfills(ui.Versions(self.folder))
+        ui.backfill_history(self.folder)
 
     def wide(self):
         real = sorted({code for quotes in ecb_history().values() for code in quotes})

@@ -1,76 +1,68 @@
-"""`fx-assets dev` and Dagster's UI, beside the last release where that is the measure."""
+"""`fx-assets dev` and Dagster's UI."""
 
 import os
 import shutil
 import sqlite3
-import subprocess
-import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from datetime import date
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measuring import BIN, imports, report, timed
+from benchmarks.measuring import imports, report, timed
 from fx_assets.rates import calendar
-from fx_assets_tests.system.processes import ROOT, serving, session_of, wait_for
+from fx_assets_tests.system.processes import serving, session_of, wait_for
 from fx_assets_tests.system.test_browser import GRAPH, LOOPBACK_ONLY
 
 LAST = date(2026, 11, 23)
-RELEASE = "003f171"
 IDLE_SECONDS = 120
+PAGES = {
+    "graph": (GRAPH, "drift_report"),
+    "partitions": ("/assets/fx_rates?view=partitions", "Materialized ("),
+    "fx_rates": ("/assets/fx_rates", "newest fixing"),
+    "checks": ("/assets/fx_rates?view=checks&checkDetail=complete", "Latest execution"),
+    "fx_closes": ("/assets/fx_closes?view=events", "Closed 20"),
+    "fx_forecasts": ("/assets/fx_forecasts?view=events", "Materialized in run"),
+    "runs": ("/runs", "close_month"),
+    "sensors": ("/automation", "drift_sensor"),
+    "launchpad": ("/locations/fx_assets.definitions/jobs/close_month/playground", "Launch Run"),
+}
 
 
-class Versions:
+def dev(home, until=LAST, **env):
+    env = os.environ | env | {"FX_HOME": str(home), "FX_UNTIL": str(until)}
+    return serving(home / "log", env=env)
+
+
+def start_and_idle(folder):
     """`folder` makes an empty one."""
-
-    def __init__(self, folder):
-        self.folder, self.code = folder, {"now": ROOT, "0.1.0": (old := folder())}
-        archive = subprocess.check_output(["git", "archive", RELEASE, "fx_assets"], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=old, check=True)
-        subprocess.run([sys.executable, "-m", "compileall", "-q", old], check=True)
-
-    def dev(self, version, home, until=LAST):
-        env = {"FX_HOME": str(home), "FX_UNTIL": str(until), "PYTHONPATH": str(self.code[version])}
-        return serving(self.folder() / "log", (BIN / "fx-assets", "dev"), env=os.environ | env)
-
-
-def start_and_idle(versions):
     starts, bare = [], imports()
     for _ in range(3):
         start = time.perf_counter()
-        with versions.dev("now", versions.folder()):
+        with dev(folder()):
             starts.append(time.perf_counter() - start)
     taken = median(starts)
     report("Empty home to a serving UI", taken, f"{taken / bare:.1f}x the imports")
-    with ExitStack() as stack:
-        servers = {}
-        for version in versions.code:
-            start = time.perf_counter()
-            ui = stack.enter_context(versions.dev(version, home := versions.folder()))
-            wait_for(
-                lambda ui=ui: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"], every=1
-            )
-            report(f"Empty home to a first model, {version}", time.perf_counter() - start)
-            servers[version] = ui, home
+    start = time.perf_counter()
+    with dev(home := folder()) as ui:
+        wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"], every=1)
+        report("Empty home to a first model", time.perf_counter() - start)
         ui.wait_until_idle("health_sensor")
-        before = {version: used(*server) for version, server in servers.items()}
+        before = used(ui, home)
         time.sleep(IDLE_SECONDS)
-        for version, server in servers.items():
-            share, growth = (used(*server) - before[version]) / IDLE_SECONDS
-            ticks = f"a day's ticks extrapolate to {growth * 86_400 / 1e6:.0f} MB"
-            report(f"An idle dev, {version}", IDLE_SECONDS, f"{share:.1%} of a core", ticks)
-        pages(servers["now"][0])
+        share, growth = (used(ui, home) - before) / IDLE_SECONDS
+        ticks = f"a day's ticks extrapolate to {growth * 86_400 / 1e6:.0f} MB"
+        report("An idle dev", IDLE_SECONDS, f"{share:.1%} of a core", ticks)
 
 
-def backfills(versions):
-    for version in versions.code:
-        with versions.dev(version, versions.folder(), calendar.FIRST_DAY) as ui:
-            ui.wait_until_idle("forecast_sensor")
-            report(f"Full history from the UI, {version}", timed(lambda: backfill(ui)))
+def backfill_history(folder):
+    with dev(folder(), calendar.FIRST_DAY) as ui:
+        ui.wait_until_idle("forecast_sensor")
+        report("Full history from the UI", timed(lambda: backfill(ui)))
 
 
 def backfill(ui):
@@ -92,16 +84,15 @@ def used(ui, home):
 
 
 def pages(ui):
-    texts = {GRAPH: "drift_report", "/assets/fx_rates?view=partitions": "Materialized (10186)"}
+    """The seconds until each page shows its content, with an empty browser cache."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY
         )
-        for path, text in texts.items():
 
-            def open_page(path=path, text=text):
-                with browser.new_page(viewport={"width": 1600, "height": 900}) as page:
-                    page.goto(ui.url + path)
-                    page.get_by_text(text).first.wait_for()
+        def open_page(path, text):
+            with browser.new_page(viewport={"width": 1600, "height": 900}) as page:
+                page.goto(ui.url + path)
+                page.get_by_text(text).first.wait_for()
 
-            report(f"Page {path.partition('?')[0]}, empty browser cache", timed(open_page, 5))
+        return {f"Page: {name}": timed(partial(open_page, *PAGES[name]), 3) for name in PAGES}

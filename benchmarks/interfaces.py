@@ -1,0 +1,129 @@
+"""Every command, macro, Python function and page: `python -m benchmarks.interfaces [WORD ...]`.
+
+Small is six years of the ECB's currencies, with files of 100 lines. Large is all history with ten
+times the currencies and a national bank, with files of 100,000 lines. Words choose the rows.
+"""
+
+import os
+import sys
+import tempfile
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+import fx_assets
+from benchmarks import extra, ui
+from benchmarks.measuring import forget_settings, imports, ours, timed
+from fx_assets_tests.official.conftest import invented
+from fx_assets_tests.stand_in import StandIn
+
+LAST = date(2026, 11, 20)
+SIZES = {"small": ("2021-01-04", 100, 3), "large": ("1999-01-04", 100_000, 30)}
+# Each of these changes the home, so it is timed once.
+WRITES = [
+    "sync",
+    "close 2026-09 --out {}/close.xlsx",
+    "import-rates {}/rates.csv --name budget --reason Invented",
+    "model train",
+]
+READS = [
+    "status",
+    "check",
+    "convert 100 GBP JPY",
+    "convert-file {}/lines.csv {}/out.csv --to GBP",
+    "convert-file {}/lines.csv {}/out.csv --to GBP --rule month-average",
+    "export daily {}/daily.csv",
+    "export monthly {}/monthly.xlsx",
+    "forecast",
+    "risk {}/book.csv",
+    "risk {}/book.csv --out {}/risk.html",
+    "model outcomes",
+    "model history",
+    "model backtest --from 2026-01-01 --to 2026-10-31",
+    "model replay --from 2026-01-01 --to 2026-10-31",
+]
+MACROS = ["fx_money(amount, {})", "fx_convert(amount, {})", "fx_quote({}).rate"]
+
+
+def write_files(home, lines, currencies):
+    rng = np.random.default_rng(lines)
+    with duckdb.connect(home / "fx.duckdb", read_only=True) as con:
+        query = """SELECT currency FROM fx_rates_daily WHERE day = '2026-11-19'
+            AND currency NOT IN ('USD', 'EUR') ORDER BY hash(currency)"""
+        codes = con.sql(query).df()["currency"].to_numpy()
+    frame = pd.DataFrame(
+        {
+            "amount": rng.normal(0, 5000, lines).round(2),
+            "currency": rng.choice(codes, lines),
+            "day": rng.choice(pd.date_range("2024-01-02", "2026-10-31"), lines),
+        }
+    )
+    frame.to_csv(home / "lines.csv", index=False)
+    book = frame.assign(currency=rng.choice(codes[:currencies], lines)).drop(columns="day")
+    book.to_csv(home / "book.csv", index=False)
+    rates = frame.drop_duplicates(["currency", "day"]).head(lines // 10)
+    rates = rates.assign(base="EUR", quote=rates["currency"], rate=1.5)
+    rates[["base", "quote", "rate", "day"]].to_csv(home / "rates.csv", index=False)
+    return frame, book
+
+
+def in_sql(home, frame, call):
+    with duckdb.connect() as con:
+        con.register("frame", frame)
+        con.execute("CREATE TABLE lines AS SELECT * REPLACE (day::DATE AS day) FROM frame")
+        con.execute(f"ATTACH '{home}/fx.duckdb' AS fx (READ_ONLY); SET search_path = 'memory,fx'")
+        query = "SELECT sum({}) FROM lines".format(call.format("currency, 'GBP', day"))
+        return timed(lambda: con.execute(query).fetchall(), 3)
+
+
+def measure_home(home, first, lines, currencies, words):
+    ours(f"sync --from {first}", FX_UNTIL=date(2026, 11, 19))
+    frame, book = write_files(home, lines, currencies)
+
+    def command(line, rounds):
+        return timed(partial(ours, line.replace("{}", str(home))), rounds)
+
+    work = {line: partial(command, line, 1 if line in WRITES else 3) for line in WRITES + READS}
+    work |= {call: partial(in_sql, home, frame, call) for call in MACROS}
+    calls = {
+        "fx_assets.convert": partial(fx_assets.convert, frame, to="GBP"),
+        "fx_assets.convert, exact": partial(fx_assets.convert, frame, to="GBP", exact=True),
+        "fx_assets.risk": partial(fx_assets.risk, book),
+    }
+    work |= {name: partial(timed, call, 3) for name, call in calls.items()}
+    seconds = {
+        name.replace("{}/", ""): do()
+        for name, do in work.items()
+        if not words or name == "sync" or any(word in name for word in words)
+    }
+    if not words:
+        with ui.dev(home, LAST) as served:
+            served.wait_until_idle("health_sensor")
+            seconds |= ui.pages(served)
+    return seconds
+
+
+def main(scratch, words):
+    print(f"The imports take {imports():.2f} s.")
+    found = {}
+    with StandIn() as server:
+        server.extra = extra.invented(260)
+        server.banks["NBP"] = invented("NBP", "2002-01-02", str(LAST))
+        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url, FX_RETRY_SECONDS="0")
+        for size, facts in SIZES.items():
+            os.environ.update(FX_HOME=str(scratch / size), FX_UNTIL=str(LAST))
+            if size == "large":
+                named = ",".join(extra.CODES)
+                os.environ.update(FX_EXTRA_CURRENCIES=named, FX_OFFICIAL_RATES="NBP:EUR,USD,GBP")
+            found[size] = measure_home(scratch / size, *facts, words)
+    print(pd.DataFrame(found).round(3).to_string())
+
+
+if __name__ == "__main__":
+    forget_settings()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), sys.argv[1:])
