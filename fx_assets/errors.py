@@ -1,7 +1,7 @@
 """Failures that a user can act on. Each reads as one sentence and carries its exit code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -53,3 +53,9 @@ def plain(text: object, most: int = 40) -> str:
     shown = str(text)
     escaped = re.sub(r"[^A-Za-z0-9 .,;/=+-]", lambda found: f"\\x{ord(found[0]):02x}", shown[:most])
     return escaped + "..." * (len(shown) > most)
+
+
+def some(items: Sequence[object], most: int, between: str = ", ") -> str:
+    """The first few for a message, and how many more there are."""
+    named = between.join(map(str, items[:most]))
+    return f"{named} and {len(items) - most:,} more" if len(items) > most else named

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fx_assets import remedies
 from fx_assets.books import periods
 from fx_assets.books.periods import PERIODS, Fixing, PeriodRate
+from fx_assets.errors import some
 from fx_assets.rates.providers import ECB
 
 CHANGES_NAMED = 5
@@ -113,11 +114,9 @@ def summary(close: Close) -> list[tuple[str, ...]]:
 
 
 def describe(month: date, base: str, changes: Sequence[Change]) -> str:
-    named = "; ".join(map(str, changes[:CHANGES_NAMED]))
     rates = "rates" if "/" in changes[0].currency else "rates per euro"
-    more = f"; and {n} more" if (n := len(changes) - CHANGES_NAMED) > 0 else ""
     return (
         f"{month:%Y-%m} in {base} was closed on {rates} that have changed since: "
-        f"{named}{more}. The close stands. To take the new rates: "
+        f"{some(changes, CHANGES_NAMED, '; ')}. The close stands. To take the new rates: "
         f"{remedies.reopen(month, base)}."
     )

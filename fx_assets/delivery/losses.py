@@ -6,6 +6,7 @@ the tables that `comparison.compare` leaves.
 
 from fx_assets import remedies
 from fx_assets.delivery.comparison import differences
+from fx_assets.errors import some
 from fx_assets.rates import calendar
 from fx_assets.rates.providers import PROVIDERS
 from fx_assets.warehouse.sql import Connection, column
@@ -22,11 +23,11 @@ def describe(con: Connection) -> str:
     """It is empty if nothing would be lost."""
     lost = []
     if closes := _closes(con):
-        lost.append(f"the closes of {_some(closes)}")
+        lost.append(f"the closes of {some(closes, NAMED)}")
     for table in ("fx_rates", "fx_extra_rates"):
         lost += _rates(con, table)
     if keys := _provider_rates(con):
-        lost.append(f"rates of {_some(keys)} from fx_provider_rates")
+        lost.append(f"rates of {some(keys, NAMED)} from fx_provider_rates")
     return "; ".join(lost)
 
 
@@ -67,7 +68,7 @@ def _rates(con: Connection, table: str) -> list[str]:
     if days := {day for day, series in rows if not series}:
         lost.append(f"the fixings of {calendar.describe(days)} from {table}")
     if codes := sorted({series for _, series in rows if series}):
-        lost.append(f"every rate of {_some(codes)} from {table}")
+        lost.append(f"every rate of {some(codes, NAMED)} from {table}")
     return lost
 
 
@@ -91,8 +92,3 @@ def _provider_rates(con: Connection) -> list[str]:
         HAVING provider NOT IN ? OR count(*) FILTER (state = 'surplus') > 1 ORDER BY provider""",
         [provider.name for provider in PROVIDERS],
     )
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
-    return ", ".join(names[:NAMED]) + more

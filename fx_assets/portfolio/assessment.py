@@ -1,7 +1,7 @@
 """How much a book may lose. It reads only fx.duckdb, so it needs neither MLflow nor a lock."""
 
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,7 +104,9 @@ def risk(exposures: Any, horizon: Horizon = None, *, home: str | Path | None = N
     settings = load_settings()
     if home:
         settings = settings.model_copy(update={"home": Path(home).expanduser().resolve()})
-    return assess(settings, exposures_file.read(exposures), horizon)
+    notices: list[str] = []
+    found = assess(settings, exposures_file.read(exposures, say=notices.append), horizon)
+    return replace(found, warnings=(*notices, *found.warnings))
 
 
 def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:

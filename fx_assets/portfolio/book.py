@@ -26,7 +26,7 @@ Book = Mapping[tuple[str, date | None], Net]
 # A number of fixings, a day, or one of `PERIOD_ENDS`. None leaves it to the due days.
 Horizon = int | str | date | None
 
-# A year. Longer ones could not be scored: see docs/risk.md.
+# A year. Longer ones could not be scored: see docs/scores.md.
 LONGEST_HORIZON = 260
 # With the number of months in each.
 PERIOD_ENDS = {"month-end": 1, "quarter-end": 3}

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import holidays
 
-from fx_assets.errors import plain
+from fx_assets.errors import plain, some
 
 FIRST_DAY = date(1999, 1, 4)
 FRANKFURT = ZoneInfo("Europe/Berlin")
@@ -95,5 +95,4 @@ def spans(some_days: Iterable[date], breaks: Callable[[date], bool] = is_open) -
 def describe(some_days: Iterable[date], most: int = 6) -> str:
     """Days for a sentence: '2024-03-01, 2024-03-27 to 2024-04-03'."""
     words = [str(a) if a == b else f"{a} to {b}" for a, b in spans(some_days)]
-    more = f" and {len(words) - most} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
+    return some(words, most)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from fx_assets import remedies
 from fx_assets.books import close_tables
-from fx_assets.errors import FxError, UsageError
+from fx_assets.errors import FxError, UsageError, some
 from fx_assets.home import Home
 from fx_assets.rates import calendar, provider_rates, providers
 from fx_assets.sheets.rate_rows import Row
@@ -129,6 +129,6 @@ def _compare_with_the_ecb(con: Connection, reason: str | None) -> list[str]:
     )
     query = "SELECT DISTINCT base || '/' || quote FROM compared WHERE ecb_cross IS NULL ORDER BY 1"
     if unchecked := column(con, query):
-        named = ", ".join(unchecked[:LINES_NAMED]) + (", ..." if unchecked[LINES_NAMED:] else "")
+        named = some(unchecked, LINES_NAMED)
         lines.append(f"No stored fixing could be compared with some or all rates of {named}.")
     return lines

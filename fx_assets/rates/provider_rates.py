@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from fx_assets.alerts import notices
+from fx_assets.errors import some
 from fx_assets.rates import calendar, no_fixings
 from fx_assets.rates.providers import PROVIDERS, Provider
 from fx_assets.warehouse.sql import Connection, column, literal
@@ -105,8 +106,7 @@ def tell_of_revisions(
     if revised:
         named = [
             f"{day} {what} from {old or 'no rate'} to {new or 'no rate'}"
-            for day, what, old, new in revised[:REVISIONS_NAMED]
+            for day, what, old, new in revised
         ]
-        more = f"; and {len(revised) - len(named):,} more" if len(revised) > len(named) else ""
-        text = f"{heading}: {'; '.join(named)}{more}. Each revision is in fx_revisions."
+        text = f"{heading}: {some(named, REVISIONS_NAMED, '; ')}. Each revision is in fx_revisions."
         notices.add(con, notices.Kind.REVISED, text)

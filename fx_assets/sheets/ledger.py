@@ -9,6 +9,7 @@ from typing import Literal
 import pyarrow as pa
 
 from fx_assets.books import currencies
+from fx_assets.errors import some
 from fx_assets.sheets import Unreadable, amounts, arrays, fields, other_rows, reading, table
 from fx_assets.sheets.arrays import Coded, Mask
 from fx_assets.sheets.fields import Problem
@@ -72,9 +73,7 @@ class Ledger:
 
     def name(self, rows: Mask) -> str:
         lines = self.sheet.lines[rows]
-        named = ", ".join(map(str, lines[:LINES_NAMED]))
-        more = f" and {len(lines) - LINES_NAMED:,} more" if len(lines) > LINES_NAMED else ""
-        return f"line {named}" if len(lines) == 1 else f"lines {named}{more}"
+        return f"{'line' if len(lines) == 1 else 'lines'} {some(lines.tolist(), LINES_NAMED)}"
 
 
 def read(path: Path, layout: Layout, days: Literal["day", "due"] | None) -> Ledger:

@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 
+from fx_assets.errors import some
 from fx_assets.rates.provider_rates import imported
 from fx_assets.warehouse import files, migrations
 from fx_assets.warehouse.sql import column, literal
@@ -52,8 +53,7 @@ class Inventory:
         for kind, records in self.records.items():
             names = sorted({str(record[0]) for record in records - other.records.get(kind, set())})
             if names:
-                more = ", ..." if len(names) > RECORDS_NAMED else ""
-                found.append(f"{kind} ({', '.join(names[:RECORDS_NAMED])}{more})")
+                found.append(f"{kind} ({some(names, RECORDS_NAMED)})")
         return ", ".join(found)
 
     def is_of_another_home(self, other: "Inventory") -> bool:

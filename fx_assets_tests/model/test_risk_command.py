@@ -1,7 +1,7 @@
 import json
 import re
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 
@@ -80,9 +80,9 @@ def test_every_way_to_give_a_book_has_the_same_answer(fx):
     frame = pd.DataFrame(BOOK.items(), columns=["currency", "amount"])
     frame.to_excel("book.xlsx", index=False)
     expected = fx_assets.risk(BOOK, 21)
-    assert [fx_assets.risk(book, 21) for book in ("saved.csv", "book.xlsx", frame)] == [
-        expected
-    ] * 3
+    assert [fx_assets.risk(book, 21) for book in ("book.xlsx", frame)] == [expected] * 2
+    saved = fx_assets.risk("saved.csv", 21)
+    assert replace(saved, warnings=()) == expected and "Not counted: line 9" in str(saved.warnings)
     printed = fx("risk saved.csv --horizon 21 --json").out
     assert json.loads(printed) == json.loads(json.dumps(asdict(expected), default=str))
 

@@ -9,7 +9,7 @@ from fx_assets.defs.metadata import column_schema
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import as_usage_error
+from fx_assets.errors import as_usage_error, some
 from fx_assets.home import Home
 from fx_assets.rates import tables
 from fx_assets.rates.providers import parse_key
@@ -63,7 +63,7 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
     rows, notes = rate_rows.read(path, layout)
     remarks = own_rates.store(fx, key, rows, config.reason)
     if notes:
-        remarks.append(f"Left out as notes: the lines {', '.join(map(str, notes[:10]))}.")
+        remarks.append(f"Left out as notes: the lines {some(notes, 10)}.")
     shown = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
     context.log_event(dg.AssetMaterialization(tables.PROVIDER_RATES.name, remarks[0], shown))
     context.log.info(text := "\n".join(remarks))
