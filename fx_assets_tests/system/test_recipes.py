@@ -1,6 +1,7 @@
 """The manual's shell recipes, run by bash. Only addresses and paths are replaced."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,9 +10,10 @@ import pytest
 
 from fx_assets_tests.delivery.conftest import pg, postgres  # noqa: F401
 from fx_assets_tests.extra.conftest import pegged
+from fx_assets_tests.official.conftest import invented
 from fx_assets_tests.stand_in import ecb_history
 from fx_assets_tests.system.processes import BIN, ROOT, run, serving, wait_for
-from fx_assets_tests.test_docs import in_shell, recipe
+from fx_assets_tests.test_docs import blocks, in_shell, recipe
 
 pytestmark = pytest.mark.slow
 
@@ -74,3 +76,17 @@ def test_installing_with_pip(tmp_path, sql, monkeypatch):
     monkeypatch.chdir(ROOT)
     in_shell(recipe("docs/deployment.md", "/tmp/fx-env").replace("/tmp/", f"{tmp_path}/"))
     assert sql("SELECT count(*) FROM fx_rates", tmp_path / "fx-home") == [(229_308,)]
+
+
+def test_a_polish_invoice_and_a_budget(server, history_folder, monkeypatch):
+    shutil.copytree(history_folder, "fx_data")
+    monkeypatch.setenv("FX_UNTIL", "2024-05-06")
+    server.banks["NBP"] = invented("NBP", last="2024-05-06")
+    server.banks["NBP"]["2024-05-02"]["EUR"] = "4.3323"
+    page = (ROOT / "docs/providers.md").read_text()
+    for name, text in re.findall(r"`(\w+\.csv)`[^\n]*\n\n```csv\n(.*?)```", page, re.DOTALL):
+        Path(name).write_text(text)
+    (_, invoice, _), (_, budget, shown) = blocks("docs/providers.md")
+    in_shell(invoice)
+    assert "4332.30,4.3323,2024-05-02,NBP" in Path("in-pln.csv").read_text()
+    assert in_shell(budget) == shown
