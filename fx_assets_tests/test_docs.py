@@ -99,3 +99,13 @@ def test_the_long_lived_connection_sees_each_new_day(server):
         assert names["in_usd"](100, "EUR", day) == 100 * Decimal(quotes["USD"])
         with duckdb.connect("fx_data/fx.duckdb", read_only=True) as again:
             assert again.sql(f"FROM fx_rates WHERE as_of = '{day}'").fetchall() == []
+
+
+def test_every_link_within_the_manual_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / (target or page.name)
+            assert linked.exists(), (page.name, target)
+            headings = re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
+            slugs = [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings]
+            assert anchor in slugs, (page.name, target, anchor)

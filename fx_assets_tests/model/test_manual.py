@@ -62,7 +62,8 @@ def test_the_pages_about_risk_and_the_model(fx):
 
 def test_the_page_about_books(fx, history_folder, sql):
     shutil.copytree(history_folder, "fx_data")
-    run_page(fx, "docs/books.md")
+    for page in ("docs/books.md", "docs/files.md"):
+        run_page(fx, page)
     assert pd.read_excel("converted.xlsx")["converted"].tolist() == [217.58]
     assert "Period rates" in pd.ExcelFile("march.xlsx").sheet_names
     reasons = sql("SELECT reopen_reason FROM fx_close_history", Path("fx_data"))
