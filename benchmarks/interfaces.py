@@ -1,7 +1,7 @@
 """Every command, macro, Python function and page: `python -m benchmarks.interfaces [WORD ...]`.
 
-Small is six years of the ECB's currencies, with files of 100 lines. Large is all history with ten
-times the currencies and a national bank, with files of 100,000 lines. Words choose the rows.
+Small is the ECB's history, with files of 100 lines. Large has ten times the currencies and a
+national bank, with files of 100,000 lines. Words choose the rows.
 """
 
 import os
@@ -22,7 +22,8 @@ from fx_assets_tests.official.conftest import invented
 from fx_assets_tests.stand_in import StandIn
 
 LAST = date(2026, 11, 20)
-SIZES = {"small": ("2021-01-04", 100, 3), "large": ("1999-01-04", 100_000, 30)}
+# The lines of a file, and the currencies of a book.
+SIZES = {"small": (100, 3), "large": (100_000, 30)}
 # Each of these changes the home, so it is timed once.
 WRITES = [
     "sync",
@@ -80,8 +81,8 @@ def in_sql(home, frame, call):
         return timed(lambda: con.execute(query).fetchall(), 3)
 
 
-def measure_home(home, first, lines, currencies, words):
-    ours(f"sync --from {first}", FX_UNTIL=date(2026, 11, 19))
+def measure_home(home, lines, currencies, words):
+    ours("sync", FX_UNTIL=date(2026, 11, 19))
     frame, book = write_files(home, lines, currencies)
 
     def command(line, rounds):

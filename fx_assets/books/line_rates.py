@@ -25,7 +25,7 @@ from fx_assets.warehouse.sql import Connection, column
 # mean itself wherever an amount can land on a tie, and otherwise right to about 30 digits.
 LARGEST_TERM = 10**15
 # So many years of fixings are about 100 MB as Python objects.
-_MEANS_AT_ONCE = 1000
+_YEARS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ class Finder:
         rest = [key for key in keys if key not in frozen]
         found: dict[Key, Quote | str] = dict(frozen)
         if rule.is_mean:
-            for start in range(0, len(rest), _MEANS_AT_ONCE):
-                found |= self._means(rest[start : start + _MEANS_AT_ONCE], rule)
+            at_once = _YEARS_AT_ONCE * (12 if rule.period == "month" else 1)
+            for start in range(0, len(rest), at_once):
+                found |= self._means(rest[start : start + at_once], rule)
         else:
             daily = self._on_days(rest)
             each = zip(rest, quotes.from_table(daily.quotes), daily.reasons, strict=True)

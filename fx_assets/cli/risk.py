@@ -90,7 +90,7 @@ def backtest_book(
     from fx_assets.portfolio.book_backtest import OURS
 
     with reading(settings.home) as con:
-        market = assessment.read_market(con, base)
+        market = assessment.read_market(con, base, book)
     days = fixings_between(market.rates, *span)
     # Each line stays as far from its day as it is from the newest fixing.
     plan = schedule(book, horizon, market.rates.index[-1].date(), market.no_fixings)

@@ -15,7 +15,7 @@ from fx_assets.model.returns import Days, Returns, next_fixing
 from fx_assets.model.scores import outcomes, summary
 from fx_assets.progress import Show, unshown
 
-# A fit spends its time outside Python's lock, so threads are enough. The risk page needs three.
+# A fit spends its time outside Python's lock, so threads are enough.
 YEARS_AT_ONCE = 3
 
 
@@ -44,6 +44,7 @@ def _walk_forward(
     last: date,
     no_fixings: Days,
     show: Show,
+    years_per_fit: int = 1,
 ) -> pd.DataFrame:
     """Forecasts for the target days from `first` to `last`."""
     if (known := len(_before(rates, first.year))) < TRAINING_FIXINGS:
@@ -51,15 +52,16 @@ def _walk_forward(
             f"A backtest of {first.year} needs {TRAINING_FIXINGS:,} fixings before that year, "
             f"and there are {known:,}: start later."
         )
-    years = range(first.year, last.year + 1)
+    years = range(first.year, last.year + 1, years_per_fit)
+    spans = [
+        (max(date(year, 1, 1), first), min(date(year + years_per_fit - 1, 12, 31), last))
+        for year in years
+    ]
     pool = ThreadPoolExecutor(min(len(years), YEARS_AT_ONCE))
     # Each fit changes these two settings of the whole process, and may restore another fit's.
     with threadpool_limits(1), warnings.catch_warnings():
         try:
-            pending = [
-                pool.submit(_one_year, rates, targets, year, first, last, no_fixings)
-                for year in years
-            ]
+            pending = [pool.submit(_one_fit, rates, targets, span, no_fixings) for span in spans]
             made: list[pd.DataFrame] = []
             for year, forecasts in zip(years, pending, strict=True):
                 show(f"Fitting the model for {year}", len(made) / len(years))
@@ -73,14 +75,14 @@ def _before(rates: pd.DataFrame, year: int) -> pd.DataFrame:
     return rates[rates.index < pd.Timestamp(year, 1, 1)]
 
 
-def _one_year(
-    rates: pd.DataFrame, targets: pd.DataFrame, year: int, first: date, last: date, no_fixings: Days
+def _one_fit(
+    rates: pd.DataFrame, targets: pd.DataFrame, span: tuple[date, date], no_fixings: Days
 ) -> pd.DataFrame:
-    model = fit(_before(rates, year), no_fixings)
-    start, end = max(date(year, 1, 1), first), min(date(year, 12, 31), last)
+    start, end = span
+    model = fit(_before(rates, start.year), no_fixings)
     made = model.forecast(targets[targets.index <= pd.Timestamp(end)], model.trained_to, no_fixings)
     wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
-    return made[wanted].assign(model_version=year)
+    return made[wanted].assign(model_version=start.year)
 
 
 def forecasts_on(
@@ -89,15 +91,15 @@ def forecasts_on(
     no_fixings: Days = (),
     show: Show = unshown,
     targets: pd.DataFrame | None = None,
+    years_per_fit: int = 1,
 ) -> pd.DataFrame:
     """The forecasts that would have been made on these consecutive fixings.
 
     The models are fitted on `rates`. They forecast those too, or else the rates in `targets`.
     """
     first, last = (next_fixing(day.date(), no_fixings) for day in (days[0], days[-1]))
-    return _walk_forward(
-        rates, rates if targets is None else targets, first, last, no_fixings, show
-    )
+    targets = rates if targets is None else targets
+    return _walk_forward(rates, targets, first, last, no_fixings, show, years_per_fit)
 
 
 def backtest(

@@ -55,7 +55,7 @@ def model_rates(con: Connection, base: str) -> "pd.DataFrame":
     return wide(rates_per(con, base))
 
 
-def extra_rates(con: Connection, base: str) -> "pd.DataFrame":
+def extra_rates(con: Connection, base: str, codes: list[str] | None = None) -> "pd.DataFrame":
     """As `model_rates`. A change of unit is no move, so a currency's history starts anew there."""
     from fx_assets.model.returns import wide
 
@@ -65,8 +65,8 @@ def extra_rates(con: Connection, base: str) -> "pd.DataFrame":
         WHERE home.currency = $1 AND own.currency <> $1 AND NOT EXISTS (
             FROM fx_unit_changes changed
             WHERE changed.currency = own.currency AND changed.as_of > own.as_of
-        )"""
-    return wide(frame(con, query, base))
+        ) AND ($2::VARCHAR[] IS NULL OR own.currency IN $2::VARCHAR[])"""
+    return wide(frame(con, query, base, codes))
 
 
 def count_fixings(con: Connection, base: str) -> int:

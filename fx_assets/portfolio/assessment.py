@@ -81,15 +81,16 @@ class Market:
     """The stored rates in one base."""
 
     base: str
-    # The ECB's, which models are fitted on, and those together with the extra currencies'.
+    # The ECB's, which models are fitted on, and those together with the book's extra ones.
     rates: pd.DataFrame
     quoted: pd.DataFrame
     extra: frozenset[str]
     no_fixings: Days
 
 
-def read_market(con: Connection, base: str) -> Market:
-    rates, extra = forecast_tables.model_rates(con, base), forecast_tables.extra_rates(con, base)
+def read_market(con: Connection, base: str, book: Book) -> Market:
+    rates = forecast_tables.model_rates(con, base)
+    extra = forecast_tables.extra_rates(con, base, sorted({code for code, _ in book}))
     return Market(base, rates, joined(rates, extra), frozenset(extra.columns), no_fixings.days(con))
 
 
@@ -113,7 +114,7 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
     base = settings.base
     held = sorted({code for code, _ in book} - {base})
     with reading(settings.home) as con:
-        outlook, market = status.outlook(con, settings), read_market(con, base)
+        outlook, market = status.outlook(con, settings), read_market(con, base, book)
         days = market.rates.loc[: pd.Timestamp(outlook.as_of)].index[-EXTRA_LAG - 1 :]
         made = forecast_tables.made(con, base, days[0].date())
         outcomes = forecast_tables.recent_outcomes(con, base, calibration.RECENT_FIXINGS)
@@ -223,7 +224,7 @@ def _about_pegs(rates: pd.DataFrame, held: list[str], base: str) -> Iterator[str
 
 
 def look_back(
-    market: Market, plan: Schedule, days: pd.DatetimeIndex, show: Show
+    market: Market, plan: Schedule, days: pd.DatetimeIndex, show: Show, years_per_fit: int = 1
 ) -> tuple["BookRecord", pd.DataFrame]:
     """The walk-forward record of a book's foreign part, and the forecasts behind it."""
     from fx_assets.model.backtest import forecasts_on
@@ -234,7 +235,7 @@ def look_back(
         raise FxError("The book has no open position in a foreign currency, so it has no risk.")
     held, quoted = list(positions.columns), market.quoted
     _require_forecasts(held, quoted, set(quoted.loc[days].dropna(axis=1, how="all")))
-    made = forecasts_on(market.rates, days, market.no_fixings, show, quoted[held])
+    made = forecasts_on(market.rates, days, market.no_fixings, show, quoted[held], years_per_fit)
     past = record(quoted, made, positions, days, market.no_fixings)
     if past.scored.empty:
         span = f"from {days[0].date()} to {days[-1].date()}"

@@ -21,6 +21,8 @@ from fx_assets.warehouse.published import reading
 
 # Two years: about five breaches of the 99% figure are expected in it.
 PAST_FIXINGS = 500
+# They touch this many calendar years. One fit serves them all, as retraining gains little.
+PAST_YEARS = 3
 # The columns that a phone has no room for.
 WIDE_ONLY = ("Amount", "VaR 95%", "ES 97.5%")
 VERDICTS = {
@@ -78,7 +80,7 @@ def _months(risk: Risk) -> str:
 def _past(settings: Settings, book: Book, risk: Risk, show: Show) -> str:
     """The backtest, which a new home has too, and the bands of the currencies held."""
     with reading(settings.home) as con:
-        market = assessment.read_market(con, risk.base)
+        market = assessment.read_market(con, risk.base, book)
         stored = forecast_tables.made(con, risk.base, risk.as_of)
     as_of = pd.Timestamp(risk.as_of)
     plan = schedule(book, risk.horizon, risk.as_of, market.no_fixings)
@@ -88,7 +90,7 @@ def _past(settings: Settings, book: Book, risk: Risk, show: Show) -> str:
     try:
         if days.empty:
             raise FxError("Too few years of rates are stored to test the past.")
-        past, made = assessment.look_back(market, plan, days, show)
+        past, made = assessment.look_back(market, plan, days, show, PAST_YEARS)
     except FxError as error:
         return f"<p>{escape(str(error))}</p>"
     show("Drawing the page")

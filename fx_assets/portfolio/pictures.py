@@ -11,17 +11,19 @@ from fx_assets.model.pictures import BLUE, GREY, INK, RED, draw_bands, label, ne
 from fx_assets.portfolio.book_backtest import BookRecord
 
 
-def _svg(figure: Figure) -> bytes:
+def _svg(figure: Figure, box: str | None = None) -> bytes:
     out = BytesIO()
     # Without a fixed salt and date, the same figure would give other bytes each time.
     with rc_context({"svg.hashsalt": "fx-assets"}):
-        figure.savefig(out, format="svg", bbox_inches="tight", metadata={"Date": None})
+        figure.savefig(out, format="svg", bbox_inches=box, metadata={"Date": None})
     return out.getvalue()
 
 
 def held_band(rates: pd.DataFrame, forecasts: pd.DataFrame, base: str, currency: str) -> bytes:
     """A picture for each currency, so that the page can set as many in a row as fit."""
-    figure, (panel,) = new_figure("", 1, 1, 2.9, width=3.1)
+    figure, (panel,) = new_figure("", 1, 1, 2.3, width=3.4)
+    # Fitting the margins to the labels would draw each picture twice.
+    figure.subplots_adjust(0.17, 0.17, 0.96, 0.88)
     draw_bands(panel, rates, forecasts, base, currency)
     return _svg(figure)
 
@@ -42,4 +44,4 @@ def book_losses(past: BookRecord, base: str, inches: float) -> bytes:
         loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=columns, frameon=False, fontsize=8
     )
     label(panel, f"Loss and value at risk, in {base}", figures.index, round(inches) + 1)
-    return _svg(figure)
+    return _svg(figure, "tight")
