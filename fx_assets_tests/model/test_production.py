@@ -229,6 +229,7 @@ def test_a_day_without_a_fixing_is_no_target_and_no_part_of_a_horizon(
     server, trained, fx, sql, monkeypatch
 ):
     del server.days["2004-01-05"]
+    monkeypatch.setenv("FX_UNTIL", "2004-01-05")
     fx("no-fixing 2004-01-05 --reason strike")
     assert sql("SELECT DISTINCT target_day::VARCHAR FROM fx_forecasts") == [("2004-01-06",)]
     assert str(fx_assets.risk({"EUR": 1}, 2).until) == "2004-01-07"
