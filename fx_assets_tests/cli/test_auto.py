@@ -62,6 +62,7 @@ def sync(fx, seed_instance, monkeypatch):
     return lambda *more, code=0: fx("sync --no-model", *more, code=code)
 
 
+@pytest.mark.slow
 def test_frankfurter_gives_only_what_the_ecb_lacks(ecb, server, load, sql, stored):
     for day in NEW_DAYS[:-1]:
         server.scale(day, "GBP", 1.001)
@@ -71,6 +72,7 @@ def test_frankfurter_gives_only_what_the_ecb_lacks(ecb, server, load, sql, store
     assert [(request["from"], request["to"]) for request in server.requests] == [(LAST, LAST)]
 
 
+@pytest.mark.slow
 def test_either_source_is_enough_and_the_ecb_confirms_or_replaces_the_others_days(
     ecb, server, sync, sql, stored, fx
 ):
@@ -106,6 +108,7 @@ def test_a_dead_ecb_and_an_empty_mirror_are_a_fault_and_no_late_fixing(ecb, serv
     assert server.titles() == ["run failed, rates loaded"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [lambda _: time.sleep(1), answer(status=503, Retry_After=30)])
 def test_a_dead_ecb_is_asked_once_however_many_runs_a_sync_makes(
     ecb, sync, load, fault, monkeypatch, stored
@@ -140,6 +143,7 @@ def test_each_load_picks_up_corrections_but_leaves_a_users_file_alone(
     assert stored()[NEW]["GBP"] == 0.83998
 
 
+@pytest.mark.slow
 def test_an_ecb_that_stays_silent_is_told_of_once(ecb, server, home, sync):
     ecb.lasting_fault = DOWN
     for _ in range(5):
@@ -149,6 +153,7 @@ def test_an_ecb_that_stays_silent_is_told_of_once(ecb, server, home, sync):
     assert server.titles() == ["rates unconfirmed, rates loaded"]
 
 
+@pytest.mark.slow
 def test_a_day_without_some_currencies_is_incomplete_until_the_ecb_settles_it(
     ecb, server, sync, fx, stored
 ):

@@ -8,6 +8,7 @@ DAY, NEXT = "2024-03-13", "2024-03-14"
 JPY = f"SELECT rate_per_eur::DOUBLE FROM fx_rates WHERE as_of = '{DAY}' AND currency = 'JPY'"
 
 
+@pytest.mark.slow
 def test_a_held_answer_of_the_ecb_outlives_a_plain_sync(server, load, fx, stored_days, clock):
     clock("1999-01-06 18:00")
     server.days = {day: ecb_history()[day] for day in ("1999-01-04", "1999-01-05", "1999-01-06")}
@@ -23,6 +24,7 @@ def test_a_held_answer_of_the_ecb_outlives_a_plain_sync(server, load, fx, stored
     assert stored_days("fx_quarantine") == []
 
 
+@pytest.mark.slow
 def test_an_outranked_refetch_says_what_outranks_it(server, load, sql):
     load(DAY, DAY, "--source", "ecb")
     assert "outranks" not in load(DAY, DAY).err
@@ -65,6 +67,7 @@ def test_a_day_that_was_held_for_its_neighbour_loads_when_that_is_corrected(
     assert (stored_days(), stored_days("fx_quarantine")) == ([DAY, NEXT], [])
 
 
+@pytest.mark.slow
 def test_running_the_checks_changes_nothing(server, load, fx, home, monkeypatch):
     server.scale(DAY, "JPY", 100)
     load("2024-03-12", NEXT, code=1)

@@ -36,6 +36,7 @@ def test_the_whole_history_digit_for_digit_and_a_second_run_changes_nothing(fx, 
     fx("check")
 
 
+@pytest.mark.slow
 def test_an_error_of_two_weeks_stays_held_and_the_days_on_both_sides_load(
     server, load, stored_days, home
 ):
@@ -77,6 +78,7 @@ def test_a_refetch_that_is_held_or_empty_keeps_the_stored_day(server, load, sql,
     fx("check")
 
 
+@pytest.mark.slow
 def test_a_fixing_on_a_closed_day_is_held_until_the_source_drops_it(server, load, fx, stored_days):
     server.days["2024-03-16"] = ecb_history()["2024-03-18"]
     assert "closed_day" in load("2024-03-15", "2024-03-18", code=1).err
@@ -86,6 +88,7 @@ def test_a_fixing_on_a_closed_day_is_held_until_the_source_drops_it(server, load
     fx("check")
 
 
+@pytest.mark.slow
 def test_chunks_that_arrived_are_loaded_though_a_later_one_fails(server, fx, stored_days):
     server.faults, server.lasting_fault = [None], answer(status=500)
     error = fx("sync --no-model --to 2000-06-30", code=3).err
@@ -98,6 +101,7 @@ def test_chunks_that_arrived_are_loaded_though_a_later_one_fails(server, fx, sto
     assert titles == ["fx-assets: run failed, rates loaded", "fx-assets: recovered, rates loaded"]
 
 
+@pytest.mark.slow
 def test_a_revision_from_the_ecb_is_warned_of_told_and_not_undone(server, load, sql):
     load("2024-03-12", DAY)
     server.edit(DAY, GBP="0.8546")
@@ -149,6 +153,7 @@ def test_a_required_currency_that_is_absent_fails_by_name_and_the_rest_loads(
     assert len(server.messages) == 1
 
 
+@pytest.mark.slow
 def test_check_fails_on_an_empty_home_and_on_a_hole(server, fx, load, home):
     fx("check", code=1)
     assert not home.exists()
@@ -168,6 +173,7 @@ def test_a_broken_notifier_fails_nothing_and_the_news_is_sent_later(server, load
     assert message["message"].startswith(f"Loaded 1 fixing: {DAY}.")
 
 
+@pytest.mark.slow
 def test_the_daily_message_has_the_rates_and_their_change(server, load, monkeypatch):
     def shown(base, code, day, before):
         now, earlier = exact.rate(base, code, day), exact.rate(base, code, before)

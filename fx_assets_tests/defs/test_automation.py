@@ -42,6 +42,7 @@ def test_downtime_is_filled_in_one_run_with_one_message(server, clock, load, tic
     ]
 
 
+@pytest.mark.slow
 def test_after_a_failed_backfill_every_good_day_is_loaded_and_one_message_sent(
     server, clock, materialize, tick, statuses, instance
 ):
@@ -98,6 +99,7 @@ def test_a_late_fixing_is_told_once_and_so_is_its_recovery(server, clock, load, 
     assert server.titles() == ["fixing late", "recovered, rates loaded"]
 
 
+@pytest.mark.slow
 def test_a_dead_source_costs_one_run_a_try_and_one_message(server, clock, load, tick, instance):
     load(FIRST, "1999-01-05")
     server.lasting_fault, server.messages = answer(status=503), []
@@ -108,6 +110,7 @@ def test_a_dead_source_costs_one_run_a_try_and_one_message(server, clock, load, 
     assert shown(instance, "fx_rates", "schema")
 
 
+@pytest.mark.slow
 def test_a_recent_day_that_lacks_a_currency_is_asked_for_again(server, clock, fx, sql):
     clock("1999-01-06 18:00")
     server.edit("1999-01-06", JPY=None)
@@ -159,6 +162,7 @@ def test_the_schedule_asks_for_its_own_day(instance, monkeypatch, day, until, re
     assert partitions.DAILY.get_first_partition_key() == FIRST
 
 
+@pytest.mark.slow
 def test_a_sync_under_a_clock_that_is_months_ahead_delays_nothing(
     server, clock, fx, tick, statuses
 ):
@@ -179,6 +183,7 @@ def test_a_sync_under_a_clock_that_is_months_ahead_delays_nothing(
 SENSORS = ["catch_up_sensor", "forecast_sensor", "drift_sensor", "alert_sensor", "health_sensor"]
 
 
+@pytest.mark.slow
 def test_the_sensors_restore_a_truncated_warehouse_and_tell_of_it_once(
     server, clock, fx, tick, home, stored_days
 ):

@@ -31,6 +31,7 @@ def test_every_day_is_green_and_the_last_fixing_shows_its_rates(server, load, in
     )
 
 
+@pytest.mark.slow
 def test_a_held_day_is_never_green(server, load, statuses, stored_days):
     server.edit("2023-02-01", INR="0")
     assert "2023-02-01" in load(FIRST, LAST, code=1).err

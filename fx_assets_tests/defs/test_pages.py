@@ -76,6 +76,7 @@ def test_the_columns_are_the_tables_and_a_preview_has_the_whole_day(server, load
     assert [(code,) for code in shown] == sql("SELECT currency FROM fx_rates ORDER BY 1")
 
 
+@pytest.mark.slow
 def test_results_that_a_later_materialization_hides_are_given_again(
     server, clock, load, materialize, tick, results
 ):
@@ -131,6 +132,7 @@ def test_a_sensor_waits_longer_after_each_failure(server, clock, load, tick, mon
     assert tick.reason("forecast_sensor") == "The last try failed. The next is in 240 seconds."
 
 
+@pytest.mark.slow
 def test_the_sensor_does_not_name_a_day_that_has_been_accepted(server, load, fx, tick, monkeypatch):
     monkeypatch.setenv("FX_UNTIL", "1999-01-08")
     server.scale("1999-01-06", "JPY", 2.5)

@@ -164,6 +164,7 @@ def test_extra_currencies_are_held_in_the_same_way(march, add_check, tick, store
     assert stored_days("fx_extra_rates") == DAYS[:3] + DAYS[4:]
 
 
+@pytest.mark.slow
 def test_a_correction_of_an_earlier_day_gets_a_run_of_its_own(
     server, clock, load, instance, sql, tick, monkeypatch
 ):

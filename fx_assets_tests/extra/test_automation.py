@@ -53,6 +53,7 @@ def test_the_provider_has_its_own_due_time_and_back_off(march, clock, tick, load
     assert (at("22:30"), list(loaded("AED"))) == (1, DAYS)
 
 
+@pytest.mark.slow
 def test_the_preview_has_the_newest_day_after_an_older_one_is_accepted(march, fx, instance):
     scale(march, "EGP", 1.5, DAYS[3])
     fx("sync --no-model", code=1)

@@ -12,6 +12,7 @@ from fx_assets_tests.stand_in import answer, ecb_history
 DAY = "2024-03-13"
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_provider_never_delays_the_ecb(bank, load, fx, stored_days, monkeypatch):
     monkeypatch.setenv("FX_UNTIL", DAY)
     bank.extra_faults = [answer(status=500)] * 4

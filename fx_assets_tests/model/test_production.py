@@ -16,6 +16,8 @@ from fx_assets.definitions import build_definitions
 from fx_assets.model import promotion
 from fx_assets_tests.model.markets import HISTORY
 
+pytestmark = pytest.mark.slow
+
 NAME = "fx_risk_usd"
 VERSIONS = "SELECT as_of::VARCHAR, list(DISTINCT model_version) FROM fx_forecasts GROUP BY 1"
 
@@ -83,7 +85,6 @@ def test_the_pages_list_every_band_and_each_level_beside_its_threshold(instance,
     assert [row.data["alarm above"] for row in report["levels"].records][:2] == ["3.0", "1.75"]
 
 
-@pytest.mark.slow
 def test_a_move_by_hand_and_a_rollback_reach_the_pages_and_the_open_forecast(
     server, instance, mlflow, fx, sql, sync, train_loser
 ):
@@ -124,7 +125,6 @@ def test_a_move_by_hand_and_a_rollback_reach_the_pages_and_the_open_forecast(
     assert shown(instance, "drift_report")["bands too wide"] == pytest.approx(0.07)
 
 
-@pytest.mark.slow
 def test_a_corrected_rate_redoes_the_open_forecast_and_only_that(trained, fx, sql, sync, tmp_path):
     sync("2004-01-05")
     closed = sql("FROM fx_forecasts WHERE as_of = '2004-01-02' ORDER BY ALL")
@@ -142,7 +142,6 @@ def test_a_corrected_rate_redoes_the_open_forecast_and_only_that(trained, fx, sq
     assert sql("FROM fx_forecasts WHERE as_of = '2004-01-02' ORDER BY ALL") == closed
 
 
-@pytest.mark.slow
 def test_a_foreign_model_stops_no_load_and_is_rolled_back(
     server, instance, mlflow, fx, sync, stored_days
 ):
@@ -159,7 +158,6 @@ def test_a_foreign_model_stops_no_load_and_is_rolled_back(
     assert fx("forecast").err == ""
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["version", "artifacts", "mlflow"])
 def test_after_a_loss_in_mlflow_there_is_a_model_again(server, trained, mlflow, fx, sync, lost):
     if lost == "version":
@@ -176,7 +174,6 @@ def test_after_a_loss_in_mlflow_there_is_a_model_again(server, trained, mlflow, 
     assert (f"version {1 if lost == 'mlflow' else 2}" in forecast.out, forecast.err) == (True, "")
 
 
-@pytest.mark.slow
 def test_single_assets_never_work_on_old_rates_or_claim_a_trigger(instance, fx, sync):
     assert materialize(instance, "challenger_model", tags={"fx/trigger": "drift"}).success
     assert instance.get_runs(limit=1)[0].tags["fx/trigger"] == "manual"
@@ -194,7 +191,6 @@ def test_single_assets_never_work_on_old_rates_or_claim_a_trigger(instance, fx, 
     assert requests_of(instance, "forecast_sensor")
 
 
-@pytest.mark.slow
 def test_a_crisis_is_told_and_the_record_of_the_bands_is_kept(server, instance, fx, sql, sync):
     sync("2008-10-31")
     title, text = told(server)
@@ -224,7 +220,6 @@ def test_a_crisis_is_told_and_the_record_of_the_bands_is_kept(server, instance, 
     assert {record["forecasts"] for record in records} == {5}
 
 
-@pytest.mark.slow
 def test_a_day_without_a_fixing_is_no_target_and_no_part_of_a_horizon(
     server, trained, fx, sql, monkeypatch
 ):
@@ -239,7 +234,6 @@ def test_a_day_without_a_fixing_is_no_target_and_no_part_of_a_horizon(
     assert "On 120 unseen fixings" in fx("model train").out
 
 
-@pytest.mark.slow
 def test_a_base_that_has_left_is_named(trained, fx, sync, monkeypatch):
     monkeypatch.setenv("FX_BASE", "TRL")
     left = "TRL has left the ECB's fixings: its last was on 2004-12-31"
@@ -247,7 +241,6 @@ def test_a_base_that_has_left_is_named(trained, fx, sync, monkeypatch):
     assert left in promotion and left in fx("status").out and left in fx("forecast").err
 
 
-@pytest.mark.slow
 def test_pictures_are_drawn_weekly_and_on_request_and_linked_in_between(instance, sync):
     def pictures():
         pages = shown(instance, "fx_forecasts"), shown(instance, "drift_report")

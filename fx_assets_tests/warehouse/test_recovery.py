@@ -125,6 +125,7 @@ def test_an_edit_of_the_published_file_is_not_restored_as_a_rate(used, contents)
     assert len(list(used.settings.home.glob("fx-edited-*.duckdb"))) == 1
 
 
+@pytest.mark.slow
 def test_sync_recovers_without_a_run_and_reloads_in_one_if_both_files_are_lost(
     server, fx, home, sql, monkeypatch
 ):
