@@ -173,6 +173,11 @@ class Settings(BaseSettings):
         return [each for each in PROVIDERS if each.is_primary or self.selection(each)]
 
     @property
+    def assets_per_euro(self) -> list[str]:
+        """The assets whose rates a conversion uses if it names no provider."""
+        return [each.named("fx") for each in self.providers if not each.is_national]
+
+    @property
     def publish_place(self) -> str:
         """The host, database and schema. Show it only after Postgres has accepted the URL."""
         found = self.publish_url and urls.parse(self.publish_url.get_secret_value())

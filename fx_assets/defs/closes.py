@@ -9,7 +9,7 @@ from pydantic import Field
 
 from fx_assets.books import closes, month_end, periods
 from fx_assets.defs.metadata import column_schema, table
-from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
@@ -22,10 +22,9 @@ from fx_assets.sheets import target
 
 def definitions(home: Home) -> dg.Definitions:
     """The asset has no step, so that neither a sensor nor Materialize all can close a month."""
-    per_euro = [each.named("fx") for each in home.settings.providers if not each.is_national]
     asset = dg.AssetSpec(
         tables.CLOSES.name,
-        deps=[*per_euro, tables.PROVIDER_RATES.name],
+        deps=[*home.settings.assets_per_euro, tables.PROVIDER_RATES.name],
         description=f"{tables.CLOSES.description} To close one: Jobs > close_month > Launchpad.",
         group_name="books",
         kinds={"duckdb"},
@@ -54,8 +53,7 @@ class CloseConfig(dg.Config):
         return month_end.Request(month, base, self.year_starts, self.reopen, self.reason, key)
 
 
-# The result is only a message, which our IO manager, unlike the default one, does not store.
-@dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
+@dg.op(out=MESSAGE)
 @explained()
 def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
     request = config.request(fx.settings.base)

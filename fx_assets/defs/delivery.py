@@ -22,7 +22,7 @@ class DeliveryConfig(dg.Config):
 def definitions(home: Home) -> dg.Definitions:
     if not home.settings.publish_url:
         return dg.Definitions()
-    tables = [each.named("fx") for each in home.settings.providers if not each.is_national]
+    tables = home.settings.assets_per_euro
     asset = dg.asset(
         deps=[*tables, "fx_rates_daily", "fx_rates_monthly", "fx_provider_rates", "fx_closes"],
         kinds={"postgres"},

@@ -20,6 +20,8 @@ from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import frame
 
 IO_MANAGER = "fx_warehouse"
+# An op's result that is only a message. Our IO manager, unlike the default one, does not store it.
+MESSAGE = dg.Out(str, io_manager_key=IO_MANAGER)
 
 Fx = dg.ResourceParam[Home]
 

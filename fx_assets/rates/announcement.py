@@ -11,8 +11,6 @@ from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection
 
 MAJOR_CURRENCIES = ("USD", "EUR", "JPY", "GBP", "CHF")
-# No bank is closed for longer than this many days, so an older rate is not the one before.
-LONGEST_BREAK = 7
 
 
 def add(con: Connection, settings: Settings, provider: Provider, days: Collection[date]) -> None:
@@ -27,7 +25,7 @@ def add(con: Connection, settings: Settings, provider: Provider, days: Collectio
 
 def _newest_rates(con: Connection, settings: Settings, provider: Provider, day: date) -> list[str]:
     """A currency that has a later rate is left out, since the day is then an old one."""
-    recent = f"as_of >= DATE '{day}' - {LONGEST_BREAK}"
+    recent = f"as_of >= DATE '{day}' - {calendar.LONGEST_BREAK.days}"
     table = views.rebased(settings.base, f"(FROM {views.fixings()} WHERE {recent})")
     wanted = [c for c in settings.required_currencies or MAJOR_CURRENCIES if c != settings.base]
     name, digits = "currency", 6

@@ -12,6 +12,8 @@ from fx_assets.errors import plain, some
 FIRST_DAY = date(1999, 1, 4)
 FRANKFURT = ZoneInfo("Europe/Berlin")
 ONE_DAY = timedelta(days=1)
+# No bank is closed for longer than this.
+LONGEST_BREAK = timedelta(days=7)
 
 Span = tuple[date, date]
 

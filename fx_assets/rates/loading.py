@@ -1,7 +1,7 @@
 """The steps of every provider's assets: fetching and judging answers, and publishing days."""
 
 from collections.abc import Set
-from datetime import date, timedelta
+from datetime import date
 
 import pandas as pd
 
@@ -26,8 +26,6 @@ from fx_assets.rates.findings import BLOCKING
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import Provider
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
-
-LONGEST_BREAK = timedelta(days=7)
 
 
 def fetch(
@@ -89,7 +87,7 @@ def _days_to_ask(health: Health, span: calendar.Span, source: str, refetch: bool
             days |= health.recent
     if health.provider.is_national and (refetch or days):
         # A rate that the bank has published on a day which its calendar calls closed loads too.
-        near = span if refetch else (max(span[0], min(days) - LONGEST_BREAK), max(days))
+        near = span if refetch else (max(span[0], min(days) - calendar.LONGEST_BREAK), max(days))
         within = calendar.days(*near)
         days |= {day for day in within if not health.provider.is_open(day)} - health.skipped
     return days

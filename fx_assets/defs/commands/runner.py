@@ -44,11 +44,8 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 class Runner:
     def __init__(self, home: Home, instance: dg.DagsterInstance, say: Say, show: Show) -> None:
-        self.home, self._instance, self._say, self._show = home, instance, say, show
+        self.home, self._instance, self.say, self._show = home, instance, say, show
         self._tried_delivery = False
-
-    def say(self, message: str) -> None:
-        self._say(message)
 
     def green_days(self) -> set[date]:
         return partitions.green_days(self._instance)

@@ -4,7 +4,7 @@ import dagster as dg
 from pydantic import Field
 
 from fx_assets.defs.model import production
-from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.resources import MESSAGE, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
@@ -33,8 +33,7 @@ class ChallengeConfig(dg.Config):
     trained_until: str = Field(description="The last day that it was trained on, as YYYY-MM-DD.")
 
 
-# The result is only a message, which our IO manager, unlike the default one, does not store.
-@dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
+@dg.op(out=MESSAGE)
 @explained()
 def challenge(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx) -> str:
     with as_usage_error("trained_until"):

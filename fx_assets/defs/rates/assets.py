@@ -36,7 +36,7 @@ class FetchConfig(dg.Config):
 
 def definitions(home: Home) -> dg.Definitions:
     providers = home.settings.providers
-    tables_read = [provider.named("fx") for provider in providers if not provider.is_national]
+    tables_read = home.settings.assets_per_euro
     made_of = {"day": "as_of", "avg_rate": "rate", "closing_rate": "rate"}
     made_of |= dict.fromkeys(["month", "closing_as_of", "fixings", "complete"], "as_of")
     made_of |= {"avg_usd_per_unit": "usd_per_unit", "provider": "source"}

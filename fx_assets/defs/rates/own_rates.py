@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import Field
 
 from fx_assets.defs.metadata import column_schema
-from fx_assets.defs.resources import IO_MANAGER, Fx
+from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error, some
@@ -50,7 +50,7 @@ class ImportConfig(dg.Config):
         )
 
 
-@dg.op(out=dg.Out(str, io_manager_key=IO_MANAGER))
+@dg.op(out=MESSAGE)
 @explained()
 def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) -> str:
     # These imports wait until now, so that no other run pays for the readers of spreadsheets.
