@@ -51,6 +51,11 @@ def option(name: str) -> str:
     return f"--{name}, which in the UI is the field {name}"
 
 
+def with_fields(text: str) -> str:
+    """A sentence from code that knows only the command, for a job that has the same options."""
+    return f"{text} In the UI, an option is the field of that name." if " --" in text else text
+
+
 def _decision(command: str, job: str, **fields: str) -> str:
     options = "".join(f" --{name} {value}" for name, value in fields.items() if value)
     return f"fx-assets {command}{options} --reason TEXT, or in the UI Jobs > {job} > Launchpad"

@@ -56,6 +56,7 @@ def test_a_bad_line_is_named_and_nothing_is_imported(import_rates, sql):
         ("EUR,GBP,0,2024-03-05,", 2, "line 3 '0' is not a rate"),
         ("EUR,GBP,0.85,2024-03-05,2024-03-04", 2, "until is before"),
         ("EUR,GBp,85,2024-03-05,", 2, "minor unit"),
+        ("EUR,GBP,0.85,05/03/2024,", 2, "--dates dmy, mdy or ymd. In the UI, an option is the"),
         ("EUR,GBP,0.85,2024-02-30,", 2, "'2024-02-30' is not a date"),
     ]:
         text = f"{HEADER}EUR,USD,1.08,2024-03-01,2024-03-03\n{line}\n"

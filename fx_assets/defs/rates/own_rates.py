@@ -5,11 +5,12 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
+from fx_assets import remedies
 from fx_assets.defs.metadata import column_schema
 from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import as_usage_error, some
+from fx_assets.errors import UsageError, as_usage_error, some
 from fx_assets.home import Home
 from fx_assets.rates import tables
 from fx_assets.rates.providers import parse_key
@@ -60,7 +61,10 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
     with as_usage_error():
         key, layout = parse_key(config.name), config.layout()
     path = fx.settings.home / Path(config.file).expanduser()
-    rows, notes = rate_rows.read(path, layout)
+    try:
+        rows, notes = rate_rows.read(path, layout)
+    except UsageError as error:
+        raise UsageError(remedies.with_fields(str(error))) from None
     remarks = own_rates.store(fx, key, rows, config.reason)
     if notes:
         remarks.append(f"Left out as notes: the lines {some(notes, 10)}.")
