@@ -40,6 +40,8 @@ def test_the_tables_have_exact_types_keys_and_comments(spring, pg, sql, assert_e
         WHERE contype = 'p' AND conname LIKE 'fx%' ORDER BY 1""") == [
         ("fx_closes", "PRIMARY KEY (month, base, currency, period)"),
         ("fx_extra_rates", "PRIMARY KEY (as_of, currency)"),
+        ("fx_provider_rates", "PRIMARY KEY (provider, as_of, base, quote)"),
+        ("fx_provider_rates_daily", "PRIMARY KEY (provider, day, base, quote)"),
         ("fx_rates", "PRIMARY KEY (as_of, currency)"),
         ("fx_rates_daily", "PRIMARY KEY (day, currency)"),
         ("fx_rates_monthly", "PRIMARY KEY (month, currency)"),
@@ -152,7 +154,7 @@ def test_each_kind_of_edit_is_found_by_the_check_and_undone_by_a_delivery(spring
 
 def test_another_schema_or_database_gets_everything(spring, pg, assert_equal, monkeypatch):
     monkeypatch.setenv("FX_PUBLISH_SCHEMA", "Money-2")
-    assert (is_due(), len(problems())) == (True, len(NAMES))
+    assert (is_due(), set(problems())) == (True, {*NAMES, "fx_money"})
     deliver()
     assert_equal("Money-2")
     monkeypatch.setenv("FX_PUBLISH_URL", pg.url.replace(pg.database, "absent"))

@@ -36,8 +36,10 @@ TABLES = (
 
 
 @pytest.fixture
-def contents(sql):
-    return lambda: {table: sql(f"FROM fx_{table} ORDER BY ALL") for table in TABLES}
+def contents(released, sql):
+    """Each table's rows, in the columns that 0.2.0 gave it."""
+    columns = {t: ", ".join(row[0] for row in sql(f"DESCRIBE fx_{t}")) for t in TABLES}
+    return lambda: {t: sql(f"SELECT {columns[t]} FROM fx_{t} ORDER BY ALL") for t in TABLES}
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import fx_assets
+from fx_assets import remedies
 from fx_assets.errors import FxError
 from fx_assets.model.forecaster import PyfuncModel, UnusableModelError
 from fx_assets.model.promotion import holdout
@@ -266,7 +267,7 @@ def test_a_champion_that_breaks_later_is_named_and_can_be_rolled_back(
     fx("model challenge --trained-until 2004-01-02", brittle)
     mlflow.set_registered_model_alias(NAME, "production", "2")
     fault = "version 2 cannot forecast from 2004-01-05: it raised AssertionError: not on the fifth"
-    assert f"{fault}. Run `fx-assets model rollback`" in sync("2004-01-06", code=1).err
+    assert f"{fault}. To leave this model, {remedies.ROLL_BACK}" in sync("2004-01-06", code=1).err
     assert fault in fx("status").out
     assert "from version 2 to version 1" in fx("model rollback").out
     assert stored_days("fx_forecasts") == ["2004-01-02", "2004-01-05", "2004-01-06"]

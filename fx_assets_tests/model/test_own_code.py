@@ -117,6 +117,7 @@ def test_a_released_version_goes_on_forecasting(
 
     # The version takes such a day for a gap, but the product knows which day comes next.
     del server.days["2004-01-07"]
+    monkeypatch.setenv("FX_UNTIL", "2004-01-07")
     fx("no-fixing 2004-01-07 --reason strike")
     monkeypatch.setenv("FX_UNTIL", "2004-01-08")
     fx("sync")
