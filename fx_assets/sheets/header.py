@@ -169,7 +169,8 @@ class Search:
         if not self._absent(nearest):
             options = " and ".join(f"--{role} {n + 1}" for role, n in self._numbers.items())
             return f"has no line in its first rows that can be read with {options}"
-        optional = [role for role in self._names if role not in self._needed]
+        # An optional column may be there under another name, so its option is worth a mention.
+        optional = [r for r in self._names if r not in self._needed and self._has_option(r)]
         unnamed = [role for role in optional if role not in self._named(nearest)]
         return self.lacking([*self._absent(nearest), *unnamed], nearest)
 

@@ -68,6 +68,11 @@ def test_a_bad_line_is_named_and_nothing_is_imported(import_rates, sql):
     assert sql("SELECT provider, reason FROM fx_acceptances") == [("BUDGET", "Contract of 2008")]
 
 
+def test_only_the_column_that_is_missing_is_asked_for(import_rates):
+    said = import_rates("base,rate,day\nEUR,1.08,2024-03-01\n", code=2)
+    assert "has no column 'quote', only base, rate, day." in said.err
+
+
 def test_rows_that_share_no_currency_convert_only_their_own_pairs(import_rates, sql):
     rows = ["EUR,USD,1.1", "USD,JPY,150", "GBP,CHF,1.12"]
     said = import_rates(HEADER + "".join(f"{row},2024-03-01,\n" for row in rows))
