@@ -17,11 +17,15 @@ import pandas as pd
 
 import fx_assets
 from benchmarks import extra, ui
-from benchmarks.measuring import forget_settings, imports, ours, timed
+from benchmarks.measuring import BIN, forget_settings, imports, ours, timed
+from fx_assets.model.registry.client import Registry
+from fx_assets_tests.conftest import free_port
 from fx_assets_tests.official.conftest import invented
 from fx_assets_tests.stand_in import StandIn
+from fx_assets_tests.system.processes import background, run, wait_for
 
 LAST = date(2026, 11, 20)
+HELD, ABSENT = "2026-11-23", "2026-11-24"
 # The lines of a file, and the currencies of a book.
 SIZES = {"small": (100, 3), "large": (100_000, 30)}
 # Each of these changes the home, so it is timed once.
@@ -81,7 +85,36 @@ def in_sql(home, frame, call):
         return timed(lambda: con.execute(query).fetchall(), 3)
 
 
-def measure_home(home, lines, currencies, words):
+def rollback(home):
+    """From a copy of the champion, to which the alias has been moved by hand."""
+    # Only after our registry, which turns MLflow's telemetry off.
+    from mlflow import MlflowClient
+
+    client = MlflowClient(Registry(home / "mlflow", "USD").uri)
+    champion = client.get_model_version_by_alias("fx_risk_usd", "production")
+    copy = client.create_model_version(champion.name, champion.source, champion.run_id)
+    client.set_registered_model_alias(copy.name, "production", copy.version)
+    return ours("model rollback").seconds
+
+
+def mlflow_ui(home):
+    log = home / "mlflow.log"
+    with background(BIN / "fx-assets", "model", "ui", "--port", free_port(), log=log):
+        return timed(lambda: wait_for(lambda: "serving on" in log.read_text(), every=0.05))
+
+
+def accept(server):
+    server.scale(HELD, "JPY", 100)
+    run("sync --no-model --source frankfurter", code=1, FX_UNTIL=HELD)
+    server.reset()
+    return ours(f"accept {HELD} --reason Invented", FX_UNTIL=HELD).seconds
+
+
+def no_fixing():
+    return ours(f"no-fixing {ABSENT} --reason Invented", FX_UNTIL=ABSENT).seconds
+
+
+def measure_home(server, home, lines, currencies, words):
     ours("sync", FX_UNTIL=date(2026, 11, 19))
     frame, book = write_files(home, lines, currencies)
 
@@ -96,16 +129,27 @@ def measure_home(home, lines, currencies, words):
         "fx_assets.risk": partial(fx_assets.risk, book),
     }
     work |= {name: partial(timed, call, 3) for name, call in calls.items()}
-    seconds = {
-        name.replace("{}/", ""): do()
-        for name, do in work.items()
-        if not words or name == "sync" or any(word in name for word in words)
-    }
+    seconds = chosen(work, words)
     if not words:
         with ui.dev(home, LAST) as served:
             served.wait_until_idle("health_sensor")
             seconds |= ui.pages(served)
-    return seconds
+    # These come last, because they leave a home that the others should not be timed on.
+    rare = {
+        "model ui": partial(mlflow_ui, home),
+        "model rollback": partial(rollback, home),
+        "accept": partial(accept, server),
+        "no-fixing": no_fixing,
+    }
+    return seconds | chosen(rare, words)
+
+
+def chosen(work, words):
+    return {
+        name.replace("{}/", ""): do()
+        for name, do in work.items()
+        if not words or name == "sync" or any(word in name for word in words)
+    }
 
 
 def main(scratch, words):
@@ -120,7 +164,7 @@ def main(scratch, words):
             if size == "large":
                 named = ",".join(extra.CODES)
                 os.environ.update(FX_EXTRA_CURRENCIES=named, FX_OFFICIAL_RATES="NBP:EUR,USD,GBP")
-            found[size] = measure_home(scratch / size, *facts, words)
+            found[size] = measure_home(server, scratch / size, *facts, words)
     print(pd.DataFrame(found).round(3).to_string())
 
 
