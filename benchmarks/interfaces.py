@@ -18,11 +18,14 @@ import pandas as pd
 import fx_assets
 from benchmarks import extra, ui
 from benchmarks.measuring import BIN, forget_settings, imports, ours, timed
-from fx_assets.model.registry.client import Registry
+from fx_assets.home import Home
+from fx_assets.model.registry.alias import PRODUCTION
+from fx_assets.settings import Settings
 from fx_assets_tests.conftest import free_port
 from fx_assets_tests.official.conftest import invented
 from fx_assets_tests.stand_in import StandIn
 from fx_assets_tests.system.processes import background, run, wait_for
+from fx_assets_tests.test_registry import client
 
 LAST = date(2026, 11, 20)
 HELD, ABSENT = "2026-11-23", "2026-11-24"
@@ -87,13 +90,11 @@ def in_sql(home, frame, call):
 
 def rollback(home):
     """From a copy of the champion, to which the alias has been moved by hand."""
-    # Only after our registry, which turns MLflow's telemetry off.
-    from mlflow import MlflowClient
-
-    client = MlflowClient(Registry(home / "mlflow", "USD").uri)
-    champion = client.get_model_version_by_alias("fx_risk_usd", "production")
-    copy = client.create_model_version(champion.name, champion.source, champion.run_id)
-    client.set_registered_model_alias(copy.name, "production", copy.version)
+    registry = Home(Settings(home=home)).registry()
+    mlflow = client(registry)
+    champion = mlflow.get_model_version_by_alias(registry.name, PRODUCTION)
+    copy = mlflow.create_model_version(registry.name, champion.source, champion.run_id)
+    mlflow.set_registered_model_alias(registry.name, PRODUCTION, copy.version)
     return ours("model rollback").seconds
 
 
