@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Later releases abort at random, with no message, on some ARM machines.
+UV := uv==0.9.30
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 
 .PHONY: run install test lint test-slow test-ui test-cluster test-long benchmark constraints
@@ -36,7 +38,7 @@ constraints: $(BIN)/uv
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else "Python 3.11 to 3.14 is needed: set PYTHON.")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python -m pip install --quiet $(UV)
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing into .venv" >&2
