@@ -132,6 +132,11 @@ def major(code: str) -> str:
     return MINOR_UNITS.get(code, code)
 
 
+def spellings(code: str) -> list[str]:
+    """A currency's code, and those of its minor unit."""
+    return [code, *(minor for minor in MINOR_UNITS if major(minor) == code)]
+
+
 def per_major(code: str) -> int:
     """How many of a spelling's units make one of its currency: 100 for GBp, and 1 for GBP."""
     return int(10 ** decimals()[major(code)]) if code in MINOR_UNITS else 1

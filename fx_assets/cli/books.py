@@ -24,8 +24,18 @@ def close(
     reopen: Annotated[
         bool, typer.Option("--reopen", help="Close a closed month again, on today's rates.")
     ] = False,
-    reason: Annotated[str | None, typer.Option(help="Why it is reopened.")] = None,
-    provider: arguments.Provider = None,
+    reason: Annotated[
+        str | None,
+        typer.Option(help="Why it is reopened, or closed without a currency's closing rate."),
+    ] = None,
+    provider: Annotated[
+        str | None,
+        typer.Option(
+            parser=arguments.key,
+            metavar="KEY",
+            help="Use only this provider, such as NBP. A reopening keeps it, until `default`.",
+        ),
+    ] = None,
 ) -> None:
     """Freeze a month's closing rates, and its means for the month, quarter and year to date."""
     from fx_assets.books import closes, month_end
@@ -44,15 +54,18 @@ def import_rates(
     file: Annotated[Path, typer.Argument(help="A .csv, .xlsx or .parquet file.")],
     name: Annotated[str, typer.Option(parser=arguments.key, metavar="KEY", help="Such as BUDGET.")],
     reason: Annotated[
-        str | None, typer.Option(help="Why rates that are far from the ECB's are right.")
+        str | None, typer.Option(help="Why unknown codes, or rates far from the ECB's, are right.")
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Remove the provider's rows that the file lacks.")
+    ] = False,
     decimal: arguments.DecimalMark = None,
     dates: arguments.DateOrder = None,
     sheet: arguments.Worksheet = None,
     encoding: arguments.Encoding = None,
 ) -> None:
     """Store your own rates as a provider. Columns: base, quote, rate, and month or day."""
-    config = {"file": str(file.absolute()), "name": name, "reason": reason}
+    config = {"file": str(file.absolute()), "name": name, "reason": reason, "replace": replace}
     layout = {"decimal": decimal and decimal.value, "dates": dates and dates.value}
     with running(require_rates(load_settings())) as runner:
         say(runner.report("import_rates", **config, **layout, sheet=sheet, encoding=encoding))

@@ -19,7 +19,7 @@ _ORIGINS = (
     "fx_rates",
     "fx_extra_rates",
     "fx_provider_rates",
-    "fx_unit_changes",
+    "imported_homes",
     "fx_no_fixings",
     "fx_close_history",
     views.file_rates(),

@@ -31,8 +31,12 @@ BEGIN
         RETURN NULL;
     ELSIF NOT coalesce(origin = target AND (origin_facts IS NOT NULL OR origin = upper(origin)), false) THEN
         home := CASE WHEN named IS NULL THEN 'EUR' ELSE homes ->> named END;
-        IF home IS NULL AND origin_facts -> 'code' <> target_facts -> 'code' THEN
-            home := target_facts ->> 'code';
+        -- An imported row without the home converts its own pair.
+        IF named IS NOT NULL AND NOT coalesce(home IN (origin_facts ->> 'code', target_facts ->> 'code'), false) THEN
+            PERFORM FROM $schema.fx_provider_rates_daily r
+            WHERE r.provider = named AND r.day = fx_money.day
+                AND ARRAY[origin_facts ->> 'code', target_facts ->> 'code'] IN (ARRAY[r.base, r.quote], ARRAY[r.quote, r.base]);
+            IF FOUND THEN home := target_facts ->> 'code'; END IF;
         END IF;
         FOR side IN 1..2 LOOP
             facts := CASE side WHEN 1 THEN origin_facts ELSE target_facts END;

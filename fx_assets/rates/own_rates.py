@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from fx_assets import remedies
-from fx_assets.books import close_tables
+from fx_assets.books import close_tables, currencies
 from fx_assets.errors import FxError, UsageError, some
 from fx_assets.home import Home
 from fx_assets.rates import calendar, provider_rates, providers
@@ -27,37 +27,64 @@ def require_free(key: str) -> None:
         raise UsageError(f"{key} is the name of a built-in provider: choose another.")
 
 
-def store(home: Home, key: str, rows: Sequence[Row], reason: str | None) -> list[str]:
-    """Add the rows, each in the place of any with its pair and first day. Returns what to say."""
+def store(
+    home: Home, key: str, rows: Sequence[Row], reason: str | None, *, replace: bool = False
+) -> list[str]:
+    """Add the rows, each in the place of any with its pair and first day. Returns what to say.
+
+    With `replace`, the provider's other rows go.
+    """
     require_free(key)
     if reason is not None and not reason.strip():
         raise UsageError("The reason is empty.")
     with home.warehouse.writing() as con:
-        _stage(con, key, rows)
+        if key == providers.DEFAULT and key not in provider_rates.homes(con):
+            raise UsageError(f"{key} stands for the usual rates in a close: choose another name.")
+        _stage(con, key, rows, replace)
         _refuse_overlaps(con, key)
-        remarks = _compare_with_the_ecb(con, reason)
+        doubts = _unknown_codes(con, key) + _compare_with_the_ecb(con)
+        _accept(con, doubts, reason)
         provider_rates.revise(con, SOURCE)
-        counts = "SELECT count(*) - count(old_rate), count(old_rate) FROM changed"
-        added, revised = con.execute(counts).fetchall()[0]
-        if added or revised:
+        provider_rates.settle_home(con, key)
+        if value(con, "SELECT count(*) FROM changed"):
             mark_for_publication(con)
             close_tables.note_changes(con)
-        if not provider_rates.homes(con)[key]:
-            remarks.append(f"The rows of {key} share no currency, so only their own pairs convert.")
+        remarks = [_counts(con, key), *doubts, *_unchecked(con), *_uncrossed(con, key)]
     home.warehouse.publish()
-    return [f"Imported {key}: {added:,} new and {revised:,} revised rates.", *remarks]
+    return remarks
 
 
-def _stage(con: Connection, key: str, rows: Sequence[Row]) -> None:
+def _counts(con: Connection, key: str) -> str:
+    added, revised, removed = con.execute(
+        """SELECT count(*) - count(old_rate), count(old_rate + new_rate), count(*) - count(new_rate)
+        FROM changed"""
+    ).fetchall()[0]
+    gone = f", and removed {removed:,}" if removed else ""
+    return f"Imported {key}: {added:,} new and {revised:,} revised rates{gone}."
+
+
+def _uncrossed(con: Connection, key: str) -> list[str]:
+    home = provider_rates.homes(con)[key]
+    if not home:
+        return [f"The rows of {key} share no currency, so only their own pairs convert."]
+    query = """SELECT DISTINCT base || '/' || quote FROM incoming
+        WHERE ? NOT IN (base, quote) ORDER BY 1"""
+    pairs = some(column(con, query, home), LINES_NAMED)
+    text = f"{key} crosses through {home}, so a row of {pairs} converts only its own pair."
+    return [text] if pairs else []
+
+
+def _stage(con: Connection, key: str, rows: Sequence[Row], replace: bool) -> None:
     """Make `incoming`, in which a repeated row is there once, and `outgoing`, which it replaces."""
     con.register("file_rows", pa.Table.from_pylist([row._asdict() for row in rows]))
+    same_start = f"(as_of, {_PAIR}) IN (SELECT (as_of, {_PAIR}) FROM incoming)"
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE incoming AS
         SELECT {literal(key)} AS provider, as_of, base, quote, rate::DECIMAL(18, 10) AS rate,
             until::DATE AS until, base AS currency, min(line) AS line
         FROM file_rows GROUP BY ALL;
         CREATE OR REPLACE TEMP TABLE outgoing AS SELECT *, base AS currency FROM fx_provider_rates
-        WHERE (provider, as_of, {_PAIR}) IN (SELECT (provider, as_of, {_PAIR}) FROM incoming)"""
+        WHERE provider = {literal(key)} AND {"true" if replace else same_start}"""
     )
 
 
@@ -88,8 +115,28 @@ def _refuse_overlaps(con: Connection, key: str) -> None:
         )
 
 
-def _compare_with_the_ecb(con: Connection, reason: str | None) -> list[str]:
-    """Each new rate, with the newest fixing up to its first day. Returns what to say."""
+def _unknown_codes(con: Connection, key: str) -> list[str]:
+    """Make `unknown`: the first row of each code that is not in ISO 4217, and new to the name."""
+    con.execute(
+        """CREATE OR REPLACE TEMP TABLE unknown AS
+        FROM (SELECT *, unnest([base, quote]) AS code FROM incoming)
+        WHERE code NOT IN $1 AND code NOT IN (
+            SELECT unnest([base, quote]) FROM fx_provider_rates WHERE provider = $2
+        ) QUALIFY row_number() OVER (PARTITION BY code ORDER BY line) = 1""",
+        [list(currencies.decimals()), key],
+    )
+    found = con.execute("SELECT line, code FROM unknown ORDER BY line").fetchall()
+    lines = [f"Line {line}: {code} is no ISO 4217 code, and new to {key}." for line, code in found]
+    return _first_few(lines)
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    more = [f"And {len(lines) - LINES_NAMED:,} more."] if len(lines) > LINES_NAMED else []
+    return lines[:LINES_NAMED] + more
+
+
+def _compare_with_the_ecb(con: Connection) -> list[str]:
+    """Make `compared`: each new rate, with the newest fixing up to its first day."""
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE compared AS WITH ecb AS (FROM {views.fixings()}), new AS (
             FROM incoming ANTI JOIN outgoing USING (as_of, base, quote, rate)
@@ -114,21 +161,29 @@ def _compare_with_the_ecb(con: Connection, reason: str | None) -> list[str]:
     lines = [
         f"Line {line}: 1 {base} = {rate:.12g} {quote} is {distance:+.0%} from the ECB's "
         f"{cross:.6g} of {fixing}{', and looks inverted' if rule == 'inverted' else ''}."
-        for line, base, rate, quote, distance, cross, fixing, rule in doubtful[:LINES_NAMED]
+        for line, base, rate, quote, distance, cross, fixing, rule in doubtful
     ]
-    if len(doubtful) > LINES_NAMED:
-        lines.append(f"And {len(doubtful) - LINES_NAMED:,} more.")
-    if doubtful and not reason:
+    return _first_few(lines)
+
+
+def _accept(con: Connection, doubts: list[str], reason: str | None) -> None:
+    """A doubtful row loads only with a reason, which is kept."""
+    if doubts and not reason:
         advice = f"If these rates are right, say why with {remedies.option('reason')}."
-        raise FxError("\n".join(["Nothing was imported.", *lines, advice]))
+        raise FxError("\n".join(["Nothing was imported.", *doubts, advice]))
     con.execute(
-        """INSERT INTO fx_acceptances BY NAME
-        SELECT as_of, ? AS reason, rule AS rules, ? AS accepted_at, currency, provider, rate
-        FROM compared WHERE rule IS NOT NULL""",
+        """INSERT INTO fx_acceptances BY NAME SELECT *, ? AS reason, ? AS accepted_at FROM (
+            SELECT as_of, rule AS rules, currency, provider, rate FROM compared
+            WHERE rule IS NOT NULL
+            UNION ALL SELECT as_of, 'unknown_code', code, provider, rate FROM unknown
+        )""",
         [reason, calendar.utc()],
     )
+
+
+def _unchecked(con: Connection) -> list[str]:
     query = "SELECT DISTINCT base || '/' || quote FROM compared WHERE ecb_cross IS NULL ORDER BY 1"
-    if unchecked := column(con, query):
-        named = some(unchecked, LINES_NAMED)
-        lines.append(f"No stored fixing could be compared with some or all rates of {named}.")
-    return lines
+    pairs = some(column(con, query), LINES_NAMED)
+    return (
+        [f"No stored fixing could be compared with some or all rates of {pairs}."] if pairs else []
+    )

@@ -10,7 +10,7 @@ from fx_assets.alerts import notices
 from fx_assets.errors import some
 from fx_assets.rates import calendar, no_fixings
 from fx_assets.rates.providers import PROVIDERS, Provider
-from fx_assets.warehouse.sql import Connection, column, literal
+from fx_assets.warehouse.sql import Connection, column, literal, value
 
 # An imported row without `until` holds for at most this many days.
 OPEN_ROW_DAYS = 7
@@ -52,17 +52,32 @@ def fixings() -> str:
 def homes(con: Connection, table: str = "fx_provider_rates") -> dict[str, str | None]:
     """Every key, with the currency that others are crossed through.
 
-    For imported rates that is the one which all rows share. There may be none.
+    Imported rates have none while their pairs share no currency. A single pair can use either.
     """
-    shared = con.execute(
-        f"""SELECT provider, min(code) FILTER (uses = total) FROM (
-            SELECT provider, code, count(*) AS uses,
-                sum(count(*)) OVER (PARTITION BY provider) / 2 AS total
-            FROM (SELECT provider, unnest([base, quote]) AS code FROM {imported(table)})
-            GROUP BY provider, code
-        ) GROUP BY provider ORDER BY provider"""
+    found = con.execute(
+        f"""SELECT provider, coalesce(home, if(count(*) = 1, min(code), NULL)) FROM (
+            SELECT DISTINCT provider, least(base, quote) AS code, greatest(base, quote)
+            FROM {imported(table)}
+        ) LEFT JOIN imported_homes USING (provider) GROUP BY provider, home ORDER BY provider"""
     )
-    return {each.name: each.home for each in PROVIDERS} | dict(shared.fetchall())
+    return {each.name: each.home for each in PROVIDERS} | dict(found.fetchall())
+
+
+def settle_home(con: Connection, key: str) -> None:
+    """A currency stays the home while two pairs share it. Otherwise the most used one is next."""
+    home = value(
+        con,
+        """SELECT code FROM (
+            SELECT unnest([base, quote]) AS code, unnest([quote, base]) AS other, quote
+            FROM fx_provider_rates WHERE provider = $1
+        ) GROUP BY code HAVING count(DISTINCT other) > 1
+        ORDER BY code IN (SELECT home FROM imported_homes WHERE provider = $1) DESC,
+            count(DISTINCT other) DESC, count(*) FILTER (code = quote) DESC, code""",
+        key,
+    )
+    con.execute("DELETE FROM imported_homes WHERE provider = ?", [key])
+    if home:
+        con.execute("INSERT INTO imported_homes VALUES (?, ?)", [key, home])
 
 
 def open_days(con: Connection, provider: Provider, first: date, last: date) -> list[date]:

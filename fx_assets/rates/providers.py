@@ -284,6 +284,8 @@ BANKS = (
 # Where two have a currency per euro, the earlier one's rates are used.
 PROVIDERS = [ECB, BDI, *BANKS]
 
+# In a close, this key stands for the rates that are used where no provider is named.
+DEFAULT = "DEFAULT"
 # A legal rate is set by a regulation of the European Union, and is no fixing of the ECB's.
 LEGAL = "EU"
 # A rate that is made of several is named after the one of the highest rank here, which is the least

@@ -62,7 +62,8 @@ CREATE VIEW _fx_legal AS
 CREATE VIEW _fx_unnamed AS
     FROM _fx_market WHERE _legal_since IS NULL OR _day < _legal_since OR _code = 'EUR';
 
--- Without a home, imported rates convert only their own pairs, so the key has the other currency.
+-- An imported row without the home converts only its own pair, whose key has the other currency.
+-- On a day without such a row, that pair crosses through the home like any other.
 CREATE VIEW _fx_named AS
     WITH _sides(_provider, _day, _as_of, _own, _other, _count, _per) AS (
         SELECT d.provider, d.day, as_of, base, quote, d.d, d.n FROM _fx_provider_daily d
@@ -70,16 +71,23 @@ CREATE VIEW _fx_named AS
     ), _days(_provider, _day) AS (
         SELECT d.provider, d.day FROM _fx_bank_days d
         UNION SELECT d.provider, d.day FROM _fx_imported_days d
+    ), _legs AS (
+        SELECT _sides.* FROM _sides JOIN _fx_homes USING (_provider) WHERE _other = _home
+    ), _pairs AS (
+        SELECT _provider, _day, _as_of, _own, _other, _count, 1 AS _per
+        FROM _sides SEMI JOIN _fx_own_pairs USING (_provider, _own, _other)
+        UNION ALL
+        FROM (
+            SELECT _provider, _day, _as_of, _own, _fx_own_pairs._other, _count, _per
+            FROM _legs JOIN _fx_own_pairs USING (_provider, _own)
+        ) ANTI JOIN _sides USING (_provider, _day, _own, _other)
     ), _terms AS (
-        SELECT _provider AS _key, _sides.*
-        FROM _sides JOIN _fx_homes USING (_provider) WHERE _other = _home
+        SELECT _provider AS _key, _legs.* FROM _legs
         UNION ALL
         SELECT _provider, _provider, _day, NULL, _home, _home, 1, 1
         FROM _days JOIN _fx_homes USING (_provider)
         UNION ALL
-        SELECT _provider || ' ' || _spelling, _provider, _day, _as_of, _own, _other, _count, 1
-        FROM _sides JOIN _fx_homes USING (_provider) JOIN _fx_currencies ON _other = _code
-        WHERE _home IS NULL
+        SELECT _provider || ' ' || _spelling, _pairs.* FROM _pairs JOIN _fx_currencies ON _other = _code
     )
     SELECT _key, _spelling, _code, _day, _count * _per_major AS _units, _per,
         _units / _per AS _float, (_as_of IS NOT NULL)::INTEGER AS _rank, _as_of, _provider,
@@ -100,10 +108,10 @@ CREATE OR REPLACE MACRO _fx_spelling(code) AS CASE
     ELSE upper(trim(code))
 END;
 CREATE OR REPLACE MACRO _fx_name(named) AS upper(trim(named::VARCHAR));
-CREATE OR REPLACE MACRO _fx_key(named, other) AS CASE
+CREATE OR REPLACE MACRO _fx_key(named, code, other) AS CASE
     WHEN named IS NULL THEN ''
-    WHEN _fx_name(named) IN ($with_home) THEN _fx_name(named)
-    ELSE _fx_name(named) || ' ' || _fx_spelling(other)
+    WHEN $has_own_rows THEN _fx_name(named) || ' ' || _fx_spelling(other)
+    ELSE nullif(_fx_name(named), '')
 END;
 CREATE OR REPLACE MACRO _fx_day(on_day, named) AS CASE
     WHEN named IS NULL AND on_day::DATE > DATE '$horizon' THEN DATE '$horizon' ELSE on_day::DATE

@@ -16,6 +16,7 @@ from fx_assets.warehouse import files, migrations
 from fx_assets.warehouse.sql import column, literal
 
 _CLOSE = "SELECT strftime(month, '%Y-%m') || ' in ' || base, closed_at FROM"
+_IMPORT = "SELECT provider, as_of, least(base, quote), greatest(base, quote) FROM"
 # Each row is one record, which its first column names. They run on either file, in any format.
 RECORDS = {
     "closes": [f"{_CLOSE} fx_close_history", f"{_CLOSE} fx_closes"],
@@ -24,7 +25,9 @@ RECORDS = {
     "days without a fixing": ["SELECT as_of, recorded_at FROM fx_no_fixings"],
     "rates from files": ["SELECT as_of, digest FROM answers WHERE source = 'file'"],
     "imported rates": [
-        f"SELECT provider, as_of, least(base, quote), greatest(base, quote) FROM {imported()}"
+        f"{_IMPORT} {imported()}",
+        # A row that was taken out lives on as a revision.
+        f"{_IMPORT} {imported('fx_revisions')}",
     ],
     "forecasts": [
         "SELECT DISTINCT as_of, base FROM fx_forecasts",

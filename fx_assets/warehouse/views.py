@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from itertools import product
 from pathlib import Path
 from string import Template
 
@@ -10,7 +11,7 @@ from fx_assets.rates import provider_rates
 from fx_assets.rates.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS, find, per_euro
 from fx_assets.warehouse.sql import Connection, day_list, literal, quotes_of, value
 
-_LOOKUP = """_key = _fx_key(named, other) AND _spelling = _fx_spelling(code)
+_LOOKUP = """_key = _fx_key(named, code, other) AND _spelling = _fx_spelling(code)
     AND _day = _fx_day(on_day, named)"""
 
 
@@ -55,7 +56,7 @@ def create(con: Connection) -> None:
     script = Template(Path(__file__).with_name("conversion.sql").read_text()).substitute(
         lookup=_LOOKUP,
         keys=", ".join(map(literal, homes)),
-        with_home=", ".join(literal(key) for key in homes if homes[key]),
+        has_own_rows=_has_own_rows(con),
         euro_providers=", ".join(f"({literal(each.name)})" for each in per_euro()),
         **{f"e{power}": 10**power for power in (9, 18, 27)},
         daily=daily("USD"),
@@ -82,6 +83,10 @@ def _create_provider_tables(con: Connection, homes: Mapping[str, str | None]) ->
         f"""CREATE TABLE _fx_homes AS FROM (VALUES {", ".join(rows)}) t(_provider, _home);
         CREATE TABLE _fx_imported_days AS SELECT provider, day, as_of, base, quote
         FROM {provider_rates.imported_by_day("_fx_provider_rates")};
+        CREATE TABLE _fx_own_pairs AS
+        SELECT DISTINCT _provider, unnest([base, quote]) AS _own, unnest([quote, base]) AS _other
+        FROM (SELECT DISTINCT provider AS _provider, base, quote FROM _fx_imported_days)
+        JOIN _fx_homes USING (_provider) WHERE _home IS NULL OR _home NOT IN (base, quote);
         CREATE TABLE _fx_bank_days (provider VARCHAR, day DATE, as_of DATE)"""
     )
     query = "SELECT provider, min(as_of), max(as_of) + 31 FROM _fx_provider_rates GROUP BY 1"
@@ -90,6 +95,17 @@ def _create_provider_tables(con: Connection, homes: Mapping[str, str | None]) ->
             open_days = day_list(provider_rates.open_days(con, bank, first, last))
             days = carried(open_days, first, last)
             con.execute(f"INSERT INTO _fx_bank_days SELECT {literal(key)}, * FROM ({days})")
+
+
+def _has_own_rows(con: Connection) -> str:
+    """The macros' test for a pair of _fx_own_pairs, in any spelling. A join would be slower."""
+    pairs = [
+        literal(f"{key} {one} {other}")
+        for key, *codes in con.execute("FROM _fx_own_pairs ORDER BY ALL").fetchall()
+        for one, other in product(*map(currencies.spellings, codes))
+    ]
+    asked = "concat_ws(' ', _fx_name(named), _fx_spelling(code), _fx_spelling(other))"
+    return f"{asked} IN ({', '.join(pairs)})" if pairs else "false"
 
 
 def carried(open_days: str, first: date, last: date) -> str:

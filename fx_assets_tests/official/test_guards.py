@@ -17,9 +17,9 @@ from fx_assets_tests.official.conftest import load_bank
 # ruff: noqa: F811
 
 
-def store(month, rate="1.1"):
+def store(month, rate="1.1", **options):
     row = Row(2, date(2024, month, 1), "EUR", "USD", Decimal(rate), date(2024, month, 28))
-    own_rates.store(Home(Settings()), "BUDGET", [row], None)
+    own_rates.store(Home(Settings()), "BUDGET", [row], None, **options)
 
 
 def test_a_lost_warehouse_comes_back_with_every_providers_rates(nbp, home, sql):
@@ -30,6 +30,15 @@ def test_a_lost_warehouse_comes_back_with_every_providers_rates(nbp, home, sql):
     shutil.rmtree(home / "warehouse")
     store(4)
     assert (set(rates) < set(sql(tables[0])), sql(tables[1])) == (True, revisions)
+
+
+def test_a_row_that_was_taken_out_is_no_loss_to_a_repair(banks, home, sql):
+    store(3)
+    older = (home / "fx.duckdb").read_bytes()
+    store(4, replace=True)
+    (home / "fx.duckdb").write_bytes(older)
+    Home(Settings()).warehouse.repair()
+    assert sql("SELECT month(as_of) FROM fx_provider_rates") == [(4,)]
 
 
 def test_no_repair_chooses_between_two_files_that_each_have_an_import(banks, home, tmp_path, fx):

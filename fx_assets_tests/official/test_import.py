@@ -73,15 +73,43 @@ def test_only_the_column_that_is_missing_is_asked_for(import_rates):
     assert "has no column 'quote', only base, rate, day." in said.err
 
 
+def converted(sql, *pairs, day="2024-03-02"):
+    calls = [f"fx_money(110, '{p[:3]}', '{p[4:]}', '{day}', provider := 'BUDGET')" for p in pairs]
+    return sql(f"SELECT {', '.join(calls)}")[0]
+
+
 def test_rows_that_share_no_currency_convert_only_their_own_pairs(import_rates, sql):
-    rows = ["EUR,USD,1.1", "USD,JPY,150", "GBP,CHF,1.12"]
-    said = import_rates(HEADER + "".join(f"{row},2024-03-01,\n" for row in rows))
+    said = import_rates(f"{HEADER}EUR,USD,1.1,2024-03-01,\nGBP,CHF,1.12,2024-03-01,\n")
     assert "share no currency" in said.err
-    calls = [
-        f"fx_money(110, {pair}, '2024-03-02', provider := 'BUDGET')"
-        for pair in ("'USD', 'EUR'", "'USD', 'JPY'", "'EUR', 'JPY'")
-    ]
-    assert sql(f"SELECT {', '.join(calls)}") == [(100, 16500, None)]
+    assert converted(sql, "USD/EUR", "GBP/CHF", "EUR/CHF") == (100, Decimal("123.2"), None)
+
+
+def test_the_home_stays_and_a_row_without_it_converts_only_its_own_pair(import_rates, sql, fx):
+    march = "2024-03-01,2024-03-31"
+    import_rates(f"{HEADER}EUR,USD,1.1,{march}\nGBP,USD,1.25,{march}\nUSD,JPY,150,{march}\n")
+    fx("close 2024-03 --base JPY --provider budget")
+    closed = sql("SELECT currency, period, rate FROM fx_closes ORDER BY ALL")
+    rows = [f"EUR,{rate},2024-03-01,2024-03-09\n" for rate in ("GBP,0.85", "CHF,0.96", "PLN,4.3")]
+    assert "crosses through USD" in import_rates(HEADER + "".join(rows)).err
+    pairs = "EUR/GBP", "EUR/GBp", "GBP/JPY", "CHF/USD", "CHF/PLN"
+    assert converted(sql, *pairs) == (Decimal("93.5"), 9350, 20625, None, None)
+    assert converted(sql, "EUR/GBP", day="2024-03-10") == (Decimal("96.8"),)
+    fx("close 2024-03 --base JPY --reopen --reason Again")
+    assert sql("SELECT currency, period, rate FROM fx_closes ORDER BY ALL") == closed
+
+
+def test_an_unknown_code_needs_a_reason_once_and_replace_takes_it_out(import_rates, sql):
+    import_rates(BUDGET)
+    clean, slip = sql(ROWS), f"{HEADER}CHF,UDS,1.13,2024-03-01,\n"
+    assert "Line 2: UDS is no ISO 4217 code" in import_rates(slip, code=1).err
+    assert sql(ROWS) == clean
+    import_rates(slip, "--reason", "It is real")
+    import_rates(slip.replace("03-01", "03-04"))
+    assert sql("SELECT currency, rules FROM fx_acceptances") == [("UDS", "unknown_code")]
+    assert converted(sql, "GBP/USD") == (Decimal("139.15"),)
+    assert "0 revised rates, and removed 2" in import_rates(BUDGET, "--replace").err
+    assert sql(ROWS) == clean
+    assert sql("SELECT quote, new_rate FROM fx_revisions") == [("UDS", None)] * 2
 
 
 def test_a_budget_that_begins_in_march_closes_march(import_rates, fx, sql):

@@ -36,7 +36,8 @@ def definitions(home: Home) -> dg.Definitions:
 class ImportConfig(dg.Config):
     file: str = Field(description="A CSV, XLSX or Parquet file. A relative path starts at FX_HOME.")
     name: str = Field(description="The provider's key that its rates get, such as BUDGET.")
-    reason: str | None = Field(None, description="Why rates far from the ECB's are right.")
+    reason: str | None = Field(None, description="Why doubtful rates or codes are right.")
+    replace: bool = Field(False, description="Remove the provider's rows that the file lacks.")
     decimal: str | None = Field(None, description="point or comma. It settles a rate like 1,234.")
     dates: str | None = Field(None, description="dmy, mdy or ymd. It settles 01/02/2024.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
@@ -65,7 +66,7 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
         rows, notes = rate_rows.read(path, layout)
     except UsageError as error:
         raise UsageError(remedies.with_fields(str(error))) from None
-    remarks = own_rates.store(fx, key, rows, config.reason)
+    remarks = own_rates.store(fx, key, rows, config.reason, replace=config.replace)
     if notes:
         remarks.append(f"Left out as notes: the lines {some(notes, 10)}.")
     shown = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}

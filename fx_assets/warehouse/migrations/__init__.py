@@ -5,7 +5,7 @@ from pathlib import Path
 from fx_assets.errors import StorageError
 from fx_assets.warehouse.sql import Connection, value
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def refuse_newer(version: int, path: Path) -> None:

@@ -1,0 +1,21 @@
+-- Format 4: imported rates keep their home currency, and a close knows how long each one held.
+
+-- The currency that a name's pairs are crossed through. It is the first that two pairs shared.
+CREATE TABLE imported_homes (provider VARCHAR, home VARCHAR);
+INSERT INTO imported_homes
+    WITH sides AS (
+        SELECT provider, loaded_at, unnest([base, quote]) AS code, unnest([quote, base]) AS other,
+            unnest([0, 1]) AS is_quote
+        FROM fx_provider_rates ANTI JOIN answers USING (provider)
+    ), pairs AS (
+        SELECT provider, code, other, min(loaded_at) AS since, sum(is_quote) AS as_quote
+        FROM sides GROUP BY ALL
+    )
+    SELECT provider, code FROM pairs GROUP BY provider, code HAVING count(*) > 1
+    QUALIFY row_number() OVER (
+        PARTITION BY provider
+        ORDER BY list_sort(list(since))[2], count(*) DESC, sum(as_quote) DESC, code
+    ) = 1;
+
+-- The last day on which an imported rate held.
+ALTER TABLE fx_close_fixings ADD COLUMN until DATE;
