@@ -5,13 +5,14 @@ from datetime import date
 from typing import Any
 
 from fx_assets.alerts import notices
-from fx_assets.books import closes
+from fx_assets.books import closes, imported_fixings
 from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
 from fx_assets.rates import no_fixings, provider_rates
-from fx_assets.rates.providers import ECB, LEGAL, find
+from fx_assets.rates.calendar import Span
+from fx_assets.rates.providers import ECB, LEGAL, PROVIDERS, find
 from fx_assets.warehouse import views
-from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
+from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 _ONE = "month = $1 AND base = $2 AND version = $3"
 
@@ -22,8 +23,17 @@ def published_fixings(con: Connection, first: date, last: date) -> list[Fixing]:
     return [Fixing(*row) for row in con.execute(query, [first, last]).fetchall()]
 
 
-def closed_months(con: Connection, base: str) -> list[date]:
-    return column(con, "SELECT DISTINCT month FROM fx_close_history WHERE base = ?", base)
+def extents(con: Connection, rates: str) -> dict[str, Span]:
+    """The first and the last `as_of` of each `currency` in a subquery."""
+    query = f"SELECT currency, min(as_of), max(as_of) FROM {rates} GROUP BY currency"
+    return {code: (first, last) for code, first, last in con.execute(query).fetchall()}
+
+
+def standing_in(con: Connection, base: str) -> list[tuple[date, date, str | None]]:
+    """Each closed month, with the first day of its fiscal year and the provider that it names."""
+    query = """SELECT DISTINCT month, year_start, named_provider FROM fx_close_history
+        WHERE base = ? AND reopened_at IS NULL"""
+    return con.execute(query, [base]).fetchall()
 
 
 def versions(con: Connection, month: date, base: str) -> list[Close]:
@@ -78,20 +88,47 @@ def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
     """By month, base and version, the fixings that have changed under a close that stands."""
     if not value(con, "SELECT count(*) FROM fx_close_history"):
         return {}
+    return dict(sorted((_changes_of_fetched(con) | _changes_of_imported(con)).items()))
+
+
+def _changes_of_imported(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
+    touched = con.execute(
+        f"""SELECT DISTINCT month, base, named_provider FROM fx_close_history JOIN (
+            SELECT provider AS named_provider, max(changed_at) AS changed_at FROM (
+                SELECT provider, loaded_at AS changed_at FROM {provider_rates.imported()}
+                UNION ALL SELECT provider, revised_at FROM {provider_rates.imported("fx_revisions")}
+            ) GROUP BY provider
+        ) USING (named_provider) WHERE reopened_at IS NULL AND changed_at >= closed_at"""
+    )
+    found = {}
+    for month, base, key in touched.fetchall():
+        close = versions(con, month, base)[-1]
+        # A currency that was added after a close changes none of its figures.
+        codes = {fixing.currency for fixing in close.fixings}
+        present = imported_fixings.read(con, key, base, close.span, codes)
+        if changed := closes.changes(close.fixings, present):
+            found[month, base, close.version] = changed
+    return found
+
+
+def _changes_of_fetched(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
     rows = con.execute(
         f"""WITH standing AS (
-            SELECT DISTINCT month, base, version, year_start, coalesce(named_provider, '') AS named
-            FROM fx_close_history WHERE reopened_at IS NULL
+            SELECT DISTINCT month, base, version, year_start,
+                coalesce(named_provider, '{ECB.name}') AS named
+            FROM fx_close_history
+            WHERE reopened_at IS NULL AND named IN {[each.name for each in PROVIDERS]}
         ), closed AS (
             SELECT month, base, version, as_of, coalesce(pair, currency) AS series, provider,
                 coalesce(rate_per_eur, rate) AS figure
             FROM fx_close_fixings SEMI JOIN standing USING (month, base, version)
             WHERE pair IS DISTINCT FROM currency || '/' || currency
         ), published AS (
-            SELECT '' AS named, as_of, currency AS series, rate_per_eur AS figure, provider
+            SELECT '{ECB.name}' AS named, as_of, currency AS series, rate_per_eur AS figure,
+                provider
             FROM {views.fixings()}
             UNION ALL SELECT provider, as_of, base || '/' || quote, rate, provider
-            FROM {provider_rates.fixings()} WHERE provider IN (SELECT named FROM standing)
+            FROM {provider_rates.fetched()} WHERE provider IN (SELECT named FROM standing)
         ), current AS (
             FROM standing JOIN published USING (named)
             WHERE as_of BETWEEN year_start AND last_day(month)

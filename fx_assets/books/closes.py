@@ -89,6 +89,16 @@ def make(
     return Close(month, base, version, year_start, at, *figures, provider=named)
 
 
+def changes(closed: Sequence[Fixing], present: Sequence[Fixing]) -> list[Change]:
+    """How a named provider's pairs differ. A currency's rate against itself is nobody's figure."""
+    then, now = (
+        {(f.as_of, f.pair or ""): f.rate for f in fixings if f.pair != f"{f.currency}/{f.currency}"}
+        for fixings in (closed, present)
+    )
+    found = [Change(*key, then.get(key), now.get(key)) for key in sorted(then | now)]
+    return [change for change in found if change.closed != change.now]
+
+
 def differences(close: Close, published: Sequence[Fixing]) -> list[Difference]:
     """The largest is first."""
     when = close.year_start, close.version, close.closed_at

@@ -1,23 +1,24 @@
 """The rate that a rule gives each currency and day of a file, or the reason why there is none."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
-from fx_assets.books import close_tables, currencies, lookups, periods, quotes
+from fx_assets.books import currencies, lookups, periods, quotes
+from fx_assets.books.as_closed import AsClosed
 from fx_assets.books.named_rates import NamedRates
-from fx_assets.books.periods import Fixing
 from fx_assets.books.quotes import Key, Quote
 from fx_assets.books.rules import Rule
 from fx_assets.rates.gate import jumps
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB
 from fx_assets.sheets import arrays
 from fx_assets.warehouse.sql import Connection, column
 
@@ -35,6 +36,8 @@ class Rates:
     reasons: list[str]
     # The months whose close gave rates.
     closed_months: set[date]
+    # A sentence for each of them whose rates differ from today's.
+    remarks: list[str]
 
 
 @dataclass(frozen=True)
@@ -51,31 +54,23 @@ class Finder:
 
     def by_rule(self, keys: Sequence[Key], rule: Rule) -> Rates:
         """Each key has the rule's `rate_day`."""
-        if not rule.period:
+        if not rule.is_mean:
             return self._on_days(keys)
-        frozen = self._closed_quotes(keys, rule)
-        rest = [key for key in keys if key not in frozen]
-        found: dict[Key, Quote | str] = dict(frozen)
-        if rule.is_mean:
-            at_once = _YEARS_AT_ONCE * (12 if rule.period == "month" else 1)
-            for start in range(0, len(rest), at_once):
-                found |= self._means(rest[start : start + at_once], rule)
-        else:
-            daily = self._on_days(rest)
-            each = zip(rest, quotes.from_table(daily.quotes), daily.reasons, strict=True)
-            found |= {key: quote or reason for key, quote, reason in each}
+        found: dict[Key, Quote | str] = {}
+        at_once = _YEARS_AT_ONCE * (12 if rule.period == "month" else 1)
+        for start in range(0, len(keys), at_once):
+            found |= self._means(keys[start : start + at_once], rule)
         ordered = [found[key] for key in keys]
-        return Rates(
-            quotes.to_table([q if isinstance(q, Quote) else None for q in ordered], rule.is_mean),
+        ends = {last for _, last in keys}
+        months = {end.replace(month=n, day=1) for end in ends for n in _months(rule, end)}
+        return self._rates(
+            quotes.to_table([q if isinstance(q, Quote) else None for q in ordered], True),
             [reason if isinstance(reason, str) else "" for reason in ordered],
-            {last.replace(day=1) for _, last in frozen},
+            {self._as_closed.month_of(month, rule.period == "year") for month in months},
+            keys,
         )
 
     def for_revaluation(self, codes: Sequence[str], day: date) -> Rates:
-        """From a month's last fixing on, the rate is the month's last, which a close keeps."""
-        series = self._closed_fixings(day.replace(day=1))
-        if series and day >= _days(series)[-1]:
-            return self.by_rule([(code, periods.month_end(day)) for code in codes], Rule.month_end)
         return self._on_days([(code, day) for code in codes])
 
     def _on_days(self, keys: Sequence[Key]) -> Rates:
@@ -84,20 +79,37 @@ class Finder:
         reasons = [""] * len(keys)
         for position, reason in zip(lacking, self._why([keys[n] for n in lacking]), strict=True):
             reasons[position] = reason
-        return Rates(found, reasons, set())
+        fixings = found["fixing"].unique().drop_null().to_pylist()
+        return self._rates(found, reasons, set(map(self._as_closed.month_of, fixings)), keys)
 
-    def _quotes(self, keys: Sequence[Key]) -> pa.Table:
-        return quotes.on_days(self.con, keys, self.target, self.named.key if self.named else None)
+    def _rates(
+        self, found: pa.Table, reasons: list[str], months: set[date | None], keys: Sequence[Key]
+    ) -> Rates:
+        closed = set(filter(None, months))
+        codes = {code for code, _ in keys} if closed else set()
+        return Rates(found, reasons, closed, self._as_closed.remarks(closed, codes))
 
-    def _open_days(self, keys: Sequence[Key], rule: Rule) -> dict[date, list[date]]:
-        """The days that a mean is taken over, by the last day of its period."""
+    def _quotes(self, keys: Sequence[Key], whole_year: bool = False) -> pa.Table:
+        today = quotes.on_days(self.con, keys, self.target, self.named.key if self.named else None)
+        if not self._as_closed.may_differ:
+            return today
+        closed = (self._as_closed.quote(code, day, whole_year) for code, day in keys)
+        return quotes.to_table(list(map(_as_it_was, closed, quotes.from_table(today))), False)
+
+    @cached_property
+    def _as_closed(self) -> AsClosed:
+        return AsClosed(self.con, self.target, self.named, self._mean_days)
+
+    def _mean_days(self, code: str, first: date, last: date) -> list[date]:
         if self.named:
-            ends = {last for _, last in keys}
-            return {last: self.named.open_days(rule.first_day(last), last) for last in ends}
-        found: dict[date, list[date]] = {}
-        for day in column(self.con, "SELECT day FROM fx_calendar WHERE day = as_of ORDER BY day"):
-            found.setdefault(rule.rate_day(day), []).append(day)
-        return found
+            base = currencies.major(self.target)
+            return self.named.mean_days(currencies.major(code), base, first, last)
+        days = self._open_days
+        return days[bisect_left(days, first) : bisect_right(days, last)]
+
+    @cached_property
+    def _open_days(self) -> list[date]:
+        return column(self.con, "SELECT day FROM fx_calendar WHERE day = as_of ORDER BY day")
 
     def _why(self, lacking: Sequence[Key]) -> list[str]:
         if not lacking:
@@ -106,11 +118,13 @@ class Finder:
         return [sys.intern(gaps.explain(code, self.target, day)) for code, day in lacking]
 
     def _means(self, keys: Sequence[Key], rule: Rule) -> dict[Key, Quote | str]:
-        open_days = self._open_days(keys, rule)
-        # The calendar may end within the period, so its last day must have a rate too.
-        needed = {key: [*(open_days.get(key[1]) or [key[1]]), key[1]] for key in keys}
+        whole_year, needed = rule.period == "year", {}
+        for code, last in keys:
+            days = self._as_closed.mean_days(code, rule.first_day(last), last, whole_year)
+            # The calendar may end within the period, so its last day must have a rate too.
+            needed[code, last] = [*(days or [last]), last]
         asked = [(code, day) for (code, _), days in needed.items() for day in days]
-        answers = iter(quotes.from_table(self._quotes(asked)))
+        answers = iter(quotes.from_table(self._quotes(asked, whole_year)))
         found: dict[Key, Quote | str] = {}
         lacking = {}
         for key, days in needed.items():
@@ -127,37 +141,16 @@ class Finder:
             found[key] = f"The mean needs the whole {rule.period}. {reason}"
         return found
 
-    def _closed_fixings(self, month: date) -> Mapping[str, Mapping[date, Fixing]]:
-        """The fiscal year's to date, if the month is closed in the target on these rates."""
-        versions = close_tables.versions(self.con, month, currencies.major(self.target))
-        key = self.named.key if self.named else None
-        if not versions or (versions[-1].provider or ECB.name) != (key or ECB.name):
-            return {}
-        return periods.by_currency(f for f in versions[-1].fixings if key in (None, f.provider))
 
-    def _closed_quotes(self, keys: Sequence[Key], rule: Rule) -> dict[Key, Quote]:
-        """A period whose last month is closed keeps the rates that it was closed on."""
-        base = currencies.major(self.target)
-        closed = {periods.month_end(month) for month in close_tables.closed_months(self.con, base)}
-        found = {}
-        for last in closed & {day for _, day in keys}:
-            series, first = self._closed_fixings(last.replace(day=1)), rule.first_day(last)
-            days = [day for day in _days(series) if day >= first]
-            if not days or days[0].month != first.month or base not in series:
-                # It is another provider's, or the fiscal year began later than the calendar's.
-                continue
-            days = days if rule.is_mean else days[-1:]
-            for code in {code for code, day in keys if day == last}:
-                own = series.get(currencies.major(code), {})
-                if all(day in own and day in series[base] for day in days):
-                    daily = [_frozen(own[d], code, series[base][d], self.target) for d in days]
-                    if not _changes_unit(daily):
-                        found[code, last] = _mean(daily) if rule.is_mean else daily[0]
-        return found
+def _months(rule: Rule, last: date) -> range:
+    return range(rule.first_day(last).month, last.month + 1)
 
 
-def _days(series: Mapping[str, Mapping[date, Fixing]]) -> list[date]:
-    return sorted(set().union(*series.values()))
+def _as_it_was(closed: Quote | None, today: Quote | None) -> Quote | None:
+    """Where the two rates are equal, the line is just as it would be without a close."""
+    if closed and today and Fraction(*closed[:2]) == Fraction(*today[:2]):
+        return today
+    return closed or today
 
 
 def _changes_unit(daily: Sequence[Quote]) -> bool:
@@ -175,10 +168,3 @@ def _mean(daily: Sequence[Quote]) -> Quote:
         fixing=" to ".join(days[:1] + days[1:][-1:]) or None,
         provider=periods.provider_of(providers) if providers else None,
     )
-
-
-def _frozen(own: Fixing, code: str, base: Fixing, target: str) -> Quote:
-    numerator, denominator = map(Fraction, base.per(own))
-    units = Fraction(currencies.per_major(target), currencies.per_major(code))
-    n, d = (numerator / denominator * units).as_integer_ratio()
-    return Quote(n, d, n / d, own.as_of, periods.provider_of_pair(own, base))

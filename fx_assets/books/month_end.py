@@ -10,7 +10,7 @@ from fx_assets import remedies
 from fx_assets.books import close_tables as stored
 from fx_assets.books import closes, periods
 from fx_assets.books.closes import Close
-from fx_assets.books.named_rates import NamedRates, named, require_key
+from fx_assets.books.named_rates import NamedRates, named, of, require_key
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
@@ -91,7 +91,7 @@ def _freeze(
     span = periods.starts(month, year_starts)["year"], periods.month_end(month)
     key = request.provider or (earlier[-1].provider if earlier else None)
     if key and key != ECB.name:
-        fixings, caveats = _named_fixings(NamedRates(con, settings, key), base, span)
+        fixings, caveats = _named_fixings(of(con, settings, key), base, span)
     else:
         fixings, caveats = _fixings_per_euro(con, settings, base, span, with_extra=not key)
     made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc(), key)
@@ -135,7 +135,7 @@ def _named_fixings(
     if span[1] > (state.due if state else calendar.now().date()):
         raise FxError(f"{refusal}: it is not over.")
     month = span[1].replace(day=1)
-    if not state and (lacking := rates.uncovered(month, span[1])):
+    if not state and (lacking := set(calendar.days(month, span[1])) - rates.days):
         raise FxError(
             f"{refusal}: none holds for {calendar.describe(lacking)}. "
             f"To add them, {remedies.IMPORT}."

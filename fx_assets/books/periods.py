@@ -3,7 +3,7 @@
 import hashlib
 import re
 from calendar import monthrange
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Context, Decimal, localcontext
 from enum import StrEnum
@@ -38,6 +38,8 @@ class Fixing(NamedTuple):
     provider: str
     pair: str | None = None
     rate: Decimal | None = None
+    # The last day on which an imported rate holds.
+    until: date | None = None
 
     @property
     def figure(self) -> Decimal:
@@ -46,8 +48,17 @@ class Fixing(NamedTuple):
 
     def per(self, base: "Fixing") -> tuple[Decimal, Decimal]:
         """Units of this currency for one of the other, as a numerator and a denominator."""
-        (units, per), (base_units, base_per) = self._in_home(), base._in_home()
+        units, per = self._in_home()
+        base_units, base_per = base._in_home()
+        # A pair's own row needs no cross.
+        if self._is_against(base):
+            return units, per
+        if base._is_against(self):
+            return base_per, base_units
         return units * base_per, per * base_units
+
+    def _is_against(self, other: "Fixing") -> bool:
+        return other.currency != self.currency and other.currency in (self.pair or "").split("/")
 
     def _in_home(self) -> tuple[Decimal, Decimal]:
         is_priced = self.pair and self.pair.startswith(self.currency)
@@ -130,12 +141,13 @@ def period_rates(
     """`fixings` are those of the fiscal year up to the month's end."""
     series = by_currency(fixings)
     days = sorted({fixing.as_of for fixing in fixings})
-    first_days = {"closing": days[-1]} | starts(month, year_starts)
     rates = []
     for code in sorted(series):
         own: list[PeriodRate] = []
+        needed = _without_carried(days, series[code])
+        first_days = {"closing": needed[-1]} | starts(month, year_starts)
         for period in PERIODS:
-            in_period = [day for day in days if day >= first_days[period]]
+            in_period = [day for day in needed if day >= first_days[period]]
             pairs = [
                 (series[code][day], series[base][day])
                 for day in in_period
@@ -148,6 +160,17 @@ def period_rates(
                 own.append(_period_rate(period, pairs, in_period))
         rates += own
     return rates
+
+
+def _without_carried(days: Sequence[date], own: Mapping[date, Fixing]) -> list[date]:
+    """Another pair's fixing means nothing to an imported rate that still holds."""
+    needed, until = [], date.min
+    for day in days:
+        if day in own:
+            until = own[day].until or day
+        if day in own or day > until:
+            needed.append(day)
+    return needed
 
 
 def _changes_unit(pairs: Sequence[tuple[Fixing, Fixing]]) -> bool:

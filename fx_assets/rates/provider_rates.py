@@ -35,17 +35,12 @@ def imported_by_day(table: str = "fx_provider_rates") -> str:
     )"""
 
 
-def fixings() -> str:
-    """A subquery with the rates that a mean or a close of a named provider is taken over.
-
-    Imported rates have a fixing on each day on which a row begins, or one with `until` holds.
-    """
+def fetched() -> str:
+    """A subquery with the rates of the banks and of the extra currencies, as pairs."""
     return f"""(
         SELECT provider, as_of, base, quote, rate FROM fx_provider_rates
         WHERE provider IN {[each.name for each in PROVIDERS]}
         UNION ALL SELECT provider, as_of, 'EUR', currency, rate_per_eur FROM fx_extra_rates
-        UNION ALL SELECT provider, day, base, quote, rate FROM {imported_by_day()}
-        QUALIFY bool_or(day = as_of OR until IS NOT NULL) OVER (PARTITION BY provider, day)
     )"""
 
 

@@ -10,7 +10,6 @@
 -- A macro repeats its argument wherever it is used. `[... FOR _x IN [value]][1]` evaluates it once.
 
 CREATE TABLE _fx_days AS SELECT day, as_of FROM fx_calendar;
-CREATE TABLE _fx_unit_changes AS FROM fx_unit_changes;
 
 -- These can be four fifths of all rates, so they are stored only once.
 CREATE VIEW fx_extra_rates AS

@@ -8,6 +8,7 @@ from string import Template
 
 from fx_assets.books import currencies
 from fx_assets.rates import provider_rates
+from fx_assets.rates.gate.jumps import UNIT_CHANGE
 from fx_assets.rates.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS, find, per_euro
 from fx_assets.warehouse.sql import Connection, day_list, literal, quotes_of, value
 
@@ -149,33 +150,37 @@ def daily(base: str) -> str:
 
 
 def monthly(base: str) -> str:
+    open_days = """(
+        SELECT as_of, count(*) OVER (PARTITION BY date_trunc('month', as_of)) AS needed
+        FROM _fx_days WHERE day = as_of
+    )"""
+    return means(f"(FROM {open_days} JOIN {rebased(base, '_fx_fixings')} USING (as_of))", base)
+
+
+def means(rates: str, base: str) -> str:
+    """Each month's figures. `rates` has a row a fixing, and how many its month has `needed`.
+
+    periods.py has the same rule in exact fractions.
+    """
+    inverse = f"{base.lower()}_per_unit"
     return f"""
-        WITH open_days AS (
-            SELECT as_of, date_trunc('month', as_of)::DATE AS month,
-                count(*) OVER (PARTITION BY date_trunc('month', as_of)) AS in_month
-            FROM _fx_days WHERE day = as_of
+        WITH steps AS (
+            SELECT *, rate / lag(rate) OVER (PARTITION BY month, currency ORDER BY as_of) AS step
+            FROM (SELECT *, date_trunc('month', as_of)::DATE AS month FROM {rates})
         ), months AS (
             SELECT month, currency,
                 favg(rate) AS mean,
-                favg({base.lower()}_per_unit) AS inverse_mean,
+                favg({inverse}) AS inverse_mean,
                 arg_max(rate, as_of) AS closing_rate,
-                min(as_of) AS opening_as_of,
                 max(as_of) AS closing_as_of,
                 count(*) AS fixings,
-                count(*) = any_value(in_month) AS complete,
+                count(*) = any_value(needed) AS is_whole,
+                coalesce(max(greatest(step, 1 / step)), 1) < {UNIT_CHANGE} AS one_unit,
                 arg_max(provider, {rank("provider")}) AS provider
-            FROM open_days JOIN {rebased(base, "_fx_fixings")} USING (as_of)
-            GROUP BY month, currency
+            FROM steps GROUP BY month, currency
         )
         SELECT month, currency,
             CASE WHEN one_unit THEN mean END AS avg_rate,
-            CASE WHEN one_unit THEN inverse_mean END AS avg_{base.lower()}_per_unit,
-            closing_rate, closing_as_of, fixings, complete AND one_unit AS complete, provider
-        FROM (
-            SELECT *, NOT EXISTS (
-                FROM _fx_unit_changes changed
-                WHERE changed.currency IN (months.currency, '{base}')
-                    AND months.currency <> '{base}'
-                    AND changed.as_of > opening_as_of AND changed.as_of <= closing_as_of
-            ) AS one_unit FROM months
-        )"""
+            CASE WHEN one_unit THEN inverse_mean END AS avg_{inverse},
+            closing_rate, closing_as_of, fixings, is_whole AND one_unit AS complete, provider
+        FROM months"""

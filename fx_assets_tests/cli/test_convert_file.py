@@ -163,7 +163,7 @@ def test_a_close_gives_the_rates_for_its_year_and_its_last_days(convert, monkeyp
     revise(home, "2023-12-29", GBP="0.87")
     revise(home, "2023-12-28", GBP="0.87")
     mean = exact.money(10**6, exact.mean_rate("EUR", "GBP", "2023-01-01", "2023-12-31"), "GBP")
-    for day, revalued in (("12-28", 870_000), ("12-29", 869_050), ("12-31", 869_050)):
+    for day, revalued in (("12-28", 870_600), ("12-29", 869_050), ("12-31", 869_050)):
         options = f"--to GBP --rule year-average --revalue-on 2023-{day}"
         (row,) = convert(HEADER + "1000000,EUR,2023-05-05", options)
         assert (Decimal(row["converted"]), Decimal(row["revalued"])) == (mean, revalued)

@@ -1,6 +1,7 @@
 from datetime import date
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 
 from fx_assets_tests.conftest import load_history
@@ -123,3 +124,42 @@ def test_a_budget_that_begins_in_march_closes_march(import_rates, fx, sql):
         "quarter": (1.265, "began on 2024-03-01"),
         "year": (1.265, "began on 2024-03-01"),
     }
+
+
+def means(fx, tmp_path, code, base="USD"):
+    """March's mean in the base, from the export, a file and a close. None where there is none."""
+    (tmp_path / "in.csv").write_text(f"day,amount,currency\n2024-03-05,1,{code}\n")
+    fx(f"export monthly {tmp_path}/means.csv --provider budget --base {base}")
+    exported = pd.read_csv(tmp_path / "means.csv").query("month == '2024-03-01'")
+    mean = exported.set_index("currency").loc[code, f"avg_{base.lower()}_per_unit"]
+    options = f"--to {base} --provider budget --rule month-average"
+    fx(f"convert-file {tmp_path}/in.csv {tmp_path}/out.csv {options}", code=int(pd.isna(mean)))
+    fx(f"close 2024-03 --base {base} --provider budget")
+    fx(f"export closes {tmp_path}/closes.csv --period month")
+    closed = pd.read_csv(tmp_path / "closes.csv", index_col="currency")["base_per_unit"]
+    found = mean, pd.read_csv(tmp_path / "out.csv")["rate"][0], closed.get(code)
+    return [None if pd.isna(rate) else rate for rate in found]
+
+
+def weekly(base, quote, *rates):
+    days = zip((1, 8, 15, 22, 29), rates, strict=True)
+    return HEADER + "".join(f"{base},{quote},{rate},2024-03-{day:02},\n" for day, rate in days)
+
+
+def test_a_pairs_mean_rests_on_its_own_rows(import_rates, fx, sql, tmp_path):
+    import_rates(weekly("EUR", "USD", 1.1, 1.1, 1.1, 1.1, 1.2))
+    import_rates("month,base,quote,rate\n2024-03,GBP,USD,1.25\n")
+    assert means(fx, tmp_path, "EUR") == pytest.approx([1.12] * 3, rel=1e-14)
+    query = "SELECT base_per_unit, fixings, note FROM fx_closes WHERE currency = 'EUR' AND period"
+    assert sql(f"{query} = 'closing'") == [(1.2, 1, None)]
+    assert sql(f"{query} = 'month'") == [(1.12, 5, None)]
+
+
+@pytest.mark.parametrize(
+    ("rates", "mean"), [((10, 25, 60, 60, 60), 43), ((10, 10, 50, 50, 50), None)]
+)
+def test_a_change_of_unit_is_a_factor_of_five_between_consecutive_rates(
+    import_rates, fx, tmp_path, rates, mean
+):
+    import_rates(weekly("USD", "VES", *rates))
+    assert means(fx, tmp_path, "USD", "VES") == pytest.approx([mean] * 3, rel=1e-14)

@@ -15,7 +15,8 @@ from fx_assets.rates.providers import Limits
 
 # A doubling, less what the euro itself may move. It is a jump however wild the currency is.
 JUMP = 1.9
-UNIT_CHANGE = 5.0
+# A factor of 5 between consecutive rates, less what floating point may lose of it.
+UNIT_CHANGE = 4.999999999
 # Nearer to parity than this, an inverted rate cannot be told from a real move.
 SMALLEST_INVERSION = 1.2
 # An inversion is believed when undoing it leaves less than this power of the factor.
