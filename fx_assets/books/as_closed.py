@@ -99,7 +99,9 @@ class AsClosed:
         numerator, denominator = map(Fraction, base.per(own))
         units = Fraction(currencies.per_major(self._target), currencies.per_major(code))
         n, d = (numerator / denominator * units).as_integer_ratio()
-        return Quote(n, d, n / d, fixing, periods.provider_of_pair(own, base))
+        # As in the macros, two rates per euro are divided as floats.
+        rate = n / d if own.pair else float(numerator * units) / float(denominator)
+        return Quote(n, d, rate, fixing, periods.provider_of_pair(own, base))
 
     def _close(self, day: date, whole_year: bool) -> _Fixings | None:
         month = self.month_of(day, whole_year)

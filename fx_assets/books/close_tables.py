@@ -10,7 +10,7 @@ from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
 from fx_assets.rates import no_fixings, provider_rates
 from fx_assets.rates.calendar import Span
-from fx_assets.rates.providers import ECB, LEGAL, PROVIDERS, find
+from fx_assets.rates.providers import ECB, LEGAL, PROVIDERS, find, per_euro
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
@@ -157,22 +157,47 @@ def note_changes(con: Connection) -> None:
         notices.add(con, notices.Kind.CLOSED, text, once=f"{month} {base} {version} {state}")
 
 
+def accept_lack(con: Connection, close: Close, code: str, reason: str) -> None:
+    """Keep the reason for which a month was closed without a currency's closing rate."""
+    con.execute(
+        """INSERT INTO fx_acceptances (as_of, reason, rules, accepted_at, currency, provider)
+        VALUES (?, ?, 'no_closing_rate', ?, ?, ?)""",
+        [close.fixings[-1].as_of, reason, close.closed_at, code, _key_in_records(close)],
+    )
+
+
+def _key_in_records(close: Close) -> str | None:
+    provider = find(close.provider or ECB.name)
+    return provider.key_in_records if provider else close.provider
+
+
 def records(con: Connection, close: Close) -> dict[str, list[Any]]:
     """What was done to the fixings of a close. Each row ends with its time."""
-    provider = find(close.provider or ECB.name)
-    key = provider.key_in_records if provider else close.provider
-    queries = {
-        "Revisions": """SELECT as_of, coalesce(base || '/' || quote, currency),
-            coalesce(old_rate_per_eur, old_rate), coalesce(new_rate_per_eur, new_rate),
-            old_source, new_source, revised_at FROM fx_revisions""",
-        "Acceptances": """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
-            FROM fx_acceptances""",
-        "Days without a fixing": f"SELECT as_of, reason, recorded_at FROM {no_fixings.STANDING}",
-    }
-    own = "as_of BETWEEN ? AND ? AND coalesce(provider, 'ECB') = ?"
-    return {
-        name: con.execute(
-            f"{query} WHERE {own} ORDER BY ALL", [*close.span, key or ECB.name]
+    own = [_key_in_records(close) or ECB.name]
+    held_by = [close.provider] if close.provider else [each.name for each in per_euro()]
+
+    def rows(query: str, providers: list[str]) -> list[Any]:
+        wanted = "as_of BETWEEN ? AND ? AND coalesce(provider, 'ECB') IN ?"
+        return con.execute(
+            f"{query} WHERE {wanted} ORDER BY ALL", [*close.span, providers]
         ).fetchall()
-        for name, query in queries.items()
+
+    return {
+        "Revisions": rows(
+            """SELECT as_of, coalesce(base || '/' || quote, currency),
+                coalesce(old_rate_per_eur, old_rate), coalesce(new_rate_per_eur, new_rate),
+                old_source, new_source, revised_at FROM fx_revisions""",
+            own,
+        ),
+        "Held rates": rows(
+            "SELECT as_of, currency, value, rule, detail, held_at FROM fx_quarantine", held_by
+        ),
+        "Acceptances": rows(
+            """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
+            FROM fx_acceptances""",
+            own,
+        ),
+        "Days without a fixing": rows(
+            f"SELECT as_of, reason, recorded_at FROM {no_fixings.STANDING}", own
+        ),
     }

@@ -24,8 +24,13 @@ RECORDS = {
         ("Day", "Currency", "Old, {}", "New, {}", "Old source", "New source"),
         "Revised (UTC)",
     ),
+    "Held rates": (
+        "Rates of the fiscal year to date that a quality rule holds. No figure has them.",
+        ("Day", "Currency", "Held rate", "Rule", "Why"),
+        "Held (UTC)",
+    ),
     "Acceptances": (
-        "Days of the fiscal year to date that a quality rule held, and that a person released.",
+        "What a person released or did without, in the fiscal year to date.",
         ("Day", "Reason", "Rules"),
         "Accepted (UTC)",
     ),
@@ -54,7 +59,7 @@ def write(
             ]
             page = book.page(name)
             page.title(name, explanation.format(_publisher(close)))
-            header = tuple(cell.format("rate" if close.provider else "per EUR") for cell in header)
+            header = tuple(cell.format("rate" if close.has_pairs else "per EUR") for cell in header)
             _table(page, (*header, when, "Before or after the close"), rows)
         if from_a_file := _file_rates(close):
             page = book.page("Rates from a file")
@@ -110,7 +115,7 @@ def _period_rates(page: Page, close: Close) -> None:
     ]
     if _file_rates(close):
         sources.append(f"a loaded file where the provider is '{FILE.name}'")
-    main = f"{_publisher(close)} ({close.provider})" if close.provider else "European Central Bank"
+    main = f"{_publisher(close)} ({close.provider})" if close.has_pairs else "European Central Bank"
     credit = ", and ".join([main, *sources])
     page.title(
         f"Exchange rates for {close.month:%B %Y}, in {base}",
@@ -141,7 +146,7 @@ def _period_rates(page: Page, close: Close) -> None:
 
 
 def _daily_fixings(page: Page, close: Close) -> None:
-    what = "A column A/B has units of B for one A" if close.provider else "Units per euro"
+    what = "A column A/B has units of B for one A" if close.has_pairs else "Units per euro"
     page.title("Daily fixings", f"{what}, as they stood when the month was closed.")
     series = periods.by_currency(f._replace(currency=f.pair or f.currency) for f in close.fixings)
     codes = sorted(series, key=lambda code: (code != close.base, code))
@@ -169,6 +174,7 @@ def _earlier_closes(page: Page, earlier: Sequence[Close]) -> None:
 def _method(page: Page, close: Close, late: Set[date]) -> None:
     base, notes = close.base, _provider_notes(close)
     lacking = f"These came after the close, and are not in its figures: {calendar.describe(late)}."
+    legal = " One that joined the euro goes on at its legal rate, with the provider EU."
     page.title("Method")
     facts = {
         "Close": f"{close.month:%B %Y} in {base}, version {close.version}, closed on "
@@ -185,8 +191,7 @@ def _method(page: Page, close: Close, late: Set[date]) -> None:
         "To check a mean": "On the sheet Daily fixings, divide the currency's column by the "
         f"column {base}, row by row, and average the rows of the period.",
         "Part periods": "A currency that began or ended inside a period is averaged over the "
-        "fixings that it has, and has a note. One that joined the euro goes on at its legal "
-        "rate, with the provider EU.",
+        f"fixings that it has, and has a note.{'' if close.provider else legal}",
         "Later revisions": "They never change these figures. Only reopening the month does, "
         "which needs a reason and keeps the earlier figures.",
         **({"Later fixings": lacking} if late else {}),
@@ -199,7 +204,7 @@ def _method(page: Page, close: Close, late: Set[date]) -> None:
         "the sheet Daily fixings, with six decimals and a line feed at its end. Sort the lines "
         "and take their SHA-256. The table fx_close_history has the same digest.",
     }
-    page.facts(facts | (_named_method(close) if close.provider else {}))
+    page.facts(facts | (_named_method(close) if close.has_pairs else {}))
 
 
 def _named_method(close: Close) -> dict[str, str]:
@@ -207,12 +212,16 @@ def _named_method(close: Close) -> dict[str, str]:
     provider, base = find(close.provider), close.base
     origin = "read through Frankfurter" if provider else "which a person loaded from a file"
     caveat = " It calls its rates indicative." if provider and provider.is_indicative else ""
-    days = "on which a row begins, or a row with a last day holds"
+    days = "on which one of its rows begins, or one with a last day holds"
     return {
         "Daily rate": "The sheet Daily fixings has each pair in its published direction, all "
         f"against one currency. A day's rate per {base} is crossed through that one, and its rate "
         f"in {base} is the reverse. Nothing is rounded; the cells show fewer digits than they hold."
-        + ("" if provider else f" A fixing is a day {days}."),
+        + (
+            ""
+            if provider
+            else f" A pair's fixing is a day {days}. A pair's own row comes before a cross."
+        ),
         "Means": "The simple mean of the daily rates over the period's fixings. Each direction is "
         f"averaged on its own, so a mean in {base} is not 1 divided by the mean per {base}.",
         "To check a mean": "On the sheet Daily fixings, work out each row's daily rate, and "

@@ -39,6 +39,15 @@ class Close:
         return f"{self.month:%Y-%m} in {self.base}"
 
     @property
+    def has_pairs(self) -> bool:
+        """Whether its fixings are a provider's pairs as published, and not rates per euro."""
+        return self.provider not in (None, ECB.name)
+
+    @property
+    def with_closing_rate(self) -> set[str]:
+        return {rate.currency for rate in self.rates if rate.period == "closing"}
+
+    @property
     def span(self) -> tuple[date, date]:
         return self.year_start, periods.month_end(self.month)
 
@@ -80,13 +89,13 @@ def make(
     version: int,
     at: datetime,
     provider: str | None = None,
+    absences: periods.Absences = periods.NOTHING_KNOWN,
 ) -> Close:
     """`provider` is the one that was named, whose rates are then the only ones."""
     fixings = published if provider else periods.with_legal_rates(published, base)
-    rates = periods.period_rates(fixings, base, month, year_start.month)
+    rates = periods.period_rates(fixings, base, month, year_start.month, absences)
     figures = rates, fixings, periods.digest(fixings)
-    named = None if provider == ECB.name else provider
-    return Close(month, base, version, year_start, at, *figures, provider=named)
+    return Close(month, base, version, year_start, at, *figures, provider=provider)
 
 
 def changes(closed: Sequence[Fixing], present: Sequence[Fixing]) -> list[Change]:

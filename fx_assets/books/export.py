@@ -9,7 +9,7 @@ import duckdb
 
 from fx_assets.books import lookups
 from fx_assets.books.named_rates import NamedRates
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, some
 from fx_assets.rates import calendar
 from fx_assets.sheets import target
 from fx_assets.warehouse import migrations, views
@@ -131,10 +131,22 @@ def export_closes(con: Connection, path: Path, span: calendar.Span, wanted: Clos
         rows = f"FROM (SELECT * REPLACE ({rounded}) {rows})"
     query = f"SELECT DISTINCT currency FROM ({rows}) WHERE 0 IN (rate, base_per_unit) ORDER BY 1"
     zeros = ", ".join(column(con, query))
-    return Written(
-        write(con, f"{rows} ORDER BY month, base, currency, period", path, "closes"),
-        [f"With so few decimals, a rate is 0 for {zeros}."] if zeros else [],
-    )
+    remarks = [f"With so few decimals, a rate is 0 for {zeros}."] if zeros else []
+    if wanted.period in (None, "closing"):
+        remarks += _without_closing_rate(con, rows, wanted.currencies)
+    order = "ORDER BY month, base, currency, period"
+    return Written(write(con, f"{rows} {order}", path, "closes"), remarks)
+
+
+def _without_closing_rate(con: Connection, rows: str, only: Sequence[str]) -> list[str]:
+    """A sentence about the currencies that these closes were made without, for a reason."""
+    lacking = con.execute(
+        f"""SELECT DISTINCT currency, strftime(month, '%Y-%m') || ' in ' || base
+        FROM fx_acceptances JOIN (SELECT month, base, closed_at {rows}) ON accepted_at = closed_at
+        WHERE rules = 'no_closing_rate' ORDER BY 2, 1"""
+    ).fetchall()
+    named = [f"{code} for {close}" for code, close in lacking if code in (only or [code])]
+    return [f"There is no closing rate of {some(named, 6)}."] if named else []
 
 
 def shortfalls(

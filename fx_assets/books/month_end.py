@@ -1,6 +1,6 @@
 """Closing a month: refusing one that is not ready, freezing its rates, and writing its workbook."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from fx_assets import remedies
 from fx_assets.books import close_tables as stored
-from fx_assets.books import closes, periods
+from fx_assets.books import closes, periods, readiness
 from fx_assets.books.closes import Close
 from fx_assets.books.named_rates import NamedRates, named, of, require_key
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, findings
+from fx_assets.rates import calendar, provider_rates
 from fx_assets.rates import health_queries as healths
+from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, ECB_SITE, FILE
+from fx_assets.rates.providers import DEFAULT, ECB, ECB_SITE, FILE, per_euro
 from fx_assets.settings import Settings
+from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection
 
 
@@ -29,15 +31,16 @@ class Request:
     # The fiscal year's first month. None keeps that of an earlier close, or else means January.
     year_starts: int | None = None
     reopen: bool = False
+    # Why the month is reopened, or else why it closes without a currency's closing rate.
     reason: str | None = None
-    # None keeps that of an earlier close, or else means the ECB with the extra currencies.
+    # None keeps that of an earlier close, or else is DEFAULT: the ECB with the extra currencies.
     provider: str | None = None
 
     def __post_init__(self) -> None:
         if self.reopen and not (self.reason or "").strip():
             raise UsageError(f"Reopening a month needs a reason: add {remedies.option('reason')}.")
-        if self.reason and not self.reopen:
-            raise UsageError(f"A reason is only for reopening: add {remedies.option('reopen')}.")
+        if self.reason is not None and not self.reason.strip():
+            raise UsageError("The reason is empty.")
         if self.year_starts is not None and not 1 <= self.year_starts <= 12:
             raise UsageError("A fiscal year starts in a month from 1 to 12.")
 
@@ -52,28 +55,43 @@ def close(home: Home, request: Request) -> Outcome:
     """Close the month, unless it is closed."""
     with home.warehouse.writing() as con:
         earlier = stored.versions(con, request.month, request.base)
-        if request.provider:
-            require_key(con, request.provider)
+        key = _provider(con, request, earlier)
         if earlier and not request.reopen:
-            outcome = Outcome(earlier[-1], False, _already_closed(con, earlier[-1], request))
+            outcome = Outcome(earlier[-1], False, _already_closed(con, earlier[-1], request, key))
         else:
-            outcome = _freeze(con, home.settings, request, earlier)
+            outcome = _freeze(con, home.settings, request, earlier, key)
     home.warehouse.publish()
     return outcome
 
 
-def _already_closed(con: Connection, standing: Close, request: Request) -> list[str]:
+def _provider(con: Connection, request: Request, earlier: Sequence[Close]) -> str | None:
+    """None stands for the rates that are used where no provider is named."""
+    if not request.provider:
+        return earlier[-1].provider if earlier else None
+    if request.provider == DEFAULT and DEFAULT not in provider_rates.homes(con):
+        return None
+    require_key(con, request.provider)
+    return request.provider
+
+
+def _already_closed(
+    con: Connection, standing: Close, request: Request, key: str | None
+) -> list[str]:
+    reopen = remedies.reopen(standing.month, standing.base)
+    if request.reason:
+        raise UsageError(
+            f"{standing.name} is closed. To reopen it, add {remedies.option('reopen')}."
+        )
     if request.year_starts not in (None, standing.year_start.month):
         raise FxError(
             f"{standing.name} is closed with a fiscal year that starts in "
-            f"{standing.year_start:%B}. To change that, reopen it: "
-            f"{remedies.reopen(standing.month, standing.base)}."
+            f"{standing.year_start:%B}. To change that, reopen it: {reopen}."
         )
-    if request.provider not in (None, closed_on := standing.provider or ECB.name):
+    is_the_ecbs = all(fixing.provider in (ECB.name, FILE.name) for fixing in standing.fixings)
+    if key != standing.provider and not (key == ECB.name and is_the_ecbs):
         raise FxError(
-            f"{standing.name} is closed on the rates of {closed_on}. To close it on those of "
-            f"{request.provider}, give that provider and reopen it: "
-            f"{remedies.reopen(standing.month, standing.base)}."
+            f"{standing.name} is closed on {_rates_of(standing.provider)}. To close it on "
+            f"{_rates_of(key)}, give that provider and reopen it: {reopen}."
         )
     remarks = [f"{standing.name} was closed on {standing.closed_at:%Y-%m-%d}; nothing is changed."]
     if changed := stored.changes(con).get((standing.month, standing.base, standing.version)):
@@ -81,118 +99,125 @@ def _already_closed(con: Connection, standing: Close, request: Request) -> list[
     return remarks
 
 
+def _rates_of(key: str | None) -> str:
+    return f"the rates of {key}" if key else "the default rates"
+
+
 def _freeze(
-    con: Connection, settings: Settings, request: Request, earlier: Sequence[Close]
+    con: Connection, settings: Settings, request: Request, earlier: Sequence[Close], key: str | None
 ) -> Outcome:
     month, base = request.month, request.base
     if request.reopen and not earlier:
         raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
     year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
     span = periods.starts(month, year_starts)["year"], periods.month_end(month)
-    key = request.provider or (earlier[-1].provider if earlier else None)
-    if key and key != ECB.name:
-        fixings, caveats = _named_fixings(of(con, settings, key), base, span)
-    else:
-        fixings, caveats = _fixings_per_euro(con, settings, base, span, with_extra=not key)
-    made = closes.make(fixings, month, base, span[0], len(earlier) + 1, calendar.utc(), key)
-    if not any(rate.period == "closing" for rate in made.rates):
-        last = fixings[-1].as_of
+    basis = _named_basis(of(con, settings, key), base, span) if key else _usual(con, settings, span)
+    named = {base, *basis.named, *settings.required_currencies}
+    if not basis.fixings:
+        _require_settled(basis, span, named, set())
+        raise FxError(f"Cannot close {month:%Y-%m}: there is no fixing in that year.")
+
+    last = basis.fixings[-1].as_of
+    absences = readiness.absences(basis.extents, basis.held, last, basis.newest)
+    version = len(earlier) + 1
+    made = closes.make(basis.fixings, month, base, span[0], version, calendar.utc(), key, absences)
+    lacking = named & absences.current - made.with_closing_rate
+    # Every reopening has a reason, which must not cost a closing rate that stands.
+    excused = lacking - (earlier[-1].with_closing_rate if earlier else set())
+    _require_settled(basis, span, named, excused if request.reason else set())
+    if not made.with_closing_rate - {base}:
         raise FxError(f"Cannot close {made.name}: {base} has no rate on {last}, its last fixing.")
+    if refused := lacking - excused if request.reason else lacking:
+        way = f"To close without it, say why with {remedies.option('reason')}."
+        if refused - excused:
+            way = "The close that stands has one, and stays."
+        lack = readiness.describe_lack(refused, last, basis.held)
+        raise FxError(f"Cannot close {made.name}. {lack} {way}")
+
     stored.store(con, made, request.reason)
-    source = f" on the rates of {key}" if key else ""
+    for code in sorted(lacking):
+        stored.accept_lack(con, made, code, request.reason or "")
+    source = f" on {_rates_of(key)}" if key else ""
     remarks = [f"Closed {made.name}{source}, in the fiscal year that began on {span[0]}."]
     if earlier:
         remarks.append(f"The figures of version {len(earlier)} are kept in fx_close_history.")
-    return Outcome(made, True, remarks + caveats)
+    if lacking:
+        remarks.append(readiness.describe_lack(lacking, last, basis.held))
+    return Outcome(made, True, remarks + _caveats(basis, span))
 
 
-def _fixings_per_euro(
-    con: Connection, settings: Settings, base: str, span: calendar.Span, *, with_extra: bool
-) -> tuple[list[Fixing], list[str]]:
-    """The fixings, and what should be said of them."""
-    _require_complete(health := healths.read(con, settings), *span)
-    caveats, fixings = [], stored.published_fixings(con, *span)
-    if unconfirmed := [day for day in health.unconfirmed if span[0] <= day <= span[1]]:
-        confirm = remedies.load_from(ECB_SITE.name, min(unconfirmed), max(unconfirmed))
-        caveats.append(
-            f"Only Frankfurter has given the rates of {calendar.describe(unconfirmed)}. To have "
-            f"the ECB confirm them: {confirm}. An alert follows if they differ."
-        )
-    if not with_extra:
-        return [each for each in fixings if each.provider in (ECB.name, FILE.name)], caveats
-    for provider in settings.providers[1:]:
-        if not provider.is_national:
-            state, required = healths.read(con, settings, provider), settings.required_currencies
-            caveats += _require_single_rates(state, {base, *required}, span)
-    return fixings, caveats
+class _Basis(NamedTuple):
+    """The rates that a month would be closed on."""
+
+    fixings: list[Fixing]
+    # Of each provider among them that is fetched.
+    healths: list[Health]
+    # Each currency's first and last day.
+    extents: dict[str, calendar.Span]
+    # The currencies that someone has asked for by name.
+    named: set[str]
+
+    @property
+    def held(self) -> list[Finding]:
+        return [f for health in self.healths for f in (*health.every_hold(), *health.open_jumps)]
+
+    @property
+    def newest(self) -> date:
+        last_rate = max(last for _, last in self.extents.values())
+        return min((health.newest for health in self.healths if health.newest), default=last_rate)
 
 
-def _named_fixings(
-    rates: NamedRates, base: str, span: calendar.Span
-) -> tuple[list[Fixing], list[str]]:
+def _usual(con: Connection, settings: Settings, span: calendar.Span) -> _Basis:
+    states = [
+        healths.read(con, settings, each) for each in settings.providers if each in per_euro()
+    ]
+    _require_over(states[0].due, states[0].provider.first_day, span[1])
+    named = {code for state in states for code in state.selection.named}
+    extents = stored.extents(con, views.fixings())
+    return _Basis(stored.published_fixings(con, *span), states, extents, named)
+
+
+def _named_basis(rates: NamedRates, base: str, span: calendar.Span) -> _Basis:
     rates.require(base)
-    state, refusal = rates.health, f"Cannot close {span[1]:%Y-%m} on the rates of {rates.key}"
-    if span[1] > (state.due if state else calendar.now().date()):
-        raise FxError(f"{refusal}: it is not over.")
-    month = span[1].replace(day=1)
-    if not state and (lacking := set(calendar.days(month, span[1])) - rates.days):
+    state, extents = rates.health, rates.extents(base)
+    if state:
+        _require_over(state.due, state.provider.first_day, span[1])
+        return _Basis(rates.fixings(*span, base), [state], extents, set(state.selection.named))
+    _require_over(calendar.now().date(), date.min, span[1])
+    if uncovered := set(calendar.days(span[1].replace(day=1), span[1])) - rates.days:
         raise FxError(
-            f"{refusal}: none holds for {calendar.describe(lacking)}. "
-            f"To add them, {remedies.IMPORT}."
+            f"Cannot close {span[1]:%Y-%m} on the rates of {rates.key}: none holds for "
+            f"{calendar.describe(uncovered)}. To add them, {remedies.IMPORT}."
         )
-    if not (expected := rates.open_days(*span)):
-        raise FxError(f"{refusal}: it has no fixing in that year.")
-    # A history may begin within the year. The means then say so in their note.
-    first = min({month, *(state.stored if state else ())})
-    needed = {day for day in expected if day >= first}
-    if state and state.provider.is_national and (holes := state.skipped & needed):
-        raise FxError(
-            f"{refusal}: no fixing came for {calendar.describe(holes)}. If it published nothing, "
-            f"record that for each day: {remedies.no_fixing(min(holes), rates.key)}."
-        )
-    caveats = _require_single_rates(state, {base}, span) if state else []
-    return rates.fixings(*span, base), caveats
+    return _Basis(rates.fixings(*span, base), [], extents, set(extents))
 
 
-def _require_single_rates(state: Health, required: Set[str], span: calendar.Span) -> list[str]:
-    """Only a currency that is asked for by name holds up a close. Returns what is left out."""
-    by_name = {"", state.provider.witness, *state.selection.named, *required}
-    awaited = [f for f in (*state.holds(*span), *state.gaps(*span)) if f.currency in by_name]
-    problems = [state.describe("Held or incomplete:", awaited)] if awaited else []
-    if jumps := [jump for jump in state.open_jumps if span[0] <= jump.as_of <= span[1]]:
-        problems.append(state.describe("A jump waits for the next fixing:", jumps))
-    if missing := sorted({*state.missing(*span), *state.waiting} & {*calendar.days(*span)}):
-        problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
-    if problems:
-        refusal = f"Cannot close {span[1]:%Y-%m} with its {state.provider.subject}."
-        if not state.provider.is_national:
-            problems.append(
-                "To close without waiting for them, leave them out of FX_EXTRA_CURRENCIES."
+def _require_over(due: date, first_fixing: date, last: date) -> None:
+    if last < first_fixing:
+        raise FxError(f"Cannot close {last:%Y-%m}: the first fixing is {first_fixing}.")
+    if last > due:
+        raise FxError(f"Cannot close {last:%Y-%m}: it is not over. Rates are due up to {due}.")
+
+
+def _require_settled(
+    basis: _Basis, span: calendar.Span, named: set[str], excused: set[str]
+) -> None:
+    for health in basis.healths:
+        readiness.require_settled(health, span, named, excused)
+
+
+def _caveats(basis: _Basis, span: calendar.Span) -> list[str]:
+    caveats = []
+    for health in basis.healths:
+        if unconfirmed := [day for day in health.unconfirmed if span[0] <= day <= span[1]]:
+            confirm = remedies.load_from(ECB_SITE.name, min(unconfirmed), max(unconfirmed))
+            caveats.append(
+                f"Only Frankfurter has given the rates of {calendar.describe(unconfirmed)}. To "
+                f"have the ECB confirm them: {confirm}. An alert follows if they differ."
             )
-        raise FxError("\n".join([refusal, *problems]))
-    held = [hold for hold in state.every_hold() if span[0] <= hold.as_of <= span[1]]
-    return [state.describe("The figures leave out the held rates of", held)] if held else []
-
-
-def _require_complete(health: Health, first: date, last: date) -> None:
-    """The means need every fixing from the fiscal year's first day to the month's last."""
-    refusal = f"Cannot close {last:%Y-%m}"
-    if last < health.provider.first_day:
-        raise FxError(f"{refusal}: the first fixing is {health.provider.first_day}.")
-    if last > health.due:
-        raise FxError(f"{refusal}: it is not over. Rates are due up to {health.due}.")
-    problems = []
-    if missing := health.missing(first, last):
-        problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
-    if waiting := {day for day in health.waiting if first <= day <= last} & health.stored:
-        problems.append(f"A correction of {calendar.describe(waiting)} waits: {remedies.SYNC}.")
-    # A stored day with a held answer counts too, because a close is final.
-    if holds := health.holds(first, last):
-        problems.append(findings.describe("Held", holds))
-    if gaps := health.gaps(first, last):
-        problems.append(findings.describe("Incomplete", gaps))
-    if problems:
-        raise FxError("\n".join([f"{refusal}: it needs every fixing from {first} on.", *problems]))
+        if held := [hold for hold in health.every_hold() if span[0] <= hold.as_of <= span[1]]:
+            caveats.append(health.describe("The figures leave out the held rates of", held))
+    return caveats
 
 
 def standing(home: Home, request: Request) -> Close:

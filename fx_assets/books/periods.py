@@ -3,7 +3,7 @@
 import hashlib
 import re
 from calendar import monthrange
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from datetime import date
 from decimal import Context, Decimal, localcontext
 from enum import StrEnum
@@ -76,6 +76,18 @@ class PeriodRate(NamedTuple):
     note: str | None
 
 
+class Absences(NamedTuple):
+    """What is known of the rates that a close lacks."""
+
+    # The days on which each currency's rate is held.
+    held: Mapping[str, Set[date]] = {}
+    # The currencies that have begun by the month's end, and have not ended.
+    current: Set[str] = frozenset()
+
+
+NOTHING_KNOWN = Absences()
+
+
 def parse_month(text: str) -> date:
     found = re.fullmatch(r"([1-9]\d{3})-(0?[1-9]|1[0-2])", text.strip())
     if not found:
@@ -136,7 +148,11 @@ def by_currency(fixings: Iterable[Fixing]) -> dict[str, dict[date, Fixing]]:
 
 
 def period_rates(
-    fixings: Sequence[Fixing], base: str, month: date, year_starts: int
+    fixings: Sequence[Fixing],
+    base: str,
+    month: date,
+    year_starts: int,
+    absences: Absences = NOTHING_KNOWN,
 ) -> list[PeriodRate]:
     """`fixings` are those of the fiscal year up to the month's end."""
     series = by_currency(fixings)
@@ -157,7 +173,7 @@ def period_rates(
                 own = [rate._replace(note=_NEW_UNIT.format(period)) for rate in own]
                 break
             if pairs:
-                own.append(_period_rate(period, pairs, in_period))
+                own.append(_period_rate(period, pairs, in_period, absences))
         rates += own
     return rates
 
@@ -179,7 +195,7 @@ def _changes_unit(pairs: Sequence[tuple[Fixing, Fixing]]) -> bool:
 
 
 def _period_rate(
-    period: str, pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]
+    period: str, pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date], absences: Absences
 ) -> PeriodRate:
     ratios = [own.per(base) for own, base in pairs]
     return PeriodRate(
@@ -189,19 +205,29 @@ def _period_rate(
         base_per_unit=float(mean([(d, n) for n, d in ratios])),
         fixings=len(pairs),
         provider=provider_of(provider_of_pair(*pair) for pair in pairs),
-        note="; ".join(_notes(pairs, days)) or None,
+        note="; ".join(_notes(pairs, days, absences)) or None,
     )
 
 
-def _notes(pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date]) -> Iterable[str]:
-    quoted = [own.as_of for own, _ in pairs]
-    if quoted[0] > days[0]:
-        yield f"began on {quoted[0]}"
-    if quoted[-1] < days[-1]:
-        yield f"ended on {quoted[-1]}"
-    if gaps := {day for day in days if quoted[0] < day < quoted[-1]} - set(quoted):
+def _notes(
+    pairs: Sequence[tuple[Fixing, Fixing]], days: Sequence[date], absences: Absences
+) -> Iterable[str]:
+    own, base = pairs[-1]
+    quoted = {fixing.as_of for fixing, _ in pairs}
+    held = {day for side in (own, base) for day in absences.held.get(side.currency, ())}
+    held &= set(days) - quoted
+    first, last = min(quoted | held), max(quoted | held)
+    if own.currency in absences.current:
+        last = days[-1]
+    if first > days[0]:
+        yield f"began on {first}"
+    if last < days[-1]:
+        yield f"ended on {last}"
+    if held:
+        yield f"held on {calendar.describe(held)}"
+    if gaps := {day for day in days if first < day <= last} - quoted - held:
         yield f"not quoted on {calendar.describe(gaps)}"
-    if (own := pairs[-1][0]).provider == LEGAL:
+    if own.provider == LEGAL:
         yield f"legal rate since {currencies.LEGAL_RATES[own.currency].since}"
 
 

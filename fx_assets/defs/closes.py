@@ -38,9 +38,11 @@ class CloseConfig(dg.Config):
     base: str | None = Field(None, description="The currency of the books. Default: FX_BASE.")
     year_starts: int | None = Field(None, description="The fiscal year's first month, 1 to 12.")
     reopen: bool = Field(False, description="Close a closed month again, on today's rates.")
-    reason: str | None = Field(None, description="Why it is reopened. This is kept.")
+    reason: str | None = Field(
+        None, description="Why it is reopened, or closed without a currency's closing rate."
+    )
     provider: str | None = Field(
-        None, description="Such as NBP. Default: that of an earlier close, or else the ECB."
+        None, description="Such as NBP. A reopening keeps it, until this is `default`."
     )
     out: str | None = Field(
         None, description="An .xlsx workbook to write. A relative path starts at FX_HOME."

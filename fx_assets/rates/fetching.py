@@ -3,24 +3,24 @@
 import time
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 
 import pandas as pd
 
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
 from fx_assets.rates import answer_tables, calendar
-from fx_assets.rates.health import Health
-from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER
+from fx_assets.rates.health import REVIEWED, Health
+from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER, PROVIDERS
 from fx_assets.rates.sources import choice
 from fx_assets.rates.sources.frankfurter import Reply
 
 Warn = Callable[[str], None]
 
-# Every load under `auto` looks this far back for the ECB's corrections. It is a quarter and a week.
-REVIEWED = timedelta(days=100)
 # The other runs of one command leave a dead ECB alone, so that it costs a single timeout.
 ECB_REST_SECONDS = 240
+# The sources that gain a day every day, and so may gain one that was skipped.
+_LIVE = {source.name for each in PROVIDERS for source in each.sources} - {BUNDLED.name}
 
 
 @dataclass
@@ -45,7 +45,9 @@ def ask(home: Home, health: Health, days: Set[date], source: str, warn: Warn) ->
     """Each reply is stored as it comes, so that none is asked for twice."""
     request = _Request(home, health, is_auto=source == "auto")
     if not request.is_auto:
-        request.replies.error = request.send(source, days)
+        request.replies.error = request.send(
+            source, days | health.awaited if source in _LIVE else days
+        )
         return request.replies
     request.send(BUNDLED.name, days)
     if not _needs_the_ecb(health, (min(days), max(days))):

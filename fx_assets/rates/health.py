@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from fx_assets.rates.providers import ECB_CURRENCIES, Provider, Selection
 
 # A secondary provider may still complete or correct this many of its newest fixings.
 RECENT_FIXINGS = 5
+# A fixing may come or be corrected this much later. It is a quarter and a week.
+REVIEWED = timedelta(days=100)
 
 
 class Retry(NamedTuple):
@@ -70,6 +72,8 @@ class Health:
     open_jumps: Sequence[Finding] = ()
     # Why each of the `absent_currencies` of a national bank cannot be loaded.
     refusals: Mapping[str, str] = field(default_factory=dict)
+    # A bank's skipped days that nobody has recorded as having no fixing. They convert nothing.
+    unexplained: Set[date] = frozenset()
 
     @cached_property
     def newest(self) -> date | None:
@@ -78,6 +82,12 @@ class Health:
     @cached_property
     def recent(self) -> Set[date]:
         return set(sorted(self.stored | self.skipped)[-RECENT_FIXINGS:])
+
+    @cached_property
+    def awaited(self) -> Set[date]:
+        """The skipped days that are still asked for, since a source may only have been behind."""
+        since = max(min(self.stored, default=date.max), self.due - REVIEWED)
+        return {day for day in self.skipped if day >= since}
 
     @cached_property
     def held(self) -> Set[date]:
@@ -245,12 +255,15 @@ class Health:
             return f"Could not fetch {calendar.describe(days) or 'closed days'}. {error}"
         if not self.provider.is_primary:
             late = ": it is late" if not self.newest or days[-1] > self.newest else ""
-            who = self.provider.capital_title
-            text = f"{who} has no fixing for {calendar.describe(days)}{late}."
+            which = f"{calendar.describe(days)} from {self.provider.title}"
+            text = f"Frankfurter has no fixing for {which}{late}."
             if not self.provider.is_national:
                 return text
             remedy = remedies.no_fixing(days[0], self.provider.name)
-            return f"{text} If it has published nothing, record that: {remedy}."
+            return (
+                f"{text} Its copy can fall behind, so look at the bank's own site. If the bank "
+                f"has published nothing, record that: {remedy}."
+            )
         late = ": it is late" if calendar.next_open(days[-1]) >= self.now.date() else ""
         return (
             f"The source has no fixing for {calendar.describe(days)}{late}. If the ECB has "

@@ -109,6 +109,7 @@ def _of_national(con: Connection, health: Health, selection: Selection) -> Healt
         skipped=health.skipped | given_up,
         stored=stored,
         refusals=refusals,
+        unexplained=given_up,
     )
     return replace(_with_single_rates(con, health, ()), absent_currencies=list(refusals))
 

@@ -64,7 +64,7 @@ def fetch(
     if skipped := after.skipped - before.skipped:
         again = remedies.ask_again(provider.named("load"), min(skipped))
         days = calendar.describe(skipped)
-        warn(f"{provider.capital_title} has no fixing for {days}. To ask again: {again}.")
+        warn(f"Frankfurter has no fixing for {days} from {provider.title}. To ask again: {again}.")
     if error or after.held & asked:
         # The run may end before its last asset, so readers learn of the trouble now.
         home.warehouse.publish()
@@ -85,6 +85,7 @@ def _days_to_ask(health: Health, span: calendar.Span, source: str, refetch: bool
         if days and health.newest and max(days) > health.newest:
             # The same request brings what the provider has added to its last few fixings.
             days |= health.recent
+        days = days or set(health.awaited)
     if health.provider.is_national and (refetch or days):
         # A rate that the bank has published on a day which its calendar calls closed loads too.
         near = span if refetch else (max(span[0], min(days) - calendar.LONGEST_BREAK), max(days))

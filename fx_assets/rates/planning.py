@@ -36,6 +36,9 @@ def to_ask_now(health: Health, span: calendar.Span, source: str) -> set[date]:
     days, end = unsettled(health, span, source), choice.bundled_end()
     if source == "auto" and not any(day > end for day in days):
         days.update(sorted(day for day in health.stored if end < day <= span[1])[-1:])
+    if not days and not health.provider.is_primary:
+        # Any fetch asks for these too.
+        days = {day for day in health.awaited if span[0] <= day <= span[1]}
     return days
 
 

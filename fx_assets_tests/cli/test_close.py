@@ -10,7 +10,7 @@ import pytest
 from fx_assets.alerts import incidents
 from fx_assets.books import closes, month_end
 from fx_assets.books.periods import Fixing
-from fx_assets.errors import FxError
+from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
 from fx_assets.rates import decisions, loading
 from fx_assets.rates.providers import ECB
@@ -91,7 +91,6 @@ def test_a_fiscal_year_in_pounds_and_its_workbook(home, fx, sql, tmp_path):
     [
         ("2024-13", "not a month"),
         ("2024-03 --reopen", "needs a reason"),
-        ("2024-03 --reason why", "add --reopen"),
         ("2024-03 --year-starts 13", "from 1 to 12"),
         ("2024-03 --out march.csv", "must end in .xlsx"),
     ],
@@ -168,6 +167,8 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
     assert "GBP on 2024-03-28 was 0.8551 and is 0.8552" in close(year_starts=None)[-1]
     with pytest.raises(FxError, match="starts in March"):
         close(year_starts=1)
+    with pytest.raises(UsageError, match="add --reopen"):
+        close(reason="why")
     assert (sql("FROM fx_closes ORDER BY ALL"), convert()) == (closed, 855_100)
 
     incidents.deliver(Home(load_settings()))
@@ -221,6 +222,21 @@ def test_closes_survive_the_loss_of_the_warehouse(march, home, sql):
     assert "nothing is changed" in close()[0]
     revise(home, "2024-03-28", GBP="0.8552")
     assert [sql(f"FROM {table} ORDER BY ALL") for table in tables] == before
+
+
+def test_a_reopening_keeps_the_provider_until_the_default_is_asked_for(home, sql):
+    load_history(home, date(2023, 2, 1), date(2022, 7, 1))
+    query = "SELECT rate FROM fx_closes WHERE currency = 'HRK' AND period = 'year'"
+    published = [(float(exact.mean_rate("GBP", "HRK", "2022-07-01", "2022-12-31")),)]
+    close(january := date(2023, 1, 1), year_starts=7, provider="ECB")
+    close(january, year_starts=None, reopen=True, reason="Again")
+    assert sql(query) == published
+    with pytest.raises(FxError, match="closed on the rates of ECB"):
+        close(january, year_starts=None, provider="DEFAULT")
+    close(january, year_starts=None, reopen=True, reason="Legal rates", provider="DEFAULT")
+    assert sql(query) != published
+    versions = "SELECT DISTINCT version, named_provider FROM fx_close_history ORDER BY 1"
+    assert sql(versions) == [(1, "ECB"), (2, "ECB"), (3, None)]
 
 
 def test_the_printout_has_a_currency_whose_unit_changed_within_the_year():

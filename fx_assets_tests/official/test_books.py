@@ -191,7 +191,7 @@ def test_a_month_is_closed_on_one_provider(nbp, fx, sql, tmp_path):
         close(provider="ECB")
     assert close(reopen=True, reason="Revised").standing.provider == "NBP"
     assert converted("--provider NBP") == 4_000_100
-    assert close(reopen=True, reason="Group policy", provider="ECB").standing.provider is None
+    assert close(reopen=True, reason="Group policy", provider="ECB").standing.provider == "ECB"
 
 
 def test_an_export_has_only_that_providers_rates(nbp, fx, tmp_path):

@@ -11,7 +11,7 @@ from fx_assets.rates import decisions, providers
 from fx_assets.settings import Settings
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
 from fx_assets_tests.extra.conftest import tell
-from fx_assets_tests.official.conftest import FIRST, LAST, load_bank
+from fx_assets_tests.official.conftest import FIRST, LAST, invented, load_bank
 from fx_assets_tests.stand_in import answer
 
 # ruff: noqa: F811
@@ -114,6 +114,21 @@ def test_a_hole_has_no_rate_until_someone_records_that_there_was_no_fixing(banks
     decisions.record_no_fixing(Home(Settings()), date.fromisoformat(DAY), "Mourning", NBP)
     assert "fixing of 2024-04-09" in fx(ask).out
     assert f"fixing of {DAY}" in fx(f"convert 1 USD PLN --on {DAY}").out
+
+
+@pytest.mark.parametrize(("until", "is_loaded"), [("2024-07-19", True), ("2024-07-20", False)])
+def test_a_recorded_day_is_asked_for_during_100_days(
+    banks, monkeypatch, rates_of, until, is_loaded
+):
+    days = banks.banks["NBP"] = invented("NBP", last=until)
+    late = days.pop(DAY)
+    with pytest.raises(SourceError, match=f"Frankfurter has no fixing for {DAY}"):
+        load_bank("NBP")
+    decisions.record_no_fixing(Home(Settings()), date.fromisoformat(DAY), "None came", NBP)
+    days[DAY] = late
+    monkeypatch.setenv("FX_UNTIL", until)
+    load_bank("NBP", "2024-05-11", until)
+    assert (DAY in rates_of("NBP", "USD")) == is_loaded
 
 
 def test_a_bank_has_the_assets_and_checks_of_any_provider(banks):
