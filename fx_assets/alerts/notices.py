@@ -20,6 +20,7 @@ class Kind(StrEnum):
     LATE = "fixing late"
     REQUIRED = "required currency missing"
     UNCONFIRMED = "rates unconfirmed"
+    DOUBTFUL = "stored rates doubtful"
     REPAIRED = "storage repaired"
     EDITED = "fx.duckdb edited"
     CLOSED = "closed month revised"

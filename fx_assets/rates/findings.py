@@ -14,8 +14,12 @@ BLOCKING = "blocking"
 # A finding of one of these checks holds its day or rate. Those of `complete` and `unusual` do not.
 GATES = ("schema", "plausible")
 HOLDING = (*GATES, BLOCKING)
-# The rules for single rates that the next fixing may overturn, and the one that repeats a hold.
-CONFIRMABLE, FOLLOWS = ("jump", "inverted"), "follows_unit_change"
+# The rules for a bank's rates. The last stands for either, until the next fixing has come.
+FAR, FROZEN, DOUBTFUL = "far_from_ecb", "frozen", "doubtful"
+# The rules for single rates that the next fixing may overturn.
+CONFIRMABLE = ("jump", "inverted", DOUBTFUL)
+# The rule that repeats a hold.
+FOLLOWS = "follows_unit_change"
 FINDINGS_NAMED = 3
 
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from fx_assets import remedies
 from fx_assets.rates import calendar, findings
-from fx_assets.rates.findings import BLOCKING, FOLLOWS, HOLDING, Finding
+from fx_assets.rates.findings import BLOCKING, FAR, FOLLOWS, FROZEN, HOLDING, Finding
 from fx_assets.rates.gate.user_checks import Failures
 from fx_assets.rates.providers import ECB_CURRENCIES, Provider, Selection
 
@@ -140,8 +141,15 @@ class Health:
         """The holds that someone should be told of, each with the name of its incident."""
         if self.provider.is_primary:
             return [(f"held {hold.as_of}", hold) for hold in self.holds()]
-        # The rates that follow a change of unit are no news, though there is one more each day.
-        return [(f"held {h.as_of} {h.currency}", h) for h in self.every_hold() if h.rule != FOLLOWS]
+        # A rate that only continues a run is no news, though there is one more each day.
+        holds = self.every_hold()
+        in_runs = {(hold.as_of, hold.currency) for hold in holds if hold.rule in (FAR, FROZEN)}
+        before = {day: earlier for earlier, day in pairwise(sorted(self.stored))} if in_runs else {}
+        return [
+            (f"held {hold.as_of} {hold.currency}", hold)
+            for hold in holds
+            if hold.rule != FOLLOWS and (before.get(hold.as_of), hold.currency) not in in_runs
+        ]
 
     def gaps(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         """The currencies that incomplete days lack."""

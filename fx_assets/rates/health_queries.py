@@ -7,7 +7,7 @@ from datetime import UTC, date, timedelta
 
 from fx_assets.delivery import delivered
 from fx_assets.rates import calendar, check_runs, no_fixings, rate_tables
-from fx_assets.rates.findings import CONFIRMABLE, Finding
+from fx_assets.rates.findings import CONFIRMABLE, DOUBTFUL, Finding
 from fx_assets.rates.health import RECENT_FIXINGS, Health, Retry
 from fx_assets.rates.providers import ECB, EVERYTHING, FRANKFURTER, Provider, Selection, per_euro
 from fx_assets.settings import Settings
@@ -148,7 +148,10 @@ def _with_single_rates(con: Connection, health: Health, required: Sequence[str])
         is_followed = hold.as_of < newest_rates.get(hold.currency, date.min)
         # Nobody can accept a malformed rate, so an old one is left alone even if it is the last.
         is_malformed = hold.check == "schema" and hold.currency != health.provider.witness
-        if is_followed or (is_malformed and not is_recent):
+        if hold.rule == DOUBTFUL and is_recent:
+            # It waits for the ECB's next fixing, which may come after the bank's.
+            jumps.append(hold)
+        elif is_followed or (is_malformed and not is_recent):
             old.append(hold)
         elif hold.rule in CONFIRMABLE and is_recent:
             jumps.append(hold)

@@ -5,12 +5,13 @@ from datetime import date, timedelta
 
 import pandas as pd
 
-from fx_assets.rates import answer_tables, calendar, rate_tables
+from fx_assets.rates import answer_tables, bank_references, calendar, rate_tables
+from fx_assets.rates.findings import DOUBTFUL, FAR, FROZEN
 from fx_assets.rates.gate import single_rates
 from fx_assets.rates.gate.whole_days import Ruling
 from fx_assets.rates.providers import EVERYTHING, WITNESS, Provider
-from fx_assets.warehouse import sql, views
-from fx_assets.warehouse.sql import Connection, mark_for_publication, value
+from fx_assets.warehouse import sql
+from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
 
 # This is six half-lives of the usual move, as for whole days.
 USUAL_MOVE_FROM = timedelta(days=182)
@@ -26,7 +27,7 @@ def judge(con: Connection, provider: Provider) -> None:
         ruling, offered = single_rates.screen(provider, quotes, _dollars(con, span))
         answer_tables.store_ruling(con, ruling)
         _replace_earlier_answers(con, provider)
-        _judge_rates(con, provider, offered, span)
+        _judge_rates(con, provider, offered, _with_holds(con, provider, span, [DOUBTFUL]))
 
 
 def accept(con: Connection, provider: Provider, day: date, code: str, reason: str) -> bool:
@@ -48,9 +49,23 @@ def accept(con: Connection, provider: Provider, day: date, code: str, reason: st
         )
         con.execute(query, [provider.name, day])
     _collect_passed_rates(con, provider)
-    _judge_rates(con, provider, pd.DataFrame(), (day, day))
+    _judge_rates(
+        con,
+        provider,
+        pd.DataFrame(),
+        _with_holds(con, provider, (day, day), [FAR, FROZEN, DOUBTFUL]),
+    )
     judge(con, provider)
     return True
+
+
+def _with_holds(
+    con: Connection, provider: Provider, span: calendar.Span, rules: list[str]
+) -> calendar.Span:
+    """The span, widened to the holds under these rules, which are then judged again."""
+    query = "SELECT as_of FROM fx_quarantine WHERE provider = ? AND rule IN ?"
+    days = [*span, *column(con, query, provider.name, rules)]
+    return min(days), max(days)
 
 
 def _collect_passed_rates(con: Connection, provider: Provider) -> None:
@@ -140,7 +155,11 @@ def _judge_rates(
         WHERE (findings.answer, findings.currency) = (reopened.answer, reopened.currency)"""
     )
     ruling = Ruling(findings=defaultdict(list))
-    for answer, finding in single_rates.judge(provider, _undecided(con, provider, offered)):
+    rates, bank = _undecided(con, provider, offered), None
+    if provider.is_national and len(rates):
+        rates = bank_references.with_crosses(con, provider, rates)
+        bank = bank_references.answers(con, provider, rates["as_of"].min().date())
+    for answer, finding in single_rates.judge(provider, rates, bank):
         ruling.findings[answer].append(finding)
     answer_tables.add_findings(con, ruling)
     con.execute(
@@ -152,7 +171,7 @@ def _judge_rates(
 
 def _undecided(con: Connection, provider: Provider, offered: pd.DataFrame) -> pd.DataFrame:
     """The new and the reopened rates, among the passed ones that they are compared with."""
-    fresh = ""
+    fresh, accepted = "", rate_tables.rate_column(provider)
     if len(offered):
         con.register("offered_rates", offered)
         fresh = "UNION ALL SELECT answer, as_of::DATE, currency, rate FROM offered_rates"
@@ -162,25 +181,16 @@ def _undecided(con: Connection, provider: Provider, offered: pd.DataFrame) -> pd
             SELECT passed.* FROM passed JOIN bounds USING (currency)
             WHERE as_of BETWEEN since - {USUAL_MOVE_FROM.days} AND until
         ), offered AS (
-            SELECT *, (as_of, currency, rate) IN (
-                SELECT (as_of, currency, {rate_tables.rate_column(provider)}) FROM fx_acceptances
-                WHERE currency IS NOT NULL AND provider IS NOT DISTINCT FROM ?
-            ) AS accepted
             FROM (FROM reopened {fresh}) {rate_tables.unless_outranked(provider)}
+        ), compared AS (
+            SELECT coalesce(answer, 0) AS answer, as_of, currency, coalesce(rate, stored) AS rate,
+                coalesce(stored, 0) AS stored
+            FROM offered FULL JOIN near USING (as_of, currency)
         )
-        SELECT coalesce(answer, 0) AS answer, as_of, currency,
-            coalesce(rate, stored) AS rate, coalesce(accepted, false) AS accepted,
-            coalesce(stored, 0) AS stored, coalesce(ecb_cross, 0) AS ecb_cross
-        FROM offered FULL JOIN near USING (as_of, currency)
-        LEFT JOIN {_ecb_crosses(provider)} USING (as_of, currency) ORDER BY currency, as_of""",
+        SELECT *, (as_of, currency, rate) IN (
+            SELECT (as_of, currency, {accepted}) FROM fx_acceptances
+            WHERE {accepted} IS NOT NULL AND provider IS NOT DISTINCT FROM ?
+        ) AS accepted
+        FROM compared ORDER BY currency, as_of""",
         provider.key_in_records,
     )
-
-
-def _ecb_crosses(provider: Provider) -> str:
-    """A subquery with the ECB's rates in the provider's direction. Only a national bank has any."""
-    cross = f"{provider.home.lower()}_per_unit" if provider.prices_in_home else "rate"
-    return f"""(
-        SELECT as_of, currency, {cross} AS ecb_cross FROM {views.rebased(provider.home)}
-        WHERE {provider.is_national} AND as_of >= (SELECT min(as_of) FROM offered)
-    )"""

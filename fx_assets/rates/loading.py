@@ -11,6 +11,7 @@ from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.home import Home
 from fx_assets.rates import (
     announcement,
+    bank_references,
     calendar,
     check_runs,
     fetching,
@@ -133,6 +134,17 @@ def judge(home: Home, provider: Provider) -> None:
             held_days.judge(con)
         else:
             held_rates.judge(con, provider)
+
+
+def review(home: Home, provider: Provider) -> str | None:
+    """Names, once, the stored rates that an earlier release let through and this one would hold."""
+    with home.warehouse.reading() as con:
+        if not value(con, "SELECT count(*) FROM unreviewed WHERE provider = ?", provider.name):
+            return None
+    with home.warehouse.writing() as con:
+        remark = bank_references.review(con, provider)
+    home.warehouse.publish()
+    return remark
 
 
 def refuse_held(home: Home, provider: Provider, stage: str, span: calendar.Span) -> None:

@@ -174,16 +174,18 @@ def test_a_currency_that_the_ecb_takes_up_becomes_the_ecbs(march, home, loaded, 
     assert sql(quote) == [({"rate": 3.97, "as_of": date.fromisoformat(LAST), "provider": "ECB"},)]
 
 
-def test_a_hole_is_asked_for_three_times_and_a_later_start_once(march, loaded):
+def test_a_hole_is_a_problem_for_three_tries_and_still_loads_if_it_comes(march, loaded):
     del march.extra[DAYS[0]], march.extra[DAY]
     for _ in range(2):
         with pytest.raises(SourceError, match=f"has no fixing for {DAY}"):
             load_extra()
     assert DAY in load_extra()[0]
-    assert (load_extra(), len(march.extra_requests()), health().problems()) == ([], 3, [])
+    assert (load_extra(), health().problems()) == ([], [])
     march.extra[DAY] = pegged(DAY)
-    load_extra(refetch=True)
+    load_extra()
     assert list(loaded("AED")) == DAYS[1:]
+    # The day before the provider's first is never asked for again.
+    assert (load_extra(), len(march.extra_requests())) == ([], 5)
 
 
 def test_a_rate_that_comes_late_is_asked_for_again(march, loaded):

@@ -12,7 +12,7 @@ from fx_assets.home import Home
 from fx_assets.rates import loading, providers
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_history
-from fx_assets_tests.stand_in import StandIn
+from fx_assets_tests.stand_in import StandIn, ecb_history
 from fx_assets_tests.stand_in_banks import HOMES, PEGGED
 
 
@@ -45,6 +45,26 @@ def with_errors(rates, sizes, seed=1, share=0.004):
             factor = 1 + rng.choice([-1, 1]) * Decimal(size)
             spoiled[key] = f"{Decimal(rates[key]) * factor:.10f}"
     return spoiled, seeded
+
+
+def with_weeks_of_errors(rates, size="0.05", seed=2, runs=150):
+    """Runs of five fixings, each too high or too low by the size."""
+    rng, keys = random.Random(seed), sorted(rates, key=lambda key: key[::-1])
+    spoiled = {}
+    for start in rng.sample(range(0, len(keys) - 5, 20), runs):
+        factor = 1 + rng.choice([-1, 1]) * Decimal(size)
+        spoiled |= {key: f"{Decimal(rates[key]) * factor:.10f}" for key in keys[start : start + 5]}
+    return spoiled
+
+
+def with_a_cross(rates, bank):
+    """The rates of days on which the ECB has both currencies."""
+    quoted = {day: {"EUR", *codes} for day, codes in ecb_history().items()}
+    return {
+        (day, code): rate
+        for (day, code), rate in rates.items()
+        if {code, HOMES[bank]} <= quoted.get(day, set())
+    }
 
 
 def load(folder, bank, rates, codes):

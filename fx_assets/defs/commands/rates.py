@@ -7,7 +7,7 @@ from fx_assets.defs.commands.model import forecast
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, planning
+from fx_assets.rates import calendar, loading, planning
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import Provider
@@ -33,7 +33,7 @@ def load_rates(
     if not tried and provider.is_primary:
         runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
     after = home.health(provider) if tried else before
-    for remark in after.remarks:
+    for remark in filter(None, [*after.remarks, loading.review(home, provider)]):
         runner.say(remark)
     for state, found in (("Incomplete", after.gaps(*span)), ("Waiting", after.open_jumps)):
         if found:

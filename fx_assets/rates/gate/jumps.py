@@ -25,9 +25,6 @@ UNEXPLAINED = 0.25
 MEMORY = timedelta(days=366)
 # A jump is judged by the first of this many fixings that is not itself far off.
 WITNESSES = 3
-# A bank's rate is further than this from the ECB's cross less than once in a thousand.
-NEAR_THE_ECB = 1.05
-AWAY_FROM_THE_ECB = 1.07
 # The usual move is an average with a half-life of 21 fixings. The floor is for pegs.
 DECAY, USUAL_FLOOR = 0.5 ** (1 / 21), 0.05
 
@@ -39,8 +36,6 @@ class Point(NamedTuple):
     trusted: bool
     # The loaded rate that this one would revise, or else 0.
     stored: float = 0
-    # The same pair from the ECB's fixing of that day, or else 0.
-    ecb_cross: float = 0
 
 
 def factor(rate: float, other: float) -> float:
@@ -138,18 +133,11 @@ def _jump(
 ) -> Breach | None:
     rate, size = own.rate, factor(own.rate, known)
     inverted = size >= SMALLEST_INVERSION and factor(1 / rate, known) < size**UNEXPLAINED
-    cross = own.ecb_cross
-    # However wild a currency is, the ECB's cross moves with it.
-    is_alone = cross and min(size, factor(rate, cross)) > max(
-        AWAY_FROM_THE_ECB, factor(known, cross)
-    )
-    if size < JUMP and 100 * log(size) <= largest and not inverted and not is_alone:
+    if size < JUMP and 100 * log(size) <= largest and not inverted:
         return None
     if size >= UNIT_CHANGE:
         return _unit_change(code, rate, known)
     change = _change(rate, known)
-    if cross and factor(rate, cross) < min(NEAR_THE_ECB, factor(known, cross)):
-        return Breach("unusual", "large_move", code, f"has moved {change}, as the ECB's cross has")
     rule, how = ("inverted", "looks inverted, having moved") if inverted else ("jump", "has moved")
     for point in later:
         to_new, to_old = factor(point.rate, rate), factor(point.rate, known)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fx_assets.rates import schemas
 from fx_assets.rates.findings import Breach, Finding
-from fx_assets.rates.gate import digits, jumps
+from fx_assets.rates.gate import bank_rates, digits, jumps
 from fx_assets.rates.gate.answers import State
 from fx_assets.rates.gate.whole_days import Ruling
 from fx_assets.rates.providers import WITNESS, Provider
@@ -70,31 +70,38 @@ def _contradiction(
     )
 
 
-def judge(provider: Provider, rates: pd.DataFrame) -> Found:
+def judge(provider: Provider, rates: pd.DataFrame, bank: bank_rates.Answers | None = None) -> Found:
     """The findings for undecided rates, each with its answer.
 
-    `rates` has answer, as_of, currency, rate, accepted, `ecb_cross` and `stored`, the loaded rate,
-    in the order of currency and day. The last two may be 0. A loaded rate that is only compared
-    with is also its own `rate`.
+    `rates` has answer, as_of, currency, rate, accepted and `stored`, the loaded rate or 0, in the
+    order of currency and day. A loaded rate that is only compared with is also its own `rate`.
+    A bank's rates also have their crosses.
     """
-    values = rates["rate"].to_numpy()
-    trusted = rates["accepted"].to_numpy() | (values == rates["stored"].to_numpy())
-    overlong = ~trusted & digits.has_more_decimals(values, provider.decimals)
+    rates = rates.assign(trusted=rates["accepted"] | (rates["rate"] == rates["stored"]))
+    overlong = digits.has_more_decimals(rates["rate"].to_numpy(), provider.decimals)
     detail = f"has more than the {provider.decimals} decimals that are kept"
-    for row in rates[overlong].to_dict("records"):
-        breach = Breach("plausible", "extra_digits", row["currency"], detail)
-        yield (
-            row["answer"],
-            _finding(provider, row["as_of"].date(), breach, f"{row['rate']:.15g}"),
-        )
-    rates = rates.assign(trusted=trusted)[~overlong]
+    for label in rates.index[overlong & ~rates["trusted"]]:
+        breach = Breach("plausible", "extra_digits", rates["currency"][label], detail)
+        yield _found(provider, rates, label, breach)
+    rates = rates[~overlong | rates["trusted"]]
+    if bank:
+        held = dict(bank_rates.judge(rates, bank))
+        for label, breach in held.items():
+            yield _found(provider, rates, label, breach)
+        # However wild a currency is, the ECB's cross moves with it.
+        rates = rates.assign(trusted=rates["trusted"] | rates["low"].notna()).drop(list(held))
     for code, series in rates[rates["currency"].isin(_moving(rates, provider))].groupby("currency"):
-        columns = (series[name].tolist() for name in ("rate", "trusted", "stored", "ecb_cross"))
+        columns = (series[name].tolist() for name in ("rate", "trusted", "stored"))
         points = list(map(jumps.Point, series["as_of"].dt.date, *columns))
-        answers = series["answer"].tolist()
         for position, breach in jumps.judge(str(code), points, provider.limits):
-            day, rate = points[position][:2]
-            yield answers[position], _finding(provider, day, breach, f"{rate:.15g}")
+            yield _found(provider, series, series.index[position], breach)
+
+
+def _found(
+    provider: Provider, rates: pd.DataFrame, label: int, breach: Breach
+) -> tuple[int, Finding]:
+    answer, day, rate = (rates[name][label] for name in ("answer", "as_of", "rate"))
+    return int(answer), _finding(provider, day.date(), breach, f"{rate:.15g}")
 
 
 def _moving(rates: pd.DataFrame, provider: Provider) -> set[str]:

@@ -19,3 +19,7 @@ INSERT INTO imported_homes
 
 -- The last day on which an imported rate held.
 ALTER TABLE fx_close_fixings ADD COLUMN until DATE;
+
+-- The banks with rates that were stored before the gate compared each with the ECB's crosses.
+CREATE TABLE unreviewed AS
+    SELECT DISTINCT provider FROM fx_provider_rates SEMI JOIN answers USING (provider);
