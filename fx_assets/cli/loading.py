@@ -67,7 +67,9 @@ def sync(
     no_model: Annotated[bool, typer.Option("--no-model", help="Load rates only.")] = False,
     overwrite: Annotated[
         bool,
-        typer.Option("--overwrite-postgres", help="Deliver even if that removes closes or days."),
+        typer.Option(
+            "--overwrite-postgres", help="Deliver even if that removes closes, days or decisions."
+        ),
     ] = False,
 ) -> None:
     """Load each due day that is missing (with --from, fetch again), then tend the model."""

@@ -16,7 +16,9 @@ CHECK = dg.AssetCheckKey(dg.AssetKey("postgres_tables"), "equal")
 
 
 class DeliveryConfig(dg.Config):
-    overwrite: bool = Field(False, description="Deliver even if that removes closes or days.")
+    overwrite: bool = Field(
+        False, description="Deliver even if that removes closes, days or decisions."
+    )
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -45,7 +47,7 @@ def definitions(home: Home) -> dg.Definitions:
 def postgres_tables(
     context: dg.AssetExecutionContext, config: DeliveryConfig, fx: Fx
 ) -> dg.MaterializeResult[None]:
-    """All rates, the daily and monthly tables, the closes and fx_money, in Postgres."""
+    """The rates with their views, the closes, the decisions and fx_money, in Postgres."""
     # A run that is repeated copies its config, and must not overwrite again.
     overwrite = config.overwrite and not context.run.parent_run_id
     sent = transfer.deliver(fx, context.log.warning, overwrite=overwrite)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from fx_assets.delivery import delivered
 from fx_assets.rates.tables import Table
 from fx_assets.warehouse.sql import Connection, literal, value
 
@@ -25,22 +26,22 @@ def differences(table: str) -> str:
 
 def compare(con: Connection, table: Table, theirs: Path) -> Differences:
     """Compare the table with a CSV file of Postgres's rows. The functions below read the result."""
-    day, key = table.key[0], ", ".join(table.key)
+    first, key = table.key[0], ", ".join(table.key)
     # An edit may have left a value that DuckDB has no place for, so the keys are also kept as text.
     typed = ", ".join(f"try_cast({n} AS {kind}) AS {n}" for n, (kind, _) in table.columns.items())
     differs = " OR ".join(f"ours.{name} IS DISTINCT FROM theirs.{name}" for name in table.columns)
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE {differences(table.name)} AS
         SELECT ours.*, their_key, theirs AS their_row, CASE WHEN their_key IS NULL THEN 'missing'
-            WHEN ours.{day} IS NULL THEN 'surplus' ELSE 'different' END AS state
-        FROM {table.name} ours FULL JOIN (
+            WHEN ours.{first} IS NULL THEN 'surplus' ELSE 'different' END AS state
+        FROM {delivered.rows(table)} ours FULL JOIN (
             SELECT {typed}, struct_pack({key}) AS their_key FROM read_csv(
                 {literal(theirs)}, columns = {dict.fromkeys(table.columns, "VARCHAR")},
                 auto_detect = false, header = false, allow_quoted_nulls = false,
                 hive_partitioning = false
             )
         ) theirs USING ({key})
-        WHERE {differs} OR ours.{day} IS NULL"""
+        WHERE {differs} OR ours.{first} IS NULL"""
     )
     counts = con.execute(f"SELECT state, count(*) FROM {differences(table.name)} GROUP BY state")
     return Differences(**dict(counts.fetchall()))

@@ -5,6 +5,12 @@ from fx_assets.rates.health import Delivery
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, digest, literal, mark_for_publication, value
 
+# What people decided, and what was revised. Each has the columns that tell one record from another.
+RECORDS = {
+    tables.REVISIONS.name: "as_of, revised_at, provider, currency, base, quote",
+    tables.ACCEPTANCES.name: "as_of, accepted_at, provider, currency, digest, rules",
+    tables.NO_FIXINGS.name: "as_of, recorded_at, provider",
+}
 TABLES = (
     tables.RATES,
     tables.DAILY,
@@ -13,6 +19,9 @@ TABLES = (
     tables.CLOSES,
     tables.PROVIDER_RATES,
     tables.PROVIDER_DAILY,
+    tables.REVISIONS,
+    tables.ACCEPTANCES,
+    tables.NO_FIXINGS,
 )
 # All that is delivered follows from these, which the warehouse and fx.duckdb both have.
 _ORIGINS = (
@@ -20,10 +29,24 @@ _ORIGINS = (
     "fx_extra_rates",
     "fx_provider_rates",
     "imported_homes",
-    "fx_no_fixings",
+    *RECORDS,
     "fx_close_history",
     views.file_rates(),
 )
+
+
+def rows(table: tables.Table) -> str:
+    """What Postgres should have of a table."""
+    if table.name not in RECORDS:
+        return table.name
+    identity = RECORDS[table.name]
+    twin = f"row_number() OVER (PARTITION BY {identity} ORDER BY hash(record))"
+    # Postgres has no place for this one character.
+    reason = "REPLACE (replace(reason, chr(0), ' ') AS reason)" if "reason" in table.columns else ""
+    return f"""(
+        SELECT * {reason}, md5(concat_ws(' ', {identity}, {twin})) AS {tables.RECORD_ID}
+        FROM {table.name} record
+    )"""
 
 
 def contents(con: Connection, destination: str) -> str:

@@ -4,7 +4,10 @@ That is the mark of another home's tables, or of a home that has lost something.
 the tables that `comparison.compare` leaves.
 """
 
+from datetime import date
+
 from fx_assets import remedies
+from fx_assets.delivery import delivered
 from fx_assets.delivery.comparison import differences
 from fx_assets.errors import some
 from fx_assets.rates import calendar
@@ -28,7 +31,20 @@ def describe(con: Connection) -> str:
         lost += _rates(con, table)
     if keys := _provider_rates(con):
         lost.append(f"rates of {some(keys, NAMED)} from fx_provider_rates")
+    for table in delivered.RECORDS:
+        if days := _records(con, table):
+            lost.append(f"the records of {calendar.describe(days)} from {table}")
     return "; ".join(lost)
+
+
+def _records(con: Connection, table: str) -> list[date]:
+    """A row that no delivery has made lacks such an id, and is an edit."""
+    return column(
+        con,
+        f"""SELECT DISTINCT their_row.as_of FROM {differences(table)}
+        WHERE state = 'surplus' AND regexp_full_match(their_row.record_id, '[0-9a-f]{{32}}')
+            AND isfinite(their_row.as_of)""",
+    )
 
 
 def _closes(con: Connection) -> list[str]:

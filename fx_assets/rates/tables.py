@@ -155,6 +155,62 @@ CLOSES = Table(
         "note": Column("VARCHAR", "Why the rate is not over every fixing of its period"),
     },
 )
+# These have no key of their own, so Postgres has one more column.
+RECORD_ID = "record_id"
+_RECORD_ID = {RECORD_ID: Column("VARCHAR", "A digest that tells this record from any other")}
+_ONLY_NAMED = Column("VARCHAR", "A bank or an import. It is null for a rate per euro")
+_DIGITS = "DECIMAL(18,10)"
+REVISIONS = Table(
+    "fx_revisions",
+    "Each change to a stored rate.",
+    (RECORD_ID,),
+    {
+        "as_of": _AS_OF,
+        "currency": _CURRENCY,
+        "old_rate_per_eur": Column("DECIMAL(18,6)", "Units per euro before the change"),
+        "new_rate_per_eur": Column("DECIMAL(18,6)", "And after it"),
+        "old_source": Column("VARCHAR", "Where the old rate was read"),
+        "new_source": Column("VARCHAR", "Where the new rate was read"),
+        "revised_at": Column("TIMESTAMP", "When the rate changed"),
+        "provider": _ONLY_NAMED,
+        "base": _PAIR["base"],
+        "quote": _PAIR["quote"],
+        "old_rate": Column(_DIGITS, "A bank's or an imported rate before the change"),
+        "new_rate": Column(_DIGITS, "And after it"),
+        "old_until": Column("DATE", "An imported rate's last day before the change"),
+        "new_until": Column("DATE", "And after it"),
+        **_RECORD_ID,
+    },
+)
+ACCEPTANCES = Table(
+    "fx_acceptances",
+    "Each day or rate that a person has released.",
+    (RECORD_ID,),
+    {
+        "as_of": _AS_OF,
+        "reason": Column("VARCHAR", "Why, in that person's words"),
+        "rules": Column("VARCHAR", "The rules that it broke"),
+        "digest": Column("VARCHAR", "The answer, as in fx_answers"),
+        "accepted_at": Column("TIMESTAMP", "When it was released"),
+        "currency": Column("VARCHAR", "Null for a whole day"),
+        "rate_per_eur": Column("DOUBLE", "An extra currency's rate"),
+        "provider": _ONLY_NAMED,
+        "rate": Column("DOUBLE", "A bank's or an imported rate"),
+        **_RECORD_ID,
+    },
+)
+NO_FIXINGS = Table(
+    "fx_no_fixings",
+    "The open days on which, as a person recorded, a provider published nothing.",
+    (RECORD_ID,),
+    {
+        "as_of": Column("DATE", "The day without a fixing"),
+        "reason": Column("VARCHAR", "How that person knows"),
+        "recorded_at": Column("TIMESTAMP", "When it was recorded"),
+        "provider": Column("VARCHAR", "The ECB or a bank"),
+        **_RECORD_ID,
+    },
+)
 TRAINING_SET = Table(
     "training_set",
     "The rates that a challenger is trained and judged on.",

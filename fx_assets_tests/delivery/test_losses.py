@@ -1,5 +1,6 @@
 """A delivery never removes a close, a fixing or a series that its home has never had."""
 
+import shutil
 from datetime import date
 
 import pytest
@@ -7,9 +8,12 @@ import pytest
 from fx_assets.books import month_end
 from fx_assets.errors import DeliveryError
 from fx_assets.home import Home
+from fx_assets.rates import decisions, providers
 from fx_assets.settings import Settings
+from fx_assets_tests.cli.test_close import revise
 from fx_assets_tests.delivery.conftest import NAMES, deliver, load_days
 from fx_assets_tests.extra.conftest import DAYS, load_extra, pegged
+from fx_assets_tests.official.conftest import invented, load_bank
 
 pytestmark = pytest.mark.slow
 
@@ -90,6 +94,56 @@ def test_extra_rates_are_guarded_too(spring, move, everything, monkeypatch, code
     with pytest.raises(DeliveryError, match=lost):
         deliver()
     assert everything() == before
+
+
+def accept_a_rate(server, monkeypatch, _):
+    monkeypatch.setenv("FX_OFFICIAL_RATES", "NBP:EUR")
+    server.banks["NBP"] = invented("NBP")
+    server.banks["NBP"]["2024-03-12"]["EUR"] = "6.5"
+    load_bank("NBP", last="2024-03-26")
+    reason = 'A "real" rate,\r\n\\.\nchecked\0'
+    day, bank = date(2024, 3, 12), providers.find("NBP")
+    return lambda: decisions.accept_rate(Home(Settings()), day, "EUR", reason, bank)
+
+
+def correct_from_a_file(_, __, home):
+    return lambda: revise(home, "2024-03-12", GBP="0.8546")
+
+
+def record_no_fixing(*_):
+    return lambda: decisions.record_no_fixing(Home(Settings()), date(2024, 3, 27), "An outage")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "table"),
+    [
+        (accept_a_rate, "fx_acceptances"),
+        (correct_from_a_file, "fx_revisions"),
+        (record_no_fixing, "fx_no_fixings"),
+    ],
+)
+def test_an_older_backup_undoes_no_decision(
+    spring, home, tmp_path, monkeypatch, everything, prepare, table
+):
+    decide = prepare(spring, monkeypatch, home)
+    shutil.copytree(home, tmp_path / "backup")
+    decide()
+    assert deliver()[table] == (1, 0, 0)
+    assert deliver() == {}
+    before = everything()
+    monkeypatch.setenv("FX_HOME", str(tmp_path / "backup"))
+    with pytest.raises(DeliveryError, match=f"the records of 2024-03-.. from {table}"):
+        deliver()
+    assert everything() == before
+
+
+def test_an_edit_of_a_record_is_undone(spring, home, pg, assert_equal):
+    revise(home, "2024-03-12", GBP="0.8546")
+    deliver()
+    pg("UPDATE fx.fx_revisions SET new_source = 'me'")
+    pg("INSERT INTO fx.fx_acceptances (as_of, record_id) VALUES ('2024-03-12', 'mine')")
+    assert deliver() == {"fx_revisions": (0, 1, 0), "fx_acceptances": (0, 0, 1)}
+    assert_equal()
 
 
 def test_stray_rows_are_edits_and_are_undone(spring, pg, assert_equal):
