@@ -10,7 +10,7 @@ from fx_assets.defs.rates import user_checks
 from fx_assets.defs.rates.automation import loads_due
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import why_failed
-from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError
+from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError, StorageError
 from fx_assets.home import Home
 from fx_assets.rates import calendar
 from fx_assets.warehouse import repairs
@@ -29,6 +29,8 @@ def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
         error = why_failed(instance, run.run_id, lambda step: step in own.names(home).steps)
         if isinstance(error, NeedsRepair):
             repairs.repair(home)
+        elif isinstance(error, StorageError):
+            repairs.tell_of_fault(home, error)
         elif error and not isinstance(error, DeliveryError | HeldError | SourceError):
             incidents.note_failure(
                 home, error, f"Run {run.run_id[:8]} of {run.job_name} failed. {error}"

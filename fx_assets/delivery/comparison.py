@@ -38,7 +38,7 @@ def compare(con: Connection, table: Table, theirs: Path) -> Differences:
             SELECT {typed}, struct_pack({key}) AS their_key FROM read_csv(
                 {literal(theirs)}, columns = {dict.fromkeys(table.columns, "VARCHAR")},
                 auto_detect = false, header = false, allow_quoted_nulls = false,
-                hive_partitioning = false
+                hive_partitioning = false, new_line = '\\n'
             )
         ) theirs USING ({key})
         WHERE {differs} OR ours.{first} IS NULL"""

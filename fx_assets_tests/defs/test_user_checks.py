@@ -120,16 +120,50 @@ def test_a_check_that_always_fails_is_given_up_with_one_alert(
     assert "has stopped after 30 failed runs" in server.messages[0]["message"]
 
 
+@pytest.fixture
+def add_to_the_source(monkeypatch, tmp_path):
+    def add(name, *arguments):
+        (tmp_path / f"{name}.py").write_text(
+            "import dagster as dg\nfrom fx_assets_tests.defs.team import team_check\n"
+            f"check = team_check('raw_rates', ['{BAD}'], {', '.join(arguments)})"
+        )
+        monkeypatch.setattr("fx_assets.defs.__path__", [*assembly.defs.__path__, str(tmp_path)])
+
+    return add
+
+
+@pytest.mark.slow
+def test_accepting_a_day_that_a_check_still_holds_fails(
+    server, fx, clock, stored_days, add_to_the_source
+):
+    clock(f"{LAST} 18:00")
+    add_to_the_source("holding_check")
+    fx("sync --no-model", code=1)
+    said = fx(f"accept {BAD} --reason Fine", code=1)
+    assert (said.out, f"Still held: {BAD}" in said.err) == ("", True)
+    assert stored_days() == [FIRST, LAST]
+
+
+@pytest.mark.slow
+def test_a_warning_does_not_hide_why_a_publication_failed(
+    server, fx, clock, home, add_to_the_source
+):
+    clock(f"{FIRST} 18:00")
+    add_to_the_source("warning_check", "severity=dg.AssetCheckSeverity.WARN", "description='Odd'")
+    fx("sync --no-model")
+    clock(f"{BAD} 18:00")
+    (home / "warehouse" / "draft.duckdb").mkdir()
+    said = fx("sync --no-model", code=1).err
+    assert "Cannot use the warehouse" in said and "Odd" not in said
+    assert sum("Cannot use the warehouse" in each["message"] for each in server.messages) == 1
+
+
 @pytest.mark.slow
 def test_the_commands_heed_a_check_that_is_added_to_the_source(
-    server, fx, clock, stored_days, monkeypatch, tmp_path
+    server, fx, clock, stored_days, add_to_the_source
 ):
     clock("1999-01-08 18:00")
-    (tmp_path / "my_check.py").write_text(
-        "from fx_assets_tests.defs.team import team_check\n"
-        f"check = team_check('raw_rates', ['{BAD}'])"
-    )
-    monkeypatch.setattr("fx_assets.defs.__path__", [*assembly.defs.__path__, str(tmp_path)])
+    add_to_the_source("my_check")
     assert f"Held {BAD}" in fx("sync --no-model", code=1).err
     assert stored_days() == [FIRST, LAST, "1999-01-07", "1999-01-08"]
     assert "FAIL raw_rates team" in fx("check", code=1).out

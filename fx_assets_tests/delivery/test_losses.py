@@ -107,7 +107,7 @@ def accept_a_rate(server, monkeypatch, _):
 
 
 def correct_from_a_file(_, __, home):
-    return lambda: revise(home, "2024-03-12", GBP="0.8546")
+    return lambda: revise(home, "2024-03-12", GBP="0.85511")
 
 
 def record_no_fixing(*_):
@@ -138,7 +138,7 @@ def test_an_older_backup_undoes_no_decision(
 
 
 def test_an_edit_of_a_record_is_undone(spring, home, pg, assert_equal):
-    revise(home, "2024-03-12", GBP="0.8546")
+    revise(home, "2024-03-12", GBP="0.85511")
     deliver()
     pg("UPDATE fx.fx_revisions SET new_source = 'me'")
     pg("INSERT INTO fx.fx_acceptances (as_of, record_id) VALUES ('2024-03-12', 'mine')")

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize(
     ("bank", "most_held"),
-    [("NBP", 999), ("CNB", 999), ("MNB", 999), ("BNR", 999), ("BOC", 999), ("RBA", 999)],
+    [("NBP", 165), ("CNB", 56), ("MNB", 63), ("BNR", 4), ("BOC", 0), ("RBA", 0)],
 )
 def test_a_banks_history_loads_digit_for_digit_and_seeded_errors_do_not(
     samples, tmp_path, bank, most_held

@@ -281,7 +281,7 @@ class Ledger:
         while not self.counts(fixing):
             fixing -= DAY
         one, other = (self.side(code, day, fixing) for code in (self.origin, self.target))
-        return other / one if one and other else None
+        return other / one if one and other else self.books.now.rate(*pair, day)
 
     def side(self, code, day, fixing):
         close = self.close(fixing)

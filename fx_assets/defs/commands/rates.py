@@ -1,6 +1,6 @@
 """Loading a provider's days, and finishing those that someone has decided about."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from datetime import date
 
 from fx_assets.defs.commands.model import forecast
@@ -9,6 +9,7 @@ from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.home import Home
 from fx_assets.rates import calendar, loading, planning
 from fx_assets.rates.catch_up import Load
+from fx_assets.rates.findings import BLOCKING, Finding
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources import choice
@@ -123,8 +124,21 @@ def decide(runner: Runner, job: str, day: date, reason: str, **more: str | None)
         state = runner.home.health(provider)
         end = calendar.next_open(max([day, *state.waiting])) - calendar.ONE_DAY
         problems += _run_loads(runner, provider, (day, min(end, max(day, state.due))))[1]
-        if holds := runner.home.health(provider).holds():
+        after = runner.home.health(provider)
+        if own := [hold for hold in after.holds(day, day) if _was_accepted(hold, after, job, more)]:
+            problems.append(HeldError(after.labelled(after.describe("Still held:", own))))
+        elif holds := after.holds():
             days = calendar.describe(hold.as_of for hold in holds)
-            runner.say(state.labelled(f"Still held: {days}."))
+            runner.say(after.labelled(f"Still held: {days}."))
     forecast(runner)
     return problems
+
+
+def _was_accepted(hold: Finding, health: Health, job: str, named: Mapping[str, str | None]) -> bool:
+    """Whether a hold of the day stands in the way of what was to be released."""
+    if job == "accept_held_day":
+        return health.provider.is_primary or hold.check == BLOCKING
+    if job != "accept_held_rate" or health.provider.is_primary:
+        return False
+    is_named = named["provider"] in (health.provider.name, health.provider.key_in_records)
+    return is_named and (health.holds_its_day(hold) or named["currency"] in (None, hold.currency))

@@ -25,7 +25,7 @@ from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import jobs, partitions, user_checks
 from fx_assets.defs.runs import liveness
-from fx_assets.defs.runs.failures import STOPPED, why_failed
+from fx_assets.defs.runs.failures import STOPPED, blocks, why_failed
 from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError, HeldError, StorageError
 from fx_assets.home import Home
@@ -79,7 +79,7 @@ class Runner:
         return [
             DeliveryError(check.description)
             for check in result.get_asset_check_evaluations()
-            if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR
+            if blocks(check)
         ]
 
     def deliver_changes(self) -> None:
@@ -121,7 +121,7 @@ class Runner:
         tags = partitions.checked(first or date.min, last or date.max) if first or last else {}
         result = self._run("check_rates", tags)
         checks = list(result.get_asset_check_evaluations())
-        if all(check.passed or not check.blocking for check in checks):
+        if not any(check.blocking and blocks(check) for check in checks):
             self._raise_failure(result)
         return checks
 

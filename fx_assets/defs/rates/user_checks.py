@@ -8,6 +8,7 @@ import dagster as dg
 
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import partitions
+from fx_assets.defs.runs.failures import blocks
 from fx_assets.home import Home
 from fx_assets.rates import check_runs
 from fx_assets.rates.findings import GATES
@@ -76,6 +77,5 @@ def _outcome(instance: dg.DagsterInstance, row: check_runs.Begun) -> Outcome | N
         elif (
             found := event.asset_check_evaluation_data
         ).asset_check_key.to_user_string() == row.check:
-            blocks = not found.passed and found.severity == dg.AssetCheckSeverity.ERROR
-            outcome = Outcome.FAILED if blocks else Outcome.PASSED
+            outcome = Outcome.FAILED if blocks(found) else Outcome.PASSED
     return outcome

@@ -6,13 +6,27 @@ from contextlib import contextmanager
 import dagster as dg
 
 from fx_assets.defs.instance.plain_failures import KIND
-from fx_assets.errors import DeliveryError, FxError, HeldError, NeedsRepair, SourceError, UsageError
+from fx_assets.errors import (
+    DeliveryError,
+    FxError,
+    HeldError,
+    NeedsRepair,
+    SourceError,
+    StorageError,
+    UsageError,
+)
 
 STOPPED = FxError("The run was stopped before it was complete.")
 # The errors that callers tell apart. Any other comes back as a plain FxError.
 _KINDS = {
-    kind.__name__: kind for kind in (DeliveryError, HeldError, NeedsRepair, SourceError, UsageError)
+    kind.__name__: kind
+    for kind in (DeliveryError, HeldError, NeedsRepair, SourceError, StorageError, UsageError)
 }
+
+
+def blocks(check: dg.AssetCheckEvaluation) -> bool:
+    """As in Dagster, a blocking check that fails with a warning stops nothing."""
+    return not check.passed and check.severity == dg.AssetCheckSeverity.ERROR
 
 
 @contextmanager
@@ -38,7 +52,7 @@ def why_failed(
             excused = excused or event.is_step_failure
         elif event.event_type == kinds.ASSET_CHECK_EVALUATION:
             check = event.asset_check_evaluation_data
-            if check.blocking and not check.passed:
+            if check.blocking and blocks(check):
                 held = check.asset_key.path[-1].startswith(("raw_", "validated_"))
                 return (HeldError if held else FxError)(
                     check.description or f"{check.check_name} failed."
