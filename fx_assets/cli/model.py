@@ -12,6 +12,7 @@ from fx_assets.cli.arguments import Base, Json, Port
 from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
+from fx_assets.model import uris
 from fx_assets.settings import Settings, load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import Layout
@@ -53,9 +54,7 @@ def challenge(
     dry_run: DryRun = False,
 ) -> None:
     """Put your own MLflow pyfunc model through the promotion gate. This runs its code."""
-    from fx_assets.model.challenger import locate
-
-    uri = locate(uri)
+    uri = uris.locate(uri)
     if dry_run:
         return _dry_run((uri, trained_until))
     with running(require_rates(load_settings())) as runner:

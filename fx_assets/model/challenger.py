@@ -4,11 +4,9 @@ MLflow, scikit-learn and Matplotlib are imported where used, because they are sl
 """
 
 import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -16,9 +14,9 @@ import pandas as pd
 from fx_assets import remedies
 from fx_assets.alerts import notices
 from fx_assets.alerts.notices import Kind
-from fx_assets.errors import FxError, UsageError
+from fx_assets.errors import FxError
 from fx_assets.home import Home
-from fx_assets.model import drift, forecast_tables, promotion, status
+from fx_assets.model import drift, forecast_tables, promotion, status, uris
 from fx_assets.model.forecaster import Forecaster, LostModelError
 from fx_assets.model.registry import attempts
 from fx_assets.model.returns import Days, wide
@@ -88,7 +86,8 @@ def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
     folder, model = _fetch(registry, uri, trained_until)
     contest = _contest(registry, model, rates, skipped, stored)
     as_of = rates.index[-1].date()
-    parameters = _about(rates) | {"cause": f"The model at {uri}.", "trained_to": trained_until}
+    cause = f"The model at {uris.shown(uri)}."
+    parameters = _about(rates) | {"cause": cause, "trained_to": trained_until}
 
     def record() -> "Attempt":
         with registry.locked():
@@ -108,19 +107,10 @@ def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Ve
     return promotion.decide(contest.holdout.losses, (None, contest.champion_version))
 
 
-def locate(uri: str) -> str:
-    """The URI as it is recorded, and as it means the same in any folder."""
-    if re.search(r"://[^/]*:.*@|://.*\?", uri):
-        raise UsageError(
-            "The model's URI is recorded, so it may hold no password or token: "
-            "give those in the environment variables that its storage reads."
-        )
-    return uri if re.match(r"[a-z][a-z0-9+.-]+:/", uri) else str(Path(uri).expanduser().resolve())
-
-
 def _fetch(registry: "Registry", uri: str, trained_until: date) -> tuple["ModelFolder", Forecaster]:
     folder = registry.fetch(uri)
-    return folder, folder.load(uri, trained_until, trained_here=False)
+    name = f"the model at {uris.shown(uri)}"
+    return folder, folder.load(name, trained_until, trained_here=False)
 
 
 def _evidence(con: Connection, base: str) -> tuple[pd.DataFrame, Days, pd.DataFrame]:

@@ -1,12 +1,15 @@
 """Forecasting, retraining and rolling back."""
 
+import os
 from contextlib import suppress
 from datetime import date
 
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, StorageError
-from fx_assets.model import challenger, forecast_tables, status
+from fx_assets.model import challenger, forecast_tables, status, uris
 from fx_assets.model.forecaster import UnusableModelError
+
+URL_VARIABLE = "FX_CHALLENGER_URL"
 
 
 def forecast(runner: Runner) -> status.Report | None:
@@ -53,7 +56,12 @@ def train(runner: Runner) -> str:
 def challenge(runner: Runner, uri: str, trained_until: date) -> str:
     _finish_reign(runner)
     runner.say("Judging the challenger, a day at a time")
-    outcome = runner.challenge(uri, trained_until)
+    given: object = uri
+    if uris.may_hold_a_secret(uri):
+        # Dagster stores a run's config, and of a variable only the name.
+        os.environ[URL_VARIABLE] = uri
+        given = {"env": URL_VARIABLE}
+    outcome = runner.report("challenge_model", uri=given, trained_until=str(trained_until))
     forecast(runner)
     return outcome
 

@@ -8,7 +8,7 @@ from fx_assets.defs.resources import MESSAGE, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
-from fx_assets.model import challenger
+from fx_assets.model import challenger, uris
 from fx_assets.rates.calendar import parse_day
 
 _FORECASTS = dg.AssetSelection.assets("fx_forecasts", "drift_report")
@@ -29,19 +29,28 @@ retrain = dg.define_asset_job(
 
 
 class ChallengeConfig(dg.Config):
-    uri: str = Field(description="An MLflow model: a folder's full path, runs:/... or models:/...")
+    uri: str = Field(
+        description="An MLflow model: a folder's full path, runs:/... or models:/... "
+        "Dagster stores what is typed here, so give a URL with a secret in its path as `env: NAME`."
+    )
     trained_until: str = Field(description="The last day that it was trained on, as YYYY-MM-DD.")
 
 
 @dg.op(out=MESSAGE)
 @explained()
-def challenge(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx) -> str:
+def judge_model(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx) -> str:
     with as_usage_error("trained_until"):
         trained_until = parse_day(config.trained_until)
-    attempt = challenger.challenge(fx, challenger.locate(config.uri), trained_until)
+    attempt = challenger.challenge(fx, config.uri, trained_until)
     production.show(context, attempt)
     context.log.info(text := challenger.describe(fx, attempt))
     return text
+
+
+@dg.configured(judge_model, ChallengeConfig.to_fields_dict())
+def challenge(config: dict[str, str]) -> dict[str, str]:
+    """Dagster calls this before it stores the run, so a URI that is refused is never stored."""
+    return config | {"uri": uris.locate(config["uri"])}
 
 
 @dg.job(tags=own.ATTENDED_TAGS)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -17,6 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fx_assets import urls
 from fx_assets.errors import FxError, UsageError
+from fx_assets.model import uris
 from fx_assets.model.registry.alias import DATABASE
 
 # Every column in which MLflow keeps an absolute path of ours.
@@ -87,11 +87,11 @@ class Store:
 
     def fetch(self, uri: str, to: Path) -> None:
         """Copy the model that a user names. `runs:/` and `models:/` are looked up in this store."""
-        scheme, source = urlsplit(uri).scheme, uri
-        no_model = FxError(f"There is no MLflow model at {uri}: that needs a file MLmodel.")
-        if not scheme and not Path(uri, "MLmodel").is_file():
+        source, shown = uri, uris.shown(uri)
+        no_model = FxError(f"There is no MLflow model at {shown}: that needs a file MLmodel.")
+        if ":/" not in uri and not Path(uri, "MLmodel").is_file():
             raise no_model
-        if scheme in ("runs", "models"):
+        if uri.startswith(("runs:", "models:")):
             with self.plain_errors():
                 source = self._look_up(uri)
         try:
@@ -100,7 +100,7 @@ class Store:
         except Exception as error:
             # Each kind of storage has errors of its own, whose messages may quote a password.
             code = getattr(error, "error_code", type(error).__name__)
-            raise FxError(f"No MLflow model can be fetched from {uri}: {code}.") from None
+            raise FxError(f"No MLflow model can be fetched from {shown}: {code}.") from None
         if not Path(copy, "MLmodel").is_file():
             raise no_model
         Path(copy).rename(to)
@@ -112,7 +112,7 @@ class Store:
         name, _, alias = first.partition("@")
         with unless_missing():
             if self.absent:
-                raise FxError(f"There is no {uri}, as the home has no MLflow store yet.")
+                raise FxError(f"The home has no MLflow store yet, so it lacks {uris.shown(uri)}.")
             if scheme == "runs":
                 return self._in_run(first, rest)
             if not alias and not rest:
@@ -120,7 +120,7 @@ class Store:
             if alias or rest == "latest":
                 rest = self.client.get_model_version_by_alias(name, alias or rest).version
             return str(self.client.get_model_version_download_uri(name, rest))
-        raise FxError(f"There is no {uri} in the MLflow store that fx-assets uses.")
+        raise FxError(f"There is no {uris.shown(uri)} in the MLflow store that fx-assets uses.")
 
     def _in_run(self, run_id: str, path: str) -> str:
         """`log_model` keeps a model beside its run, and before MLflow 3 kept it inside."""
