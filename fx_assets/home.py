@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from fx_assets.errors import UsageError
 from fx_assets.rates import health_queries
@@ -10,9 +9,6 @@ from fx_assets.rates.health import Health
 from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import Settings
 from fx_assets.warehouse.store import Warehouse
-
-if TYPE_CHECKING:
-    from fx_assets.model.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,3 @@ class Home:
     def health(self, provider: Provider = ECB) -> Health:
         with self.warehouse.reading() as con:
             return health_queries.read(con, self.settings, provider)
-
-    def registry(self) -> "Registry":
-        # This import waits until now, because MLflow takes longer to import than a day to load.
-        from fx_assets.model.registry import Registry
-
-        return Registry(self.settings.registry_folder, self.settings.base, self.settings.mlflow_uri)

@@ -13,6 +13,7 @@ from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model import uris
+from fx_assets.model.registry import registry_of
 from fx_assets.settings import Settings, load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import Layout
@@ -20,8 +21,6 @@ from fx_assets.warehouse.published import reading
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from fx_assets.model.registry import Registry
 
 app = typer.Typer(help="Train, audit and test the risk model.", no_args_is_help=True)
 
@@ -90,7 +89,7 @@ def rollback() -> None:
 @app.command()
 def history(as_json: Json = False) -> None:
     """List each attempt, with its trigger, scores, decision and versions."""
-    attempts = _registry(load_settings()).history()
+    attempts = registry_of(load_settings()).history()
     if as_json:
         return print_json(
             [{k: v for k, v in vars(a).items() if k != "holdout_png"} for a in attempts]
@@ -226,7 +225,7 @@ def replay(
 def ui(port: Port = 5000) -> None:
     """Serve MLflow's UI on this home."""
     settings = load_settings()
-    registry = _registry(settings)
+    registry = registry_of(settings)
     if registry.uri.startswith("http"):
         raise FxError("MLFLOW_TRACKING_URI names a server, which has its own UI: open that.")
     server.require_free(port)
@@ -242,12 +241,6 @@ def ui(port: Port = 5000) -> None:
         lambda url: say(f"MLflow is serving on {url}{page} (Ctrl-C stops it)"),
         cwd=settings.registry_folder,
     )
-
-
-def _registry(settings: Settings) -> "Registry":
-    from fx_assets.home import Home
-
-    return Home(settings).registry()
 
 
 def _rates(settings: Settings, base: str) -> tuple["pd.DataFrame", set[date]]:

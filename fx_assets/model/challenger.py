@@ -18,7 +18,8 @@ from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.model import drift, forecast_tables, promotion, status, uris
 from fx_assets.model.forecaster import Forecaster, LostModelError
-from fx_assets.model.registry import attempts
+from fx_assets.model.registry import attempts, registry_of
+from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, wide
 from fx_assets.rates import no_fixings
 from fx_assets.warehouse import published
@@ -68,19 +69,19 @@ def train(home: Home, training_set: pd.DataFrame, claimed_trigger: str | None) -
         trigger, cause = due.trigger, due.reason
     with home.warehouse.reading() as con:
         skipped = no_fixings.days(con)
-    return submit(home.registry(), wide(training_set), trigger, cause, skipped)
+    return submit(registry_of(home.settings), wide(training_set), trigger, cause, skipped)
 
 
 def decide(home: Home) -> "Attempt":
     """The contest is on today's rates, however long the challenger has waited for it."""
     with home.warehouse.reading() as con:
         rates, skipped, stored = _evidence(con, home.settings.base)
-    return _conclude(home, lambda: settle(home.registry(), rates, skipped, stored))
+    return _conclude(home, lambda: settle(registry_of(home.settings), rates, skipped, stored))
 
 
 def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
     """Put a user's model through the gate. It is run first, so that a fault records nothing."""
-    registry = home.registry()
+    registry = registry_of(home.settings)
     with home.warehouse.reading() as con:
         rates, skipped, stored = _evidence(con, registry.base)
     folder, model = _fetch(registry, uri, trained_until)
@@ -99,7 +100,7 @@ def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
 
 def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Verdict:
     """The verdict on a newly trained model, or on the one with this URI and last training day."""
-    registry = home.registry()
+    registry = registry_of(home.settings)
     with published.reading(home.settings.home) as con:
         rates, skipped, stored = _evidence(con, registry.base)
     model = _fetch(registry, *brought)[1] if brought else promotion.train_challenger(rates, skipped)
@@ -134,7 +135,7 @@ def _conclude(home: Home, judge: Callable[[], "Attempt"]) -> "Attempt":
 
 
 def describe(home: Home, attempt: "Attempt") -> str:
-    name, base = home.registry().name, home.settings.base
+    name, base = model_name(home.settings.base), home.settings.base
     with home.warehouse.reading() as con:
         last_fixing = forecast_tables.newest_fixing(con, base)
     outcome = "promoted" if attempt.promoted else "lost"

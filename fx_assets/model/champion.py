@@ -15,7 +15,7 @@ from fx_assets.home import Home
 from fx_assets.model import calibration, drift, forecast_tables, status
 from fx_assets.model.forecaster import PyfuncModel, UnusableModelError
 from fx_assets.model.policy import EXTRA_LAG, retraining_due
-from fx_assets.model.registry import Attempt, attempts
+from fx_assets.model.registry import Attempt, attempts, registry_of
 from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, Returns, joined, long
 from fx_assets.model.status import ProductionModel, Report
@@ -68,7 +68,7 @@ class Inspection:
 
 def follow_alias(home: Home) -> Attempt | None:
     """Record and tell what others have done to the alias. Returns the newest decision."""
-    registry, before = home.registry(), status.last_report(home.health())
+    registry, before = registry_of(home.settings), status.last_report(home.health())
     with home.warehouse.reading() as con:
         as_of = forecast_tables.newest_fixing(con, registry.base)
     if as_of:
@@ -99,7 +99,7 @@ def working(home: Home) -> Iterator[Basis]:
         rates = forecast_tables.model_rates(con, home.settings.base)
         extra = forecast_tables.extra_rates(con, home.settings.base)
     try:
-        yield Basis(inputs, rates, extra, skipped, home.registry().champion())
+        yield Basis(inputs, rates, extra, skipped, registry_of(home.settings).champion())
     except FxError as error:
         if isinstance(error, UnusableModelError):
             _report_fault(home, error)
@@ -178,7 +178,9 @@ def inspect(home: Home, basis: Basis) -> Inspection:
             name=model_name(base), version=champion.version, since=champion.since
         )
         served = _has_forecast(basis, own)
-    situation = drift.situation(rates, watched, attempts.counted_day(home.registry().history()))
+    situation = drift.situation(
+        rates, watched, attempts.counted_day(registry_of(home.settings).history())
+    )
     departure = status.departure(home.health(), base, situation.as_of)
     report = Report(
         production_model=production,

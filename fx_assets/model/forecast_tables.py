@@ -1,7 +1,7 @@
 """The model's tables: the training set, the forecasts and the drift report."""
 
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fx_assets.errors import UsageError
 from fx_assets.warehouse import views
@@ -120,6 +120,12 @@ def add(con: Connection, forecasts: "pd.DataFrame", base: str) -> None:
 def made(con: Connection, base: str, since: date) -> "pd.DataFrame":
     query = "FROM fx_forecasts WHERE base = ? AND as_of >= ? ORDER BY as_of, currency"
     return frame(con, query, base, since)
+
+
+def newest_forecast(con: Connection, base: str) -> list[dict[str, Any]]:
+    query = "FROM fx_forecasts WHERE base = ? QUALIFY as_of = max(as_of) OVER () ORDER BY currency"
+    names = con.table("fx_forecasts").columns
+    return [dict(zip(names, row, strict=True)) for row in con.execute(query, [base]).fetchall()]
 
 
 def recent_outcomes(con: Connection, base: str, fixings: int) -> "pd.DataFrame":

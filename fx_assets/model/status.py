@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from fx_assets import remedies
-from fx_assets.books import lookups
 from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.model import forecast_tables
@@ -134,7 +133,10 @@ def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
 
 
 def outlook(con: Connection, settings: Settings) -> Outlook:
-    rows, health = lookups.next_forecast(con, settings.base), health_queries.read(con, settings)
+    rows = forecast_tables.newest_forecast(con, settings.base)
+    if not rows:
+        raise FxError(f"There are no forecasts in {settings.base}. {REMEDY}")
+    health = health_queries.read(con, settings)
     as_of = rows[0]["as_of"]
     last_fixing = forecast_tables.newest_fixing(con, settings.base) or as_of
     warnings = (

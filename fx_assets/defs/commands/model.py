@@ -8,6 +8,7 @@ from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, StorageError
 from fx_assets.model import challenger, forecast_tables, status, uris
 from fx_assets.model.forecaster import UnusableModelError
+from fx_assets.model.registry import registry_of
 
 URL_VARIABLE = "FX_CHALLENGER_URL"
 
@@ -45,7 +46,7 @@ def tend_model(runner: Runner) -> None:
 def retrain(runner: Runner, trigger: str) -> str:
     runner.say("Training a challenger")
     runner.retrain(trigger)
-    return challenger.describe(runner.home, runner.home.registry().history()[-1])
+    return challenger.describe(runner.home, registry_of(runner.home.settings).history()[-1])
 
 
 def train(runner: Runner) -> str:
@@ -73,7 +74,7 @@ def rollback(runner: Runner) -> str:
         as_of = forecast_tables.newest_fixing(con, home.settings.base)
     if not as_of:
         raise FxError("There is no production model to roll back.")
-    attempt = home.registry().rollback(as_of)
+    attempt = registry_of(home.settings).rollback(as_of)
     status.outdate_report(home)
     forecast(runner)
     return attempt.reason
@@ -82,6 +83,6 @@ def rollback(runner: Runner) -> str:
 def _finish_reign(runner: Runner) -> None:
     """A champion that may be replaced first forecasts the days of its own time, if it can."""
     with suppress(UnusableModelError):
-        runner.home.registry().champion()
+        registry_of(runner.home.settings).champion()
         for problem in try_forecast(runner):
             runner.say(str(problem))

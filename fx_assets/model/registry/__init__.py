@@ -19,8 +19,16 @@ from fx_assets.model.registry.attempts import Attempt
 
 if TYPE_CHECKING:
     from fx_assets.model.registry.client import Champion, Registry
+    from fx_assets.settings import Settings
 
 __all__ = ["Attempt", "Champion", "Registry"]
+
+
+def registry_of(settings: "Settings") -> "Registry":
+    # This import waits until now, because MLflow takes longer to import than a day to load.
+    from fx_assets.model.registry.client import Registry
+
+    return Registry(settings.registry_folder, settings.base, settings.mlflow_uri)
 
 
 def __getattr__(name: str) -> Any:
