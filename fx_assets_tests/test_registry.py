@@ -14,7 +14,7 @@ import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.model import pictures, promotion
-from fx_assets.model.challenger import settle, submit
+from fx_assets.model.challenger import judge_waiting, train_and_register
 from fx_assets.model.registry import Registry, alias, attempts
 from fx_assets_tests.model.markets import ecb
 
@@ -38,8 +38,8 @@ def attempt(registry, until, stretch=1.0):
         # Drawing takes longer than all the rest, and test_pictures.py covers it.
         for picture in ("bands", "signals", "holdout"):
             patch.setattr(pictures, picture, lambda *_: b"")
-        submit(registry, rates(until), "manual")
-        return settle(registry, rates(until))
+        train_and_register(registry, rates(until), "manual")
+        return judge_waiting(registry, rates(until))
 
 
 def decisions(registry):
@@ -70,7 +70,7 @@ def python(script, *arguments, **options):
 import os, signal, sys
 from pathlib import Path
 from fx_assets.model.registry import Registry
-from fx_assets.model.challenger import settle, submit
+from fx_assets.model.challenger import judge_waiting, train_and_register
 from {__name__} import FIRST, LATER, rates
 registry = Registry(Path(sys.argv[1]), "USD", None)
 """
@@ -81,8 +81,8 @@ registry = Registry(Path(sys.argv[1]), "USD", None)
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a home") / "mlflow"
     registry = Registry(folder, "USD", None)
-    submit(registry, rates(FIRST), "first")
-    assert settle(registry, rates(FIRST)).promoted
+    train_and_register(registry, rates(FIRST), "first")
+    assert judge_waiting(registry, rates(FIRST)).promoted
     return folder
 
 
@@ -124,7 +124,7 @@ def test_reading_creates_nothing(tmp_path):
     with pytest.raises(FxError, match="no production model"):
         registry.rollback(FIRST)
     with pytest.raises(FxError, match="no challenger"):
-        settle(registry, rates(FIRST))
+        judge_waiting(registry, rates(FIRST))
     assert list(tmp_path.iterdir()) == []
 
 
@@ -150,7 +150,7 @@ def test_a_first_attempt_is_on_record(registry, folder):
 
 
 def test_settling_again_changes_nothing(registry):
-    again = settle(registry, rates(LATER))
+    again = judge_waiting(registry, rates(LATER))
     assert [again] == registry.history()
     assert again.holdout_png.startswith(b"\x89PNG")
 
@@ -166,7 +166,7 @@ def test_a_loser_changes_nothing_but_the_history(registry):
 
 
 def test_an_unjudged_challenger_does_not_count_and_is_superseded(registry):
-    submit(registry, rates(LATER), "drift")
+    train_and_register(registry, rates(LATER), "drift")
     assert (decisions(registry), last_attempt(registry)) == (["promoted", "pending"], FIRST)
     attempt(registry, LATER, stretch=3)
     assert decisions(registry) == ["promoted", "abandoned", "kept"]
@@ -178,12 +178,12 @@ def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
     registry = Registry(weak_folder, "USD", None)
     assert attempt(registry, LATER, stretch=2).production_version == 3
     assert attempt(registry, LATER).production_version == 4
-    submit(registry, rates(LATER), "age")
+    train_and_register(registry, rates(LATER), "age")
     day = date(2004, 4, 1)
     assert [registry.rollback(day).production_version for _ in range(3)] == [3, 2, 1]
     assert decisions(registry)[-4:] == ["abandoned", *["rolled back"] * 3]
     assert last_attempt(registry) == day
-    assert settle(registry, rates(day)).production_version == 1
+    assert judge_waiting(registry, rates(day)).production_version == 1
     with pytest.raises(FxError, match="Version 1 replaced no earlier model"):
         registry.rollback(day)
     assert_consistent(registry)
@@ -218,7 +218,7 @@ def test_an_alias_moved_by_hand_is_followed_and_recorded_once(weak_folder):
 def test_a_foreign_model_is_named_and_can_be_rolled_back(registry):
     client(registry).create_model_version(registry.name, "file:///elsewhere")
     client(registry).set_registered_model_alias(registry.name, "production", "2")
-    for action in (registry.champion, lambda: submit(registry, rates(LATER), "manual")):
+    for action in (registry.champion, lambda: train_and_register(registry, rates(LATER), "manual")):
         with pytest.raises(FxError, match="version 2 is not a model that fx-assets trained"):
             action()
     assert registry.rollback(LATER).production_version == 1
@@ -383,7 +383,7 @@ def test_a_crash_before_any_write_leaves_one_history(weak_folder, tmp_path, roll
         assert last_attempt(registry) == (LATER if moved else FIRST)
         assert client(registry).get_run(last.run_id).info.status != "RUNNING"
         if last.decision == "pending":
-            assert settle(registry, rates(LATER)).promoted
+            assert judge_waiting(registry, rates(LATER)).promoted
             assert_consistent(registry)
         if last.as_of == LATER:
             outcomes.add(last.decision)
@@ -415,14 +415,14 @@ def test_two_runs_at_once_after_a_kill_while_the_store_was_made(tmp_path):
         """
 from alembic import op
 op.create_index = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
-submit(registry, rates(FIRST), "first")
+train_and_register(registry, rates(FIRST), "first")
 """,
         folder,
     )
     assert killed.wait() == -signal.SIGKILL
     script = """
-submit(registry, rates(FIRST), "first")
-assert settle(registry, rates(FIRST)).decision in ("promoted", "kept")
+train_and_register(registry, rates(FIRST), "first")
+assert judge_waiting(registry, rates(FIRST)).decision in ("promoted", "kept")
 """
     runs = [python(script, folder, cwd=tmp_path, stderr=subprocess.PIPE) for _ in range(2)]
     assert [(run.communicate()[1], run.returncode) for run in runs] == [(b"", 0)] * 2

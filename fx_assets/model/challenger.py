@@ -1,10 +1,9 @@
-"""An attempt at replacing the champion: making a challenger, judging it, and telling the outcome.
+"""An attempt at replacing the champion: first `train_challenger`, then `promote_if_better`.
 
 MLflow, scikit-learn and Matplotlib are imported where used, because they are slow to import.
 """
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
@@ -61,7 +60,9 @@ def require_current(home: Home, training_set: pd.DataFrame) -> None:
         )
 
 
-def train(home: Home, training_set: pd.DataFrame, claimed_trigger: str | None) -> "Attempt":
+def train_challenger(
+    home: Home, training_set: pd.DataFrame, claimed_trigger: str | None
+) -> "Attempt":
     """A repeated run copies its trigger, so that counts only while an attempt is still due."""
     due = status.decision(home)
     trigger, cause = MANUAL, "Someone asked for an attempt."
@@ -69,14 +70,18 @@ def train(home: Home, training_set: pd.DataFrame, claimed_trigger: str | None) -
         trigger, cause = due.trigger, due.reason
     with home.warehouse.reading() as con:
         skipped = no_fixings.days(con)
-    return submit(registry_of(home.settings), wide(training_set), trigger, cause, skipped)
+    return train_and_register(
+        registry_of(home.settings), wide(training_set), trigger, cause, skipped
+    )
 
 
-def decide(home: Home) -> "Attempt":
+def promote_if_better(home: Home) -> "Attempt":
     """The contest is on today's rates, however long the challenger has waited for it."""
     with home.warehouse.reading() as con:
         rates, skipped, stored = _evidence(con, home.settings.base)
-    return _conclude(home, lambda: settle(registry_of(home.settings), rates, skipped, stored))
+    status.outdate_report(home)
+    attempt = judge_waiting(registry_of(home.settings), rates, skipped, stored)
+    return _announce(home, attempt)
 
 
 def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
@@ -85,17 +90,15 @@ def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
     with home.warehouse.reading() as con:
         rates, skipped, stored = _evidence(con, registry.base)
     folder, model = _fetch(registry, uri, trained_until)
-    contest = _contest(registry, model, rates, skipped, stored)
+    contest = _score_on_holdout(registry, model, rates, skipped, stored)
     as_of = rates.index[-1].date()
     cause = f"The model at {uris.shown(uri)}."
     parameters = _about(rates) | {"cause": cause, "trained_to": trained_until}
-
-    def record() -> "Attempt":
-        with registry.locked():
-            attempt = registry.add_challenger(folder, as_of, attempts.CHALLENGE, parameters)
-            return _record(registry, attempt, contest)
-
-    return _conclude(home, record)
+    status.outdate_report(home)
+    with registry.locked():
+        waiting = registry.add_challenger(folder, as_of, attempts.CHALLENGE, parameters)
+        attempt = _promote_or_keep(registry, waiting, contest)
+    return _announce(home, attempt)
 
 
 def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Verdict:
@@ -104,7 +107,7 @@ def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Ve
     with published.reading(home.settings.home) as con:
         rates, skipped, stored = _evidence(con, registry.base)
     model = _fetch(registry, *brought)[1] if brought else promotion.train_challenger(rates, skipped)
-    contest = _contest(registry, model, rates, skipped, stored)
+    contest = _score_on_holdout(registry, model, rates, skipped, stored)
     return promotion.decide(contest.holdout.losses, (None, contest.champion_version))
 
 
@@ -122,10 +125,8 @@ def _evidence(con: Connection, base: str) -> tuple[pd.DataFrame, Days, pd.DataFr
     return rates, no_fixings.days(con), forecast_tables.made(con, base, date.min)
 
 
-def _conclude(home: Home, judge: Callable[[], "Attempt"]) -> "Attempt":
-    # The report is outdated before and after, so that no crash or race leaves a stale one.
-    status.outdate_report(home)
-    attempt = judge()
+def _announce(home: Home, attempt: "Attempt") -> "Attempt":
+    # The report is outdated before a verdict and after, so no crash or race leaves a stale one.
     status.outdate_report(home)
     if attempt.was_contest:
         kind, text = Kind.PROMOTED if attempt.promoted else Kind.KEPT, describe(home, attempt)
@@ -145,7 +146,7 @@ def describe(home: Home, attempt: "Attempt") -> str:
     return " ".join(filter(None, [text, status.departure(home.health(), base, last_fixing)]))
 
 
-def submit(
+def train_and_register(
     registry: "Registry", rates: pd.DataFrame, trigger: str, cause: str = "", skipped: Days = ()
 ) -> "Attempt":
     """Train and register a challenger. It supersedes one that is still waiting."""
@@ -168,7 +169,7 @@ def submit(
     return registry.add_challenger(folder, rates.index[-1].date(), trigger, parameters)
 
 
-def settle(
+def judge_waiting(
     registry: "Registry",
     rates: pd.DataFrame,
     skipped: Days = (),
@@ -181,10 +182,12 @@ def settle(
                 raise FxError(NO_CHALLENGER)
             return registry.with_picture(last)
         challenger = registry.model(attempt.challenger_version)
-        return _record(registry, attempt, _contest(registry, challenger, rates, skipped, stored))
+        return _promote_or_keep(
+            registry, attempt, _score_on_holdout(registry, challenger, rates, skipped, stored)
+        )
 
 
-def _contest(
+def _score_on_holdout(
     registry: "Registry",
     challenger: Forecaster,
     rates: pd.DataFrame,
@@ -201,7 +204,7 @@ def _contest(
     return Contest(rates, met, champion.version if champion else None, scored, signals)
 
 
-def _record(registry: "Registry", attempt: "Attempt", contest: Contest) -> "Attempt":
+def _promote_or_keep(registry: "Registry", attempt: "Attempt", contest: Contest) -> "Attempt":
     from fx_assets.model import pictures
 
     versions = attempt.challenger_version, contest.champion_version
@@ -212,7 +215,8 @@ def _record(registry: "Registry", attempt: "Attempt", contest: Contest) -> "Atte
         "holdout.png": pictures.holdout(verdict),
     }
     as_of = contest.rates.index[-1].date()
-    closed = registry.record_verdict(attempt, verdict, contest.production_id, as_of, drawn)
+    registry.record_verdict(attempt, verdict, contest.production_id, as_of, drawn)
+    closed = registry.promote(attempt) if verdict.promoted else registry.keep_champion(attempt)
     return registry.with_picture(closed)
 
 

@@ -12,7 +12,8 @@ from fx_assets.model.status import Forecast, Retrain, model_step
 
 def definitions(home: Home) -> dg.Definitions:
     forecasts = sensor(forecast_sensor, home, jobs.forecast_and_watch)
-    return dg.Definitions(sensors=[forecasts, sensor(drift_sensor, home, jobs.retrain)])
+    retrains = sensor(drift_sensor, home, jobs.retrain)
+    return dg.Definitions(sensors=[forecasts, retrains])
 
 
 def forecast_sensor(
@@ -27,7 +28,7 @@ def forecast_sensor(
 
 
 def drift_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.RunRequest | dg.SkipReason:
-    """Retrains when the drift report calls for it: on drift, on age, or without a model."""
+    """Launches the job retrain when an attempt is due: on drift, on age, or without a model."""
     step, reason = _next_step(home)
     if isinstance(step, Forecast):
         return dg.SkipReason("Waiting for a drift report on the newest rates.")

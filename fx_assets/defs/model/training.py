@@ -52,7 +52,7 @@ def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
     frozen = context.instance.get_latest_materialization_event(dg.AssetKey("training_set"))
     if not frozen or frozen.run_id != context.run.run_id:
         challenger.require_current(fx, training_set)
-    attempt = challenger.train(fx, training_set, context.run.tags.get(TRIGGER_TAG))
+    attempt = challenger.train_challenger(fx, training_set, context.run.tags.get(TRIGGER_TAG))
     why = {TRIGGER_TAG: attempt.trigger, CAUSE_TAG: attempt.cause}
     context.instance.add_run_tags(context.run.run_id, why)
     context.add_asset_metadata({"version": attempt.challenger_version} | production.about(attempt))
@@ -67,4 +67,4 @@ def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd
 @explained()
 def production_model(context: dg.AssetExecutionContext, fx: Fx) -> None:
     """The champion. The alias `production` moves only if the challenger wins on unseen days."""
-    context.add_asset_metadata(production.metadata(challenger.decide(fx)))
+    context.add_asset_metadata(production.metadata(challenger.promote_if_better(fx)))

@@ -143,11 +143,8 @@ class Registry:
 
     def record_verdict(
         self, attempt: Attempt, verdict: Verdict, met: str, as_of: date, pictures: dict[str, bytes]
-    ) -> Attempt:
-        """Close the waiting attempt, and move `production` to its challenger if that has won.
-
-        `met` is the `production_id` at the start of the contest.
-        """
+    ) -> None:
+        """`met` is the `production_id` at the start of the contest."""
         if met != self.production_id():
             self._journal.abandon(attempt.run_id, MOVED_MEANWHILE)
             raise FxError(f"{MOVED_MEANWHILE} Make the attempt again.")
@@ -161,9 +158,13 @@ class Registry:
             for name, png in pictures.items():
                 Path(scratch, name).write_bytes(png)
             self._client.log_artifacts(run_id, scratch)
-        if verdict.promoted:
-            self._move_production(run_id, str(attempt.challenger_version))
-        return self._journal.close(run_id, attempts.PROMOTED if verdict.promoted else attempts.KEPT)
+
+    def promote(self, attempt: Attempt) -> Attempt:
+        self._move_production_alias(attempt.run_id, str(attempt.challenger_version))
+        return self._journal.close(attempt.run_id, attempts.PROMOTED)
+
+    def keep_champion(self, attempt: Attempt) -> Attempt:
+        return self._journal.close(attempt.run_id, attempts.KEPT)
 
     def follow_alias(self, as_of: date) -> None:
         """If someone else has moved or removed the alias, record that, as of this data day."""
@@ -187,7 +188,7 @@ class Registry:
             withdrawn = f"from version {current} " if current else ""
             reason = f"Rolled back {withdrawn}to version {earlier} on request."
             run_id = self._open_move(as_of, attempts.ROLLBACK, current, earlier, reason)
-            self._move_production(run_id, str(earlier))
+            self._move_production_alias(run_id, str(earlier))
             return self._journal.close(run_id, attempts.ROLLED_BACK)
 
     def _earlier_champion(self, current: int | None) -> int:
@@ -245,7 +246,7 @@ class Registry:
         self._journal.tag(run_id, versions | {"reason": reason})
         return run_id
 
-    def _move_production(self, run_id: str, version: str) -> None:
+    def _move_production_alias(self, run_id: str, version: str) -> None:
         self._journal.tag(run_id, {"moves_to": version})
         self._client.set_registered_model_alias(self.name, PRODUCTION, version)
 
