@@ -3,7 +3,9 @@
 import ast
 import hashlib
 import re
+import shutil
 import sys
+import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from pickle import UnpicklingError
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -43,8 +45,8 @@ class ModelFolder:
     """A temporary folder for one model, which lasts as long as the model that is loaded from it."""
 
     def __init__(self) -> None:
-        self._scratch = TemporaryDirectory(prefix="fx-model-")
-        self.path = Path(self._scratch.name).resolve() / "model"
+        self.path = Path(mkdtemp(prefix="fx-model-")).resolve() / "model"
+        weakref.finalize(self, shutil.rmtree, self.path.parent, ignore_errors=True)
         self._modules: dict[str, ModuleType] = {}
         self._search_path: list[str] = []
 
