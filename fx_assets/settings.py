@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from fx_assets import urls
 from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
+from fx_assets.model_rules import BUILTIN, DEFAULT_RULES, FIXINGS_BETWEEN_ATTEMPTS, NO_MODEL, Rules
 from fx_assets.rates import calendar
 from fx_assets.rates.providers import ECB_CURRENCIES, EVERYTHING, PROVIDERS, Provider, Selection
 
@@ -92,6 +93,15 @@ def _schema_name(name: str) -> str:
     return name
 
 
+def _trainer_name(text: str) -> str:
+    if text.lower() in (BUILTIN, NO_MODEL):
+        return text.lower()
+    module, _, function = text.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), function)):
+        raise ValueError(f"expected {BUILTIN}, {NO_MODEL} or package.module:function")
+    return text
+
+
 def _words(value: Any) -> Any:
     return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
 
@@ -153,6 +163,10 @@ class Settings(BaseSettings):
     official_rates: Annotated[
         tuple[tuple[str, tuple[str, ...]], ...], NoDecode, BeforeValidator(_banks)
     ] = ()
+    model: Annotated[str, AfterValidator(_trainer_name)] = BUILTIN
+    promotion_margin: float = Field(default=DEFAULT_RULES.promotion_margin, ge=0, lt=100)
+    retrain_every: int = Field(default=DEFAULT_RULES.retrain_every, ge=FIXINGS_BETWEEN_ATTEMPTS)
+    drift_tolerance: float = Field(default=DEFAULT_RULES.drift_tolerance, gt=0, allow_inf_nan=False)
     notify_urls: SecretStr = SecretStr("")
     publish_url: Annotated[SecretStr, AfterValidator(_postgres_address)] | None = None
     publish_schema: Annotated[str, AfterValidator(_schema_name)] = "fx"
@@ -184,6 +198,14 @@ class Settings(BaseSettings):
         if not found:
             return ""
         return f"{found['hosts']}{found['path'] or ''}, schema {self.publish_schema}"
+
+    @property
+    def has_model(self) -> bool:
+        return self.model != NO_MODEL
+
+    @property
+    def model_rules(self) -> Rules:
+        return Rules(self.promotion_margin, self.retrain_every, self.drift_tolerance)
 
     @property
     def registry_folder(self) -> Path:
@@ -241,3 +263,14 @@ def load_settings() -> Settings:
         ]
     # Raised out here, as pydantic's own error quotes the values.
     raise UsageError(" ".join(problems))
+
+
+def load_settings_with_model() -> Settings:
+    """For what cannot work without the risk model."""
+    settings = load_settings()
+    if not settings.has_model:
+        raise UsageError(
+            f"This needs the risk model, which FX_MODEL={NO_MODEL} has switched off. "
+            "Stored models are kept, and work again without that setting."
+        )
+    return settings

@@ -29,8 +29,8 @@ def rates(until):
 def attempt(registry, until, stretch=1.0):
     """Bands that are too wide make a champion that is sure to lose."""
 
-    def stretched(history, no_fixings):
-        model = train(history, no_fixings)
+    def stretched(*arguments):
+        model = train(*arguments)
         return replace(model, scale=model.scale * stretch)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -40,6 +40,10 @@ def attempt(registry, until, stretch=1.0):
             patch.setattr(pictures, picture, lambda *_: b"")
         train_and_register(registry, rates(until), "manual")
         return judge_waiting(registry, rates(until))
+
+
+def roll_back(registry, day):
+    return registry.rollback(day, lambda model: model.forecast(rates(day), day))
 
 
 def decisions(registry):
@@ -122,7 +126,7 @@ def test_reading_creates_nothing(tmp_path):
     registry = Registry(tmp_path / "mlflow", "USD", None)
     assert (registry.champion(), registry.history(), last_attempt(registry)) == (None, [], None)
     with pytest.raises(FxError, match="no production model"):
-        registry.rollback(FIRST)
+        roll_back(registry, FIRST)
     with pytest.raises(FxError, match="no challenger"):
         judge_waiting(registry, rates(FIRST))
     assert list(tmp_path.iterdir()) == []
@@ -180,18 +184,18 @@ def test_rollback_undoes_one_promotion_at_a_time(weak_folder):
     assert attempt(registry, LATER).production_version == 4
     train_and_register(registry, rates(LATER), "age")
     day = date(2004, 4, 1)
-    assert [registry.rollback(day).production_version for _ in range(3)] == [3, 2, 1]
+    assert [roll_back(registry, day).production_version for _ in range(3)] == [3, 2, 1]
     assert decisions(registry)[-4:] == ["abandoned", *["rolled back"] * 3]
     assert last_attempt(registry) == day
     assert judge_waiting(registry, rates(day)).production_version == 1
     with pytest.raises(FxError, match="Version 1 replaced no earlier model"):
-        registry.rollback(day)
+        roll_back(registry, day)
     assert_consistent(registry)
 
 
 def test_run_names_tell_winners_from_losers(weak_folder):
     registry = Registry(weak_folder, "USD", None)
-    registry.rollback(LATER)
+    roll_back(registry, LATER)
     assert [client(registry).get_run(a.run_id).info.run_name for a in registry.history()] == [
         "v1 promoted, 2004-01-02, first",
         "v2 lost, 2004-01-02, manual",
@@ -212,7 +216,7 @@ def test_an_alias_moved_by_hand_is_followed_and_recorded_once(weak_folder):
     )
     assert last_attempt(registry) == LATER
     assert_consistent(registry)
-    assert registry.rollback(LATER).production_version == 2
+    assert roll_back(registry, LATER).production_version == 2
 
 
 def test_a_foreign_model_is_named_and_can_be_rolled_back(registry):
@@ -221,7 +225,7 @@ def test_a_foreign_model_is_named_and_can_be_rolled_back(registry):
     for action in (registry.champion, lambda: train_and_register(registry, rates(LATER), "manual")):
         with pytest.raises(FxError, match="version 2 is not a model that fx-assets trained"):
             action()
-    assert registry.rollback(LATER).production_version == 1
+    assert roll_back(registry, LATER).production_version == 1
     assert decisions(registry) == ["promoted", "moved", "rolled back"]
     assert_consistent(registry)
 
@@ -231,7 +235,7 @@ def test_a_deleted_experiment_loses_nothing(weak_folder):
     history, mlflow = registry.history(), client(registry)
     mlflow.delete_experiment(mlflow.get_experiment_by_name(registry.name).experiment_id)
     assert (registry.champion().version, registry.history()) == (2, history)
-    assert "had been deleted in MLflow, and was restored" in registry.rollback(LATER).reason
+    assert "had been deleted in MLflow, and was restored" in roll_back(registry, LATER).reason
     assert_consistent(registry)
 
 
@@ -242,7 +246,7 @@ def test_a_renamed_experiment_is_followed_also_in_a_moved_home(weak_folder, tmp_
     mlflow.rename_experiment(experiment, "Treasury")
     registry = Registry(weak_folder.rename(tmp_path / "moved"), "USD", None)
     assert (registry.champion().version, registry.history()) == (2, history)
-    back = registry.rollback(LATER)
+    back = roll_back(registry, LATER)
     assert back.production_version == 1
     assert client(registry).get_run(back.run_id).info.experiment_id == experiment
     assert f"/{experiment}/" in registry.runs_page()
@@ -256,7 +260,7 @@ def test_edited_tags_change_no_history(weak_folder):
             mlflow.delete_tag(entry.run_id, tag)
         mlflow.set_tag(entry.run_id, "as_of", "last week")
     assert registry.history() == history
-    assert registry.rollback(LATER).production_version == 1
+    assert roll_back(registry, LATER).production_version == 1
 
 
 def test_rollbacks_never_go_forward(weak_folder):
@@ -264,9 +268,9 @@ def test_rollbacks_never_go_forward(weak_folder):
     for number in "12":
         client(registry).set_registered_model_alias(registry.name, "production", number)
         registry.follow_alias(LATER)
-    assert registry.rollback(LATER).production_version == 1
+    assert roll_back(registry, LATER).production_version == 1
     with pytest.raises(FxError, match="Version 1 replaced no earlier model"):
-        registry.rollback(LATER)
+        roll_back(registry, LATER)
 
 
 def test_a_deleted_champion_makes_a_first_model_due_and_can_be_rolled_back(weak_folder):
@@ -274,7 +278,7 @@ def test_a_deleted_champion_makes_a_first_model_due_and_can_be_rolled_back(weak_
     client(registry).delete_model_version(registry.name, "2")
     registry.follow_alias(LATER)
     assert (registry.champion(), last_attempt(registry)) == (None, None)
-    assert registry.rollback(LATER).reason == "Rolled back to version 1 on request."
+    assert roll_back(registry, LATER).reason == "Rolled back to version 1 on request."
 
 
 @pytest.mark.parametrize("state", ["missing", "damaged"])
@@ -284,7 +288,7 @@ def test_a_champion_without_its_files_can_be_rolled_back(weak_folder, state):
     file.unlink() if state == "missing" else file.write_bytes(file.read_bytes()[:999])
     with pytest.raises(FxError, match=f"files of fx_risk_usd version 2 are {state}"):
         registry.champion()
-    assert registry.rollback(LATER).production_version == 1
+    assert roll_back(registry, LATER).production_version == 1
 
 
 @pytest.mark.slow
@@ -298,12 +302,12 @@ def test_training_starts_again_after_a_loss(weak_folder, lost):
         shutil.rmtree(weak_folder / "artifacts" if lost == "artifacts" else weak_folder)
     registry = Registry(weak_folder, "USD", None)
     with pytest.raises(FxError, match=r"`fx-assets (model train|sync)`"):
-        registry.rollback(LATER)
+        roll_back(registry, LATER)
     assert "that of RiskMetrics" in attempt(registry, LATER).reason
     assert not attempt(registry, LATER, stretch=3).promoted
     assert registry.production_id() not in ("", before)
     with pytest.raises(FxError, match="nothing to roll back to"):
-        registry.rollback(LATER)
+        roll_back(registry, LATER)
     assert_consistent(registry)
 
 
@@ -373,7 +377,7 @@ def test_a_crash_before_any_write_leaves_one_history(weak_folder, tmp_path, roll
         with pytest.MonkeyPatch.context() as patch:
             crashing_before_write(patch, number)
             try:
-                registry.rollback(LATER) if rollback else attempt(registry, LATER)
+                roll_back(registry, LATER) if rollback else attempt(registry, LATER)
                 break
             except Crash:
                 pass

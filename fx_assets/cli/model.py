@@ -13,8 +13,9 @@ from fx_assets.cli.loading import require_rates, running
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model import uris
-from fx_assets.model.registry import registry_of
-from fx_assets.settings import Settings, load_settings
+from fx_assets.model.registry import registry_of, trainer_of
+from fx_assets.rates import health_queries
+from fx_assets.settings import Settings, load_settings_with_model
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import Layout
 from fx_assets.warehouse.published import reading
@@ -36,7 +37,7 @@ def train(dry_run: DryRun = False) -> None:
     """Make one attempt now, through the promotion gate."""
     if dry_run:
         return _dry_run(None)
-    with running(require_rates(load_settings())) as runner:
+    with running(require_rates(load_settings_with_model())) as runner:
         from fx_assets.defs import commands
 
         outcome = commands.train(runner)
@@ -56,7 +57,7 @@ def challenge(
     uri = uris.locate(uri)
     if dry_run:
         return _dry_run((uri, trained_until))
-    with running(require_rates(load_settings())) as runner:
+    with running(require_rates(load_settings_with_model())) as runner:
         from fx_assets.defs import commands
 
         outcome = commands.challenge(runner, uri, trained_until)
@@ -67,11 +68,13 @@ def _dry_run(brought: tuple[str, date] | None) -> None:
     from fx_assets.home import Home
     from fx_assets.model import challenger, promotion
 
-    home = Home(require_rates(load_settings()))
+    home = Home(require_rates(load_settings_with_model()))
     with progress.bar("Judging the challenger"):
         verdict = challenger.dry_run(home, brought)
     if verdict.scores:
         print_table(("score", "value"), promotion.rounded(verdict.scores).items())
+    if not brought:
+        print(f"The challenger is by the trainer {home.settings.model}.")
     print(f"The challenger would {'be promoted' if verdict.promoted else 'lose'}: {verdict.reason}")
     say("This was a dry run, and nothing has been recorded.")
 
@@ -79,7 +82,7 @@ def _dry_run(brought: tuple[str, date] | None) -> None:
 @app.command()
 def rollback() -> None:
     """Move the alias `production` back one promotion."""
-    with running(require_rates(load_settings())) as runner:
+    with running(require_rates(load_settings_with_model())) as runner:
         from fx_assets.defs import commands
 
         outcome = commands.rollback(runner)
@@ -88,8 +91,8 @@ def rollback() -> None:
 
 @app.command()
 def history(as_json: Json = False) -> None:
-    """List each attempt, with its trigger, scores, decision and versions."""
-    attempts = registry_of(load_settings()).history()
+    """List each attempt, with its trigger, scores, decision, versions and trainer."""
+    attempts = registry_of(load_settings_with_model()).history()
     if as_json:
         return print_json(
             [{k: v for k, v in vars(a).items() if k != "holdout_png"} for a in attempts]
@@ -97,13 +100,14 @@ def history(as_json: Json = False) -> None:
     if not attempts:
         return say("No attempt has been made yet.")
     return print_table(
-        ("as of", "trigger", "decision", "challenger", "champion", "reason"),
+        ("as of", "trigger", "decision", "challenger", "trainer", "champion", "reason"),
         (
             (
                 a.as_of,
                 a.trigger,
                 a.decision,
                 a.challenger_version or "-",
+                a.trainer or "-",
                 a.champion_version or "-",
                 a.reason,
             )
@@ -119,22 +123,45 @@ def outcomes(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say for each currency whether its bands have held lately."""
-    settings = load_settings()
-    from fx_assets.model import calibration, forecast_tables
+    """Say for each version and currency whether its bands have held lately."""
+    settings = load_settings_with_model()
+    from fx_assets.model import calibration, forecast_tables, status
 
     with reading(settings.home) as con:
         rows = forecast_tables.recent_outcomes(
             con, settings.base, fixings or calibration.RECENT_FIXINGS
         )
-    records = calibration.by_currency(rows)
+        report = status.last_report(health_queries.read(con, settings))
+    # The champion comes first, even if it has no outcome yet, and then the last to forecast.
+    served = rows.sort_values("as_of", ascending=False)["model_version"].tolist()
+    versions = dict.fromkeys(filter(None, [report.version if report else None, *served]))
+    found = {version: status.made_by(version, rows, report) for version in versions}
     if as_json:
-        return print_json([vars(record) for record in records])
-    print(calibration.summarize(records))
+        return print_json(
+            [
+                vars(record) | {"model_version": version}
+                for version, own in found.items()
+                for record in calibration.by_currency(own)
+            ]
+        )
+    for version, own in found.items():
+        _print_outcomes(version, own)
+    if not versions:
+        print("No stored forecast has met its fixing yet.")
+    if rows.empty:
+        say(f"`fx-assets model backtest` scores the trainer {settings.model} on earlier days.")
+    return None
+
+
+def _print_outcomes(version: int, rows: "pd.DataFrame") -> None:
+    from fx_assets.model import calibration
+
+    records = calibration.by_currency(rows)
+    print(calibration.summarize(records, version))
     if not records:
-        return say("`fx-assets model backtest` scores the model on earlier days.")
+        return
     print(f"Target days {rows['target_day'].min().date()} to {rows['target_day'].max().date()}:")
-    return print_table(
+    print_table(
         ("currency", "bands", "forecasts", "outside 5-95%", "outside 1-99%", "last outside 1-99%"),
         (["-" if cell is None else cell for cell in vars(record).values()] for record in records),
         figures_from=2,
@@ -158,7 +185,7 @@ def backtest(
     sheet: arguments.Worksheet = None,
     encoding: arguments.Encoding = None,
 ) -> None:
-    """Score walk-forward forecasts, refitted each January."""
+    """Score walk-forward forecasts of the trainer in FX_MODEL, refitted each January."""
     arguments.check_range(first, last)
     columns = {"amount": amount, "currency": currency, "due": due}
     layout = Layout(columns, decimal, negative, sheet, encoding, dates)
@@ -170,7 +197,7 @@ def backtest(
         target.check(out, (".csv", ".parquet"))
         if exposures and out.exists() and out.samefile(exposures):
             raise UsageError(f"--out would overwrite the exposures in {out}: name another file.")
-    settings = load_settings()
+    settings = load_settings_with_model()
     base = base or settings.base
     if exposures:
         from fx_assets.portfolio.exposures import read
@@ -181,7 +208,8 @@ def backtest(
 
     rates, skipped = _rates(settings, base)
     with progress.bar("Testing the model on the past") as show:
-        result = backtest(rates, first, last, skipped, show)
+        result = backtest(rates, first, last, skipped, show, trainer_of(settings))
+    print(f"Each year is forecast by a model of the trainer {settings.model}.")
     print_table(("score", "value"), ((name, f"{x:.6g}") for name, x in result.scores.items()))
     if out:
         rows = export.write_forecasts(result.forecasts.assign(base=base), out)
@@ -199,13 +227,16 @@ def replay(
     arguments.check_range(first, last)
     if out:
         target.check(out, (".png",))
-    settings = load_settings()
+    settings = load_settings_with_model()
     rates, skipped = _rates(settings, settings.base)
     from fx_assets.model import pictures
     from fx_assets.model.replay import replay
 
     with progress.bar("Replaying") as show:
-        result = replay(rates, first, last, skipped, show)
+        result = replay(
+            rates, first, last, skipped, show, trainer_of(settings), settings.model_rules
+        )
+    print(f"Each model is by the trainer {result.trainer}.")
     events = [(alarm.day, "alarm", alarm.signal) for alarm in result.alarms] + [
         (a.as_of, "promoted" if a.promoted else "kept", f"Trigger {a.trigger}. {a.reason}")
         for a in result.attempts
@@ -224,7 +255,7 @@ def replay(
 @app.command()
 def ui(port: Port = 5000) -> None:
     """Serve MLflow's UI on this home."""
-    settings = load_settings()
+    settings = load_settings_with_model()
     registry = registry_of(settings)
     if registry.uri.startswith("http"):
         raise FxError("MLFLOW_TRACKING_URI names a server, which has its own UI: open that.")

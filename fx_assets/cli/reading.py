@@ -17,7 +17,7 @@ from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import UsageError
 from fx_assets.rates import providers
-from fx_assets.settings import load_settings
+from fx_assets.settings import load_settings, load_settings_with_model
 from fx_assets.sheets import target as out_file
 from fx_assets.warehouse.published import reading
 
@@ -69,7 +69,7 @@ def convert(
 
 def forecast(as_json: Json = False) -> None:
     """Show how far each currency may move at the next fixing."""
-    settings = load_settings()
+    settings = load_settings_with_model()
     from fx_assets.model import status
 
     with reading(settings.home) as con:

@@ -11,7 +11,7 @@ from fx_assets.books import export
 from fx_assets.cli import arguments, progress
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import print_json, print_table, say
-from fx_assets.settings import Settings, load_settings
+from fx_assets.settings import Settings, load_settings_with_model
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import Layout
 from fx_assets.warehouse.published import reading
@@ -47,13 +47,14 @@ def risk(
     """Show how much a book of currencies may lose."""
     if out:
         target.check(out, (".html", ".htm"))
-    settings = load_settings()
+    settings = load_settings_with_model()
     from fx_assets.portfolio import assessment, exposures, wording
 
     columns = {"amount": amount, "currency": currency, "due": due}
     layout = Layout(columns, decimal, negative, sheet, encoding, dates)
-    book = exposures.read(file, layout, say)
-    result = assessment.assess(settings, book, horizon)
+    notices: list[str] = []
+    book = exposures.read(file, layout, notices.append)
+    result = assessment.assess(settings, book, horizon, notices)
     for warning in result.warnings:
         say(warning)
     if as_json:
@@ -85,6 +86,7 @@ def backtest_book(
     out: Path | None,
 ) -> None:
     from fx_assets.model.backtest import fixings_between
+    from fx_assets.model.registry import trainer_of
     from fx_assets.portfolio import assessment, wording
     from fx_assets.portfolio.book import schedule
     from fx_assets.portfolio.book_backtest import OURS
@@ -95,17 +97,18 @@ def backtest_book(
     # Each line stays as far from its day as it is from the newest fixing.
     plan = schedule(book, horizon, market.rates.index[-1].date(), market.no_fixings)
     with progress.bar("Testing the book on the past") as show:
-        past, _ = assessment.look_back(market, plan, days, show)
+        past, _ = assessment.look_back(market, plan, days, show, trainer_of(settings))
     for code, count in past.without_forecast.items():
         say(f"{code} has no forecast on {count:,} of the fixings, so those have no figures.")
     print(
         f"{len(past.scored):,} fixings scored at a horizon of {plan.horizon}. Losses are in {base}."
     )
+    print(f"Each year's model is by the trainer {settings.model}.")
     print_table(
-        ("method", "pinball loss", "over VaR 95%", "over VaR 99%", "this model's gain", "DM"),
+        ("method", "pinball loss", "over VaR 95%", "over VaR 99%", "the model's gain", "DM"),
         (
             (
-                method,
+                settings.model if method == OURS else method,
                 wording.money(row["pinball_loss"]),
                 f"{row['over_var95_pct']:.2f}%",
                 f"{row['over_var99_pct']:.2f}%",

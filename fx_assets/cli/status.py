@@ -8,13 +8,16 @@ import typer
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import end_with, print_json
 from fx_assets.errors import FxError
+from fx_assets.model.registry import attempts
+from fx_assets.model.status import Report, last_report
 from fx_assets.rates import calendar
 from fx_assets.rates import health_queries as healths
 from fx_assets.rates.health import Health
-from fx_assets.settings import load_settings
+from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import reading
 
 CODES_NAMED = 12
+MODEL_IS_OFF = "switched off by FX_MODEL=none"
 
 Check = Annotated[bool, typer.Option("--check", help="Exit 1 unless all is well, for monitors.")]
 
@@ -24,7 +27,7 @@ def status(as_json: Json = False, check: Check = False) -> None:
     settings = load_settings()
     with reading(settings.home) as con:
         health, *others = healths.read_all(con, settings)
-    _show(health, others, as_json)
+    _show(health, others, settings, as_json)
     if check:
         end_with([FxError(text) for state in (health, *others) for text in state.problems()])
 
@@ -73,7 +76,22 @@ def _extra_lines(extra: Health) -> dict[str, object]:
     }
 
 
-def _show(health: Health, others: list[Health], as_json: bool) -> None:
+def _model_lines(report: Report | None) -> dict[str, object]:
+    if not report:
+        return {"Production model": None, "Drift": "not checked"}
+    lines: dict[str, object] = {"Production model": None}
+    model = report.production_model
+    if model:
+        origin = f", {attempts.origin(report.trainer)}" if report.trainer else ""
+        lines["Production model"] = (
+            f"{model.name} version {model.version}, since {model.since}{origin}"
+        )
+    if report.fault:
+        lines["Model fault"] = report.fault
+    return lines | {"Drift": f"{report.summary} (as of {report.situation.as_of})"}
+
+
+def _show(health: Health, others: list[Health], settings: Settings, as_json: bool) -> None:
     first, last = health.coverage
     days = {
         "missing_days": health.missing(first, max(last, health.due)),
@@ -81,9 +99,10 @@ def _show(health: Health, others: list[Health], as_json: bool) -> None:
         "incomplete_days": sorted({gap.as_of for gap in health.gaps()}),
         "unconfirmed_days": sorted(health.unconfirmed),
     }
-    drift = dict(health.drift) if health.drift else None
-    model = drift.pop("production_model") if drift else None
+    report = last_report(health) if settings.has_model else None
     if as_json:
+        drift = report.model_dump(mode="json") if report else None
+        model = drift.pop("production_model") if drift else None
         state = {
             "newest_fixing": health.newest,
             "freshness": health.freshness,
@@ -94,7 +113,6 @@ def _show(health: Health, others: list[Health], as_json: bool) -> None:
             more["delivery"] = {"error": health.delivery_error}
         print_json(state | days | {"production_model": model, "drift": drift} | more)
         return
-    summary = drift and f"{drift['summary']} (as of {drift['situation']['as_of']})"
     lines: dict[str, object] = {
         "Newest fixing": f"{health.newest or 'none'} ({health.freshness})",
         **({"Note": health.until_hint} if health.until_hint else {}),
@@ -103,8 +121,7 @@ def _show(health: Health, others: list[Health], as_json: bool) -> None:
     }
     last_lines: dict[str, object] = {
         **({"Delivery fault": health.delivery_error} if health.delivery else {}),
-        "Production model": model and "{name} version {version}, since {since}".format(**model),
-        "Drift": summary or "not checked",
+        **(_model_lines(report) if settings.has_model else {"Production model": MODEL_IS_OFF}),
     }
     for section in (lines, *map(_extra_lines, others), last_lines):
         for name, text in section.items():

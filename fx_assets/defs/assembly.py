@@ -19,12 +19,13 @@ from fx_assets.settings import Settings, load_settings
 _JOBS = dg.JobDefinition, type(dg.define_asset_job("any"))
 # This one starts Celery's app when it is imported.
 _WORKER = f"{defs.__name__}.worker"
+_MODEL = f"{defs.__name__}.model."
 
 
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:
     """Every asset, check, job and sensor. Pass `executor=False` to merge with your own executor."""
     home = Home(settings or load_settings())
-    modules = _modules()
+    modules = _modules(home.settings)
     # By identity, since a module also has what it imports.
     objects = {id(each): each for module in modules for each in vars(module).values()}
 
@@ -44,9 +45,11 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
     return dg.Definitions.merge(fixed, *(factory(home) for factory in factories))
 
 
-def _modules() -> list[ModuleType]:
-    found = walk_packages(defs.__path__, f"{defs.__name__}.")
-    return [import_module(module.name) for module in found if module.name != _WORKER]
+def _modules(settings: Settings) -> list[ModuleType]:
+    names = [module.name for module in walk_packages(defs.__path__, f"{defs.__name__}.")]
+    if not settings.has_model:
+        names = [name for name in names if not name.startswith(_MODEL)]
+    return [import_module(name) for name in names if name != _WORKER]
 
 
 def _executor(settings: Settings) -> dg.ExecutorDefinition:

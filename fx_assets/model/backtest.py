@@ -9,13 +9,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fx_assets.errors import FxError, UsageError
-from fx_assets.model.estimator import fit
 from fx_assets.model.policy import TRAINING_FIXINGS
 from fx_assets.model.returns import Days, Returns, next_fixing
 from fx_assets.model.scores import outcomes, summary
+from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
 from fx_assets.progress import Show, unshown
 
-# A fit spends its time outside Python's lock, so threads are enough.
+# A fit spends its time outside Python's lock, so threads are enough. A user's may not bear them.
 YEARS_AT_ONCE = 3
 
 
@@ -44,6 +44,7 @@ def _walk_forward(
     last: date,
     no_fixings: Days,
     show: Show,
+    trainer: Trainer,
     years_per_fit: int = 1,
 ) -> pd.DataFrame:
     """Forecasts for the target days from `first` to `last`."""
@@ -57,11 +58,13 @@ def _walk_forward(
         (max(date(year, 1, 1), first), min(date(year + years_per_fit - 1, 12, 31), last))
         for year in years
     ]
-    pool = ThreadPoolExecutor(min(len(years), YEARS_AT_ONCE))
+    pool = ThreadPoolExecutor(YEARS_AT_ONCE if trainer.is_builtin else 1)
     # Each fit changes these two settings of the whole process, and may restore another fit's.
     with threadpool_limits(1), warnings.catch_warnings():
         try:
-            pending = [pool.submit(_one_fit, rates, targets, span, no_fixings) for span in spans]
+            pending = [
+                pool.submit(_one_fit, trainer, rates, targets, span, no_fixings) for span in spans
+            ]
             made: list[pd.DataFrame] = []
             for year, forecasts in zip(years, pending, strict=True):
                 show(f"Fitting the model for {year}", len(made) / len(years))
@@ -76,11 +79,16 @@ def _before(rates: pd.DataFrame, year: int) -> pd.DataFrame:
 
 
 def _one_fit(
-    rates: pd.DataFrame, targets: pd.DataFrame, span: tuple[date, date], no_fixings: Days
+    trainer: Trainer,
+    rates: pd.DataFrame,
+    targets: pd.DataFrame,
+    span: tuple[date, date],
+    no_fixings: Days,
 ) -> pd.DataFrame:
     start, end = span
-    model = fit(_before(rates, start.year), no_fixings)
-    made = model.forecast(targets[targets.index <= pd.Timestamp(end)], model.trained_to, no_fixings)
+    model = trainer.fit(_before(rates, start.year), no_fixings)
+    eve = rates.index[rates.index < pd.Timestamp(start)][-1].date()
+    made = model.forecast(targets[targets.index <= pd.Timestamp(end)], eve, no_fixings)
     wanted = made["target_day"].between(pd.Timestamp(start), pd.Timestamp(end))
     return made[wanted].assign(model_version=start.year)
 
@@ -92,6 +100,7 @@ def forecasts_on(
     show: Show = unshown,
     targets: pd.DataFrame | None = None,
     years_per_fit: int = 1,
+    trainer: Trainer = BUILTIN_TRAINER,
 ) -> pd.DataFrame:
     """The forecasts that would have been made on these consecutive fixings.
 
@@ -99,16 +108,21 @@ def forecasts_on(
     """
     first, last = (next_fixing(day.date(), no_fixings) for day in (days[0], days[-1]))
     targets = rates if targets is None else targets
-    return _walk_forward(rates, targets, first, last, no_fixings, show, years_per_fit)
+    return _walk_forward(rates, targets, first, last, no_fixings, show, trainer, years_per_fit)
 
 
 def backtest(
-    rates: pd.DataFrame, first: date, last: date, no_fixings: Days = (), show: Show = unshown
+    rates: pd.DataFrame,
+    first: date,
+    last: date,
+    no_fixings: Days = (),
+    show: Show = unshown,
+    trainer: Trainer = BUILTIN_TRAINER,
 ) -> Backtest:
     """Forecasts for the target days from `first` to `last`, and their scores."""
     days = fixings_between(rates, first, last)
     start = max(first, date(days[0].year, 1, 1))
-    forecasts = _walk_forward(rates, rates, start, days[-1].date(), no_fixings, show)
+    forecasts = _walk_forward(rates, rates, start, days[-1].date(), no_fixings, show, trainer)
     scored = outcomes(Returns(rates, no_fixings), forecasts)
     if scored.empty:
         raise FxError(f"No currency has enough consecutive fixings to score {first} to {last}.")

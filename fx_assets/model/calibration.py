@@ -63,10 +63,11 @@ def by_currency(outcomes: pd.DataFrame) -> list[BandRecord]:
     return records
 
 
-def summarize(records: list[BandRecord]) -> str:
-    """The answer in a sentence or two."""
+def summarize(records: list[BandRecord], version: int) -> str:
+    """The answer for one version's bands, in a sentence or two."""
     if not records:
-        return "No stored forecast has met its fixing yet."
+        return f"No stored forecast of version {version} has met its fixing yet."
+    bands = f"bands of version {version}"
     forecasts = sum(record.forecasts for record in records)
     inner = sum(record.outside_5_95 for record in records) / forecasts
     outer = sum(record.outside_1_99 for record in records) / forecasts
@@ -77,15 +78,16 @@ def summarize(records: list[BandRecord]) -> str:
     ]
     held = sum(record.verdict == HELD for record in records)
     if faults:
-        answer = f"The bands were {', and '.join(faults)}."
+        answer = f"The {bands} were {', and '.join(faults)}."
         answer += f" They held for {held} of {len(records)} currencies." if held else ""
     elif held:
         answer = (
-            f"The bands have held for {held} of {len(records)} currencies, and failed for none."
+            f"The {bands} have held for {held} of {len(records)} currencies, and failed for none."
         )
     else:
         answer = (
-            f"It is too early to say whether the bands hold: that takes {FEWEST_OUTCOMES} fixings."
+            f"It is too early to say whether the {bands} hold: "
+            f"that takes {FEWEST_OUTCOMES} fixings."
         )
     return (
         f"{answer} Of {forecasts:,} moves, {inner:.1%} were outside the 5-95% band and {outer:.1%} "

@@ -6,7 +6,7 @@ MLflow, scikit-learn and Matplotlib are imported where used, because they are sl
 import hashlib
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
@@ -16,10 +16,12 @@ from fx_assets.alerts.notices import Kind
 from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.model import drift, forecast_tables, promotion, status, uris
-from fx_assets.model.forecaster import Forecaster, LostModelError
-from fx_assets.model.registry import attempts, registry_of
+from fx_assets.model.forecaster import Forecaster, LostModelError, UnusableModelError
+from fx_assets.model.registry import attempts, registry_of, trainer_of
 from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, wide
+from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
+from fx_assets.model_rules import DEFAULT_RULES, Rules
 from fx_assets.rates import no_fixings
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import Connection
@@ -41,6 +43,7 @@ class Contest:
     holdout: promotion.Holdout
     # The drift of the champion, from its stored forecasts. A first model shows its own.
     signals: drift.Drift
+    rules: Rules
 
 
 def freeze_training_set(home: Home) -> pd.DataFrame:
@@ -70,9 +73,8 @@ def train_challenger(
         trigger, cause = due.trigger, due.reason
     with home.warehouse.reading() as con:
         skipped = no_fixings.days(con)
-    return train_and_register(
-        registry_of(home.settings), wide(training_set), trigger, cause, skipped
-    )
+    registry, trainer = registry_of(home.settings), trainer_of(home.settings)
+    return train_and_register(registry, wide(training_set), trigger, cause, skipped, trainer)
 
 
 def promote_if_better(home: Home) -> "Attempt":
@@ -80,7 +82,8 @@ def promote_if_better(home: Home) -> "Attempt":
     with home.warehouse.reading() as con:
         rates, skipped, stored = _evidence(con, home.settings.base)
     status.outdate_report(home)
-    attempt = judge_waiting(registry_of(home.settings), rates, skipped, stored)
+    registry, rules = registry_of(home.settings), home.settings.model_rules
+    attempt = judge_waiting(registry, rates, skipped, stored, rules)
     return _announce(home, attempt)
 
 
@@ -90,10 +93,13 @@ def challenge(home: Home, uri: str, trained_until: date) -> "Attempt":
     with home.warehouse.reading() as con:
         rates, skipped, stored = _evidence(con, registry.base)
     folder, model = _fetch(registry, uri, trained_until)
-    contest = _score_on_holdout(registry, model, rates, skipped, stored)
+    contest = _score_on_holdout(registry, model, rates, skipped, stored, home.settings.model_rules)
     as_of = rates.index[-1].date()
-    cause = f"The model at {uris.shown(uri)}."
-    parameters = _about(rates) | {"cause": cause, "trained_to": trained_until}
+    parameters = _about(rates) | {
+        "trainer": attempts.CHALLENGE,
+        "cause": f"The model at {uris.shown(uri)}.",
+        "trained_to": trained_until,
+    }
     status.outdate_report(home)
     with registry.locked():
         waiting = registry.add_challenger(folder, as_of, attempts.CHALLENGE, parameters)
@@ -106,15 +112,18 @@ def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Ve
     registry = registry_of(home.settings)
     with published.reading(home.settings.home) as con:
         rates, skipped, stored = _evidence(con, registry.base)
-    model = _fetch(registry, *brought)[1] if brought else promotion.train_challenger(rates, skipped)
-    contest = _score_on_holdout(registry, model, rates, skipped, stored)
-    return promotion.decide(contest.holdout.losses, (None, contest.champion_version))
+    if brought:
+        _, model = _fetch(registry, *brought)
+    else:
+        model = promotion.train_challenger(rates, skipped, trainer_of(home.settings))
+    contest = _score_on_holdout(registry, model, rates, skipped, stored, home.settings.model_rules)
+    return promotion.decide(contest.holdout.losses, (None, contest.champion_version), contest.rules)
 
 
 def _fetch(registry: "Registry", uri: str, trained_until: date) -> tuple["ModelFolder", Forecaster]:
     folder = registry.fetch(uri)
     name = f"the model at {uris.shown(uri)}"
-    return folder, folder.load(name, trained_until, trained_here=False)
+    return folder, folder.load(name, trained_until, is_builtin=False)
 
 
 def _evidence(con: Connection, base: str) -> tuple[pd.DataFrame, Days, pd.DataFrame]:
@@ -143,30 +152,52 @@ def describe(home: Home, attempt: "Attempt") -> str:
     kept = attempt.champion_version and not attempt.promoted
     outcome += f"; version {attempt.champion_version} kept" if kept else ""
     text = f"{name} version {attempt.challenger_version}, {outcome}: {attempt.reason}"
-    return " ".join(filter(None, [text, status.departure(home.health(), base, last_fixing)]))
+    return " ".join(
+        filter(None, [text, attempt.trainers, status.departure(home.health(), base, last_fixing)])
+    )
 
 
 def train_and_register(
-    registry: "Registry", rates: pd.DataFrame, trigger: str, cause: str = "", skipped: Days = ()
+    registry: "Registry",
+    rates: pd.DataFrame,
+    trigger: str,
+    cause: str = "",
+    skipped: Days = (),
+    trainer: Trainer = BUILTIN_TRAINER,
 ) -> "Attempt":
-    """Train and register a challenger. It supersedes one that is still waiting."""
-    from fx_assets.model import estimator
-    from fx_assets.model.registry.model_folder import ModelFolder
-
+    """The new challenger supersedes one that is still waiting."""
     # If the champion cannot be loaded, fail now, before a challenger is left without a verdict.
     _rival(registry)
-    model, folder = promotion.train_challenger(rates, skipped), ModelFolder()
-    folder.save(model, registry.base, rates)
-    parameters = (
-        estimator.PARAMETERS
-        | _about(rates)
-        | {
-            "cause": cause,
-            "trained_from": model.trained_from,
-            "trained_to": model.trained_to,
-        }
-    )
+    try:
+        model = promotion.train_challenger(rates, skipped, trainer)
+        # Otherwise a model that fails on one day of the holdout would get a version at each retry.
+        model.forecast(rates, model.trained_to, skipped)
+    except UnusableModelError as error:
+        raise FxError(f"{error} Nothing was registered, and any champion stays.") from None
+    folder, parameters = _saved(model, registry.base, rates)
+    parameters |= _about(rates) | {
+        "trainer": trainer.name,
+        "cause": cause,
+        "trained_from": rates.index[0].date(),
+        "trained_to": model.trained_to,
+    }
     return registry.add_challenger(folder, rates.index[-1].date(), trigger, parameters)
+
+
+def _saved(
+    model: Forecaster, base: str, rates: pd.DataFrame
+) -> tuple["ModelFolder", dict[str, object]]:
+    """The folder to register, and the model's own parameters. A user's is already in its folder."""
+    from fx_assets.model.registry.model_folder import ModelFolder
+    from fx_assets.model.registry.user_trainer import SavedModel
+
+    if isinstance(model, SavedModel):
+        return model.folder, {}
+    from fx_assets.model import estimator
+
+    folder = ModelFolder()
+    folder.save(cast(estimator.RiskModel, model), base, rates)
+    return folder, dict(estimator.PARAMETERS)
 
 
 def judge_waiting(
@@ -174,6 +205,7 @@ def judge_waiting(
     rates: pd.DataFrame,
     skipped: Days = (),
     stored: pd.DataFrame | None = None,
+    rules: Rules = DEFAULT_RULES,
 ) -> "Attempt":
     """Judge the waiting challenger. With none waiting, return the last decision again."""
     with registry.waiting_attempt(rates.index[-1].date()) as attempt:
@@ -182,9 +214,8 @@ def judge_waiting(
                 raise FxError(NO_CHALLENGER)
             return registry.with_picture(last)
         challenger = registry.model(attempt.challenger_version)
-        return _promote_or_keep(
-            registry, attempt, _score_on_holdout(registry, challenger, rates, skipped, stored)
-        )
+        contest = _score_on_holdout(registry, challenger, rates, skipped, stored, rules)
+        return _promote_or_keep(registry, attempt, contest)
 
 
 def _score_on_holdout(
@@ -193,6 +224,7 @@ def _score_on_holdout(
     rates: pd.DataFrame,
     skipped: Days,
     stored: pd.DataFrame | None,
+    rules: Rules,
 ) -> Contest:
     met, champion = registry.production_id(), _rival(registry)
     scored = promotion.holdout(rates, challenger, champion.model if champion else None, skipped)
@@ -200,22 +232,22 @@ def _score_on_holdout(
         watched, since = stored[stored["model_version"] == champion.version], champion.since
     else:
         watched, since = scored.forecasts, challenger.trained_to
-    signals = drift.watch(rates, watched, since, skipped)
-    return Contest(rates, met, champion.version if champion else None, scored, signals)
+    signals = drift.watch(rates, watched, since, skipped, rules)
+    return Contest(rates, met, champion.version if champion else None, scored, signals, rules)
 
 
 def _promote_or_keep(registry: "Registry", attempt: "Attempt", contest: Contest) -> "Attempt":
     from fx_assets.model import pictures
 
     versions = attempt.challenger_version, contest.champion_version
-    verdict = promotion.decide(contest.holdout.losses, versions)
+    verdict = promotion.decide(contest.holdout.losses, versions, contest.rules)
     drawn = {
         "bands.png": pictures.bands(contest.rates, contest.holdout.forecasts, registry.base),
         "signals.png": pictures.signals(contest.signals),
         "holdout.png": pictures.holdout(verdict),
     }
     as_of = contest.rates.index[-1].date()
-    registry.record_verdict(attempt, verdict, contest.production_id, as_of, drawn)
+    registry.record_verdict(attempt, verdict, contest.rules, contest.production_id, as_of, drawn)
     closed = registry.promote(attempt) if verdict.promoted else registry.keep_champion(attempt)
     return registry.with_picture(closed)
 

@@ -61,7 +61,7 @@ class Inspection:
     report: Report
     # None without a champion.
     watched: drift.Drift | None
-    # These two cover the recent fixings, whichever version forecast them.
+    # These two cover the recent fixings: the champion's bands, and the shocks under any version.
     band_records: list[calibration.BandRecord]
     shocks: tuple[drift.Shock, ...]
 
@@ -75,7 +75,7 @@ def follow_alias(home: Home) -> Attempt | None:
         registry.follow_alias(as_of)
     last = registry.last_decision()
     if last and last.trigger == attempts.BY_HAND:
-        _tell_change(home, f"{registry.name}: {last.reason}", last.run_id)
+        _tell_change(home, f"{registry.name}: {last.reason} {last.trainers}", last.run_id)
     if not last and before and before.production_model and not registry.production_id():
         text = (
             f"MLflow no longer has {registry.name}, whose version "
@@ -83,6 +83,31 @@ def follow_alias(home: Home) -> Attempt | None:
         )
         _tell_change(home, text, f"{registry.name} {before.production_id}")
     return last
+
+
+def roll_back(home: Home) -> str:
+    """Move the alias to an earlier champion, once that has made the forecasts that are due."""
+    registry = registry_of(home.settings)
+    with home.warehouse.reading() as con:
+        rates, skipped = forecast_tables.model_rates(con, registry.base), no_fixings.days(con)
+        if rates.empty:
+            raise FxError("There is no production model to roll back.")
+        as_of = rates.index[-1].date()
+        first = forecast_tables.first_without_forecast(con, registry.base, as_of)
+
+    def trial(model: PyfuncModel) -> None:
+        model.forecast(rates, _first_to_forecast(model, first, as_of), skipped)
+
+    attempt = registry.rollback(as_of, trial)
+    status.outdate_report(home)
+    text = f"{attempt.reason} {attempt.trainers}"
+    _tell_change(home, f"{registry.name}: {text}", attempt.run_id)
+    return text
+
+
+def _first_to_forecast(model: PyfuncModel, first_lacking: date | None, newest: date) -> date:
+    """Days that a model was trained on get no forecast, as they would make it look too good."""
+    return min(max(first_lacking or newest, model.trained_to), newest)
 
 
 def _tell_change(home: Home, text: str, once: str) -> None:
@@ -110,12 +135,25 @@ def working(home: Home) -> Iterator[Basis]:
 
 def _report_fault(home: Home, error: UnusableModelError) -> None:
     """A champion that cannot be used also replaces the report, so that `status` says why."""
-    if report := status.last_report(home.health()):
-        failed = report.model_copy(update={"production_model": None, "summary": str(error)})
-        with home.warehouse.writing() as con:
-            forecast_tables.store_report(
-                con, home.settings.base, NEVER_CURRENT, failed.model_dump_json()
-            )
+    registry = registry_of(home.settings)
+    last = registry.last_decision()
+    if not last or not last.production_version:
+        return
+    version = last.production_version
+    history = registry.history()
+    since = attempts.in_production_since(history, version) or last.as_of
+    failed = Report(
+        production_model=ProductionModel(name=registry.name, version=version, since=since),
+        situation=replace(status.bare_situation(home), has_champion=True, last_attempt=last.as_of),
+        levels={},
+        summary="Drift is not watched while the champion fails.",
+        production_id=registry.production_id(),
+        trainer=last.production_trainer,
+        own_from=attempts.registered_on(history, version),
+        fault=str(error),
+    )
+    with home.warehouse.writing() as con:
+        forecast_tables.store_report(con, registry.base, NEVER_CURRENT, failed.model_dump_json())
 
 
 def forecast(home: Home, basis: Basis) -> Bands | None:
@@ -127,8 +165,7 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
     with home.warehouse.reading() as con:
         first = forecast_tables.first_without_forecast(con, base, champion.since)
         stored = set(forecast_tables.made(con, base, as_of - PICTURED)["as_of"])
-    # Days that the champion was trained on get no forecast, as they would make it look too good.
-    since = min(max(first or as_of, champion.model.trained_to), as_of)
+    since = _first_to_forecast(champion.model, first, as_of)
     new = champion.model.forecast(rates, since, basis.no_fixings)
     # Extra rates come later than the ECB's, so their last days are made up for.
     awaited = {day for day in rates.index[-EXTRA_LAG - 1 :] if day in stored}
@@ -166,14 +203,14 @@ def _extra_bands(
 def inspect(home: Home, basis: Basis) -> Inspection:
     """Make and store the drift report, and tell of new alarms and shocks."""
     base, rates = home.settings.base, basis.rates
-    champion = basis.champion
+    champion, rules = basis.champion, home.settings.model_rules
     with home.warehouse.reading() as con:
         recent = forecast_tables.recent_outcomes(con, base, calibration.RECENT_FIXINGS)
         made = forecast_tables.made(con, base, champion.since if champion else date.max)
     watched, production, served = None, None, True
     if champion:
         own = made[made["model_version"] == champion.version]
-        watched = drift.watch(rates, own, champion.since, basis.no_fixings)
+        watched = drift.watch(rates, own, champion.since, basis.no_fixings, rules)
         production = ProductionModel(
             name=model_name(base), version=champion.version, since=champion.since
         )
@@ -186,18 +223,22 @@ def inspect(home: Home, basis: Basis) -> Inspection:
         production_model=production,
         situation=situation,
         levels=watched.levels if watched else {},
-        summary=" ".join(filter(None, [departure, retraining_due(situation).reason])),
+        summary=" ".join(filter(None, [departure, retraining_due(situation, rules).reason])),
         production_id=champion.production_id if champion else "",
+        rules=rules,
+        trainer=champion.trainer if champion else "",
+        own_from=champion.own_from if champion else None,
     )
     with home.warehouse.writing() as con:
         # A current report tells the planner that the forecasts are done, so it must wait for them.
         inputs = basis.inputs if served else NEVER_CURRENT
         forecast_tables.store_report(con, base, inputs, report.model_dump_json())
         if watched:
-            _tell_alarms(con, base, watched, situation.last_attempt)
+            _tell_alarms(con, base, watched, report)
             _tell_shocks(con, base, watched)
     shocks = drift.shocks(recent.rename(columns={"target_day": "day"}))
-    return Inspection(report, watched, calibration.by_currency(recent), shocks)
+    records = calibration.by_currency(status.made_by(report.version or 0, recent, report))
+    return Inspection(report, watched, records, shocks)
 
 
 def _has_forecast(basis: Basis, made: pd.DataFrame) -> bool:
@@ -207,10 +248,15 @@ def _has_forecast(basis: Basis, made: pd.DataFrame) -> bool:
     return not Returns(basis.rates, basis.no_fixings).ready[-1:].any()
 
 
-def _tell_alarms(con: Connection, base: str, watched: drift.Drift, answered: date | None) -> None:
+def _tell_alarms(con: Connection, base: str, watched: drift.Drift, report: Report) -> None:
     """All the alarms since the last attempt are told as one incident."""
-    if alarms := [alarm for alarm in watched.alarms if not answered or alarm.day > answered]:
-        text = f"Drift in {base}: {alarms[-1].signal}, on {alarms[-1].day}."
+    answered = report.situation.last_attempt or date.min
+    alarms = [alarm for alarm in watched.alarms if alarm.day > answered]
+    if alarms:
+        text = (
+            f"Drift in {base}: {alarms[-1].signal}, on {alarms[-1].day}. "
+            f"The champion is version {report.version}, {attempts.origin(report.trainer)}."
+        )
         notices.add(con, Kind.DRIFT, text, once=f"{base} {alarms[0].day}")
 
 

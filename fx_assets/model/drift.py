@@ -9,6 +9,7 @@ import pandas as pd
 from fx_assets.model.policy import Situation
 from fx_assets.model.returns import Days, Floats, Mask, Returns
 from fx_assets.model.scores import daily_losses, outcomes
+from fx_assets.model_rules import DEFAULT_RULES, Rules
 
 TOO_NARROW = "bands too narrow"
 TOO_WIDE = "bands too wide"
@@ -55,6 +56,7 @@ class Drift:
     unsettled: pd.DataFrame
     alarms: tuple[Alarm, ...]
     shocks: tuple[Shock, ...]
+    thresholds: dict[str, float]
 
     @property
     def levels(self) -> dict[str, float]:
@@ -74,6 +76,7 @@ class Drift:
             self.unsettled.iloc[:rows],
             tuple(alarm for alarm in self.alarms if alarm.day <= day),
             tuple(shock for shock in self.shocks if shock.day <= day),
+            self.thresholds,
         )
 
 
@@ -92,11 +95,12 @@ def _cusum(steps: Floats, threshold: float) -> tuple[Floats, Mask, Mask]:
     return levels, levels > threshold, unsettled
 
 
-def _input_shift(returns: Returns) -> tuple[Floats, Mask, Mask]:
+def _input_shift(returns: Returns, tolerance: float) -> tuple[Floats, Mask, Mask]:
     """As `_cusum`, for the market's volatility this month against this year."""
     shift = np.abs(returns.market(np.log(returns.size(21) / returns.size(250))))
     shift[returns.floating().sum(axis=1) < FEWEST_CURRENCIES] = np.nan
-    state = np.select([shift > THRESHOLDS[SHIFTED], shift < SHIFT_OVER], [1.0, 0.0], np.nan)
+    high, low = shift > tolerance * THRESHOLDS[SHIFTED], shift < tolerance * SHIFT_OVER
+    state = np.select([high, low], [1.0, 0.0], np.nan)
     unsettled = pd.Series(state).ffill().to_numpy() == 1
     began = np.diff(unsettled.astype(int), prepend=0) == 1
     levels = np.asarray(pd.Series(shift).ffill().fillna(0), dtype=np.float64)
@@ -132,7 +136,11 @@ def shocks(scored: pd.DataFrame) -> tuple[Shock, ...]:
 
 
 def watch(
-    rates: pd.DataFrame, forecasts: pd.DataFrame, since: date, no_fixings: Days = ()
+    rates: pd.DataFrame,
+    forecasts: pd.DataFrame,
+    since: date,
+    no_fixings: Days = (),
+    rules: Rules = DEFAULT_RULES,
 ) -> Drift:
     """The signals for each fixing from `since`, the day the champion took over.
 
@@ -147,11 +155,12 @@ def watch(
             columns=["as_of", "currency", "sigma", "q01", "q05", "q95", "q99"]
         )
     scored = outcomes(returns, forecasts[pd.DatetimeIndex(forecasts["as_of"]) >= start])
+    thresholds = {signal: rules.drift_tolerance * level for signal, level in THRESHOLDS.items()}
     tracks = {
-        signal: _cusum(steps, THRESHOLDS[signal])
+        signal: _cusum(steps, thresholds[signal])
         for signal, steps in _error_steps(scored, days).items()
     }
-    shift, began, shifted = _input_shift(returns)
+    shift, began, shifted = _input_shift(returns, rules.drift_tolerance)
     tracks[SHIFTED] = shift[shown], began[shown] & (days > start), shifted[shown]
     alarms = [Alarm(day.date(), name) for name, track in tracks.items() for day in days[track[1]]]
     return Drift(
@@ -159,6 +168,7 @@ def watch(
         unsettled=pd.DataFrame({name: track[2] for name, track in tracks.items()}, index=days),
         alarms=tuple(sorted(alarms, key=lambda alarm: alarm.day)),
         shocks=shocks(scored),
+        thresholds=thresholds,
     )
 
 

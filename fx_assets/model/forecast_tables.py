@@ -130,8 +130,8 @@ def newest_forecast(con: Connection, base: str) -> list[dict[str, Any]]:
 
 def recent_outcomes(con: Connection, base: str, fixings: int) -> "pd.DataFrame":
     """The outcomes of the last target days that have been fixed."""
-    query = f"""SELECT target_day, currency, sigma, move, broke FROM ({OUTCOMES})
-        WHERE base = ? AND move IS NOT NULL
+    query = f"""SELECT model_version, as_of, target_day, currency, sigma, move, broke
+        FROM ({OUTCOMES}) WHERE base = ? AND move IS NOT NULL
         QUALIFY dense_rank() OVER (ORDER BY target_day DESC) <= ?"""
     return frame(con, query, base, fixings)
 

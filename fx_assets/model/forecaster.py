@@ -15,7 +15,7 @@ from fx_assets.model.scores import NORMAL_QUANTILES, QUANTILES
 NUMBERS = ["sigma", *QUANTILES]
 # The parameters of a signature. With the first, one call forecasts every fixing from that day on.
 SINCE, NO_FIXINGS = "since", "no_fixings"
-# The gate scores only the quantiles, and `risk` reads only sigma. No tails put them this far apart.
+# Only the quantiles are scored, but a shock is told in sigmas. No tails put them this far apart.
 SIGMA_MISMATCH = 4
 
 
@@ -58,9 +58,10 @@ def band_table(returns: Returns, wanted: Mask, sigma: Floats, bands: Floats) -> 
 
 
 def describe(error: BaseException) -> str:
-    """What a model's own code has raised, in a line."""
-    lines = str(error).strip().splitlines() or [""]
-    return f"{type(error).__name__}: {lines[-1][-300:]}".rstrip(": .")
+    """What a model's own code has raised, by its first line."""
+    first_line = str(error).strip().partition("\n")[0]
+    printable = "".join(filter(str.isprintable, first_line[:300]))
+    return f"{type(error).__name__}: {printable}".rstrip(": .")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +72,8 @@ class PyfuncModel:
     trained_to: date
     predict: Callable[[pd.DataFrame, dict[str, Any]], object]
     parameters: Set[str]
-    # A model from outside is never given a later day, and must have a row for every currency.
-    trained_here: bool
+    # Any other model is never given a later day, and must have a row for every currency.
+    is_builtin: bool
     # Whether a currency with a faulty row goes without bands, instead of failing all of them.
     may_leave_out: bool = False
     # What the user can do about a fault.
@@ -87,7 +88,7 @@ class PyfuncModel:
             return band_table(returns, wanted, np.empty(0), np.empty((0, len(QUANTILES))))
         rows, days = long(rates), returns.days[np.unique(row)]
         params: dict[str, Any] = {NO_FIXINGS: sorted(map(str, no_fixings))}
-        if self.trained_here and SINCE in self.parameters:
+        if self.is_builtin and SINCE in self.parameters:
             answer = self._call(rows, params | {SINCE: str(since)}, ["as_of", "currency"])
             numbers = self._checked(answer, keys)
         else:
@@ -129,7 +130,7 @@ class PyfuncModel:
             finite = np.isfinite(np.exp(rows.abs().to_numpy() / 100)).all(axis=1)
             faults = {
                 "it has more than one row": repeated,
-                "it has no row": keys[:0] if self.trained_here else keys[~given],
+                "it has no row": keys[:0] if self.is_builtin else keys[~given],
                 "a value is not a finite number": rows.index[~finite],
                 "sigma is not above zero": rows.index[sigma <= 0],
                 "the quantiles are out of order": rows.index[np.diff(bands).min(axis=1) < 0],

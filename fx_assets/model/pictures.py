@@ -11,7 +11,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator, 
 from matplotlib.figure import Figure
 from PIL import Image
 
-from fx_assets.model.drift import THRESHOLDS, Drift
+from fx_assets.model.drift import Drift
 
 if TYPE_CHECKING:  # Some of these would bring in scikit-learn.
     from fx_assets.model.promotion import Verdict
@@ -124,7 +124,7 @@ def signals(drift: Drift) -> bytes:
     figure, panels = new_figure(
         "Drift signals; a red dot over the dashed line is an alarm", 2, 2, 4.6
     )
-    for panel, (signal, threshold) in zip(panels, THRESHOLDS.items(), strict=True):
+    for panel, (signal, threshold) in zip(panels, drift.thresholds.items(), strict=True):
         level = recent[signal]
         panel.axhline(threshold, color=RED, linestyle="--", linewidth=1)
         top = level.to_numpy().max(initial=threshold)
@@ -133,7 +133,7 @@ def signals(drift: Drift) -> bytes:
             panel.plot(level, color=BLUE, linewidth=1, marker="o", markersize=3, markevery=[-1])
             alarmed = [pd.Timestamp(alarm.day) for alarm in drift.alarms if alarm.signal == signal]
             panel.plot(level[level.index.isin(alarmed)], "o", color=RED, markersize=5)
-        state = f"{drift.levels[signal]:.2f} of {threshold}" if len(level) else "no fixing yet"
+        state = f"{drift.levels[signal]:.2f} of {threshold:g}" if len(level) else "no fixing yet"
         lasts = ", drift lasts" if signal in drift.lasting else ""
         label(panel, f"{signal[0].upper()}{signal[1:]}: {state}{lasts}", recent.index)
     return _png(figure)
@@ -172,7 +172,9 @@ def holdout(verdict: "Verdict") -> bytes:
 def replayed(replay: "Replay") -> bytes:
     """When the loop alarmed, tried and promoted, and what that was worth."""
     losses = replay.losses
-    figure, (events, lead) = new_figure("The retraining loop, replayed", 2, 1, 4.8)
+    figure, (events, lead) = new_figure(
+        f"The retraining loop, replayed with the trainer {replay.trainer}", 2, 1, 4.8
+    )
     figure.subplots_adjust(left=0.11)
     rows = {
         "promoted": ([a.as_of for a in replay.attempts if a.promoted], "^", GREEN),

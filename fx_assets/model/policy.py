@@ -1,16 +1,15 @@
-"""When to retrain. Standard library only, because an idle sensor tick imports it."""
+"""When to retrain. It needs no library, because an idle sensor tick imports it."""
 
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from fx_assets.model_rules import DEFAULT_RULES, FIXINGS_BETWEEN_ATTEMPTS, Rules
+
 # Four years, so that the 1% tails of each currency rest on about ten moves.
 TRAINING_FIXINGS = 1000
 HOLDOUT_FIXINGS = 120
 FIXINGS_NEEDED = TRAINING_FIXINGS + HOLDOUT_FIXINGS
-# Half a holdout. Attempts that are closer would be judged on nearly the same days.
-FIXINGS_BETWEEN_ATTEMPTS = 60
-OLDEST_ATTEMPT_FIXINGS = 250
 # In fixings. An extra rate that is late or held is asked for again for this long.
 EXTRA_LAG = 5
 
@@ -43,7 +42,7 @@ def too_little_history(fixings: int) -> str:
     return f"A model needs {FIXINGS_NEEDED:,} fixings of history, and there are {fixings:,}."
 
 
-def _wanted(situation: Situation) -> tuple[Trigger, str] | None:
+def _wanted(situation: Situation, rules: Rules) -> tuple[Trigger, str] | None:
     if not situation.has_champion:
         return "first", "There is no production model"
     if situation.alarm_day:
@@ -53,18 +52,18 @@ def _wanted(situation: Situation) -> tuple[Trigger, str] | None:
         return "drift", f"The drift still lasts ({situation.lasting_signal})"
     if situation.last_attempt is None:
         return "age", "No attempt is on record"
-    if situation.fixings_since_attempt >= OLDEST_ATTEMPT_FIXINGS:
+    if situation.fixings_since_attempt >= rules.retrain_every:
         return "age", f"The last attempt was {situation.fixings_since_attempt:,} fixings ago"
     return None
 
 
-def retraining_due(situation: Situation) -> Decision:
+def retraining_due(situation: Situation, rules: Rules = DEFAULT_RULES) -> Decision:
     """The one decision behind the sensor, `sync` and the replay."""
     if situation.fixings < FIXINGS_NEEDED:
         return Decision(None, too_little_history(situation.fixings))
-    wanted = _wanted(situation)
+    wanted = _wanted(situation, rules)
     if wanted is None:
-        left = OLDEST_ATTEMPT_FIXINGS - situation.fixings_since_attempt
+        left = rules.retrain_every - situation.fixings_since_attempt
         return Decision(None, f"No drift; the next routine attempt is {_away(left)}.")
     trigger, why = wanted
     left = FIXINGS_BETWEEN_ATTEMPTS - situation.fixings_since_attempt

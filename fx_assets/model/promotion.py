@@ -1,7 +1,6 @@
 """The gate: a challenger replaces the champion only by winning on days that neither has seen."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -10,14 +9,11 @@ from fx_assets.model.forecaster import Forecaster
 from fx_assets.model.policy import FIXINGS_NEEDED, HOLDOUT_FIXINGS, too_little_history
 from fx_assets.model.returns import Days, Returns
 from fx_assets.model.scores import daily_losses, diebold_mariano, gain_pct, outcomes
-
-if TYPE_CHECKING:  # scikit-learn is slow to import, and only training needs it.
-    from fx_assets.model.estimator import RiskModel
+from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
+from fx_assets.model_rules import DEFAULT_RULES, Rules
 
 # One-sided 10%. Without it, a model that is no better would win half of the time.
 DM_NEEDED = 1.28
-# A tiny gain can be significant between near-identical models, but is not worth a new version.
-GAIN_NEEDED_PCT = 0.25
 # Fewer than this and the 1% tails have hardly been put to the test.
 FEWEST_HOLDOUT_DAYS = HOLDOUT_FIXINGS // 2
 
@@ -43,13 +39,13 @@ class Holdout:
     losses: pd.DataFrame
 
 
-def train_challenger(rates: pd.DataFrame, no_fixings: Days = ()) -> "RiskModel":
+def train_challenger(
+    rates: pd.DataFrame, no_fixings: Days = (), trainer: Trainer = BUILTIN_TRAINER
+) -> Forecaster:
     """A model fitted on everything before the holdout."""
-    from fx_assets.model.estimator import fit
-
     if len(rates) < FIXINGS_NEEDED:
         raise FxError(too_little_history(len(rates)))
-    return fit(rates.iloc[:-HOLDOUT_FIXINGS], no_fixings)
+    return trainer.fit(rates.iloc[:-HOLDOUT_FIXINGS], no_fixings)
 
 
 def holdout(
@@ -74,12 +70,18 @@ def holdout(
 
 
 def judge(
-    rates: pd.DataFrame, challenger: Forecaster, champion: Forecaster | None, no_fixings: Days = ()
+    rates: pd.DataFrame,
+    challenger: Forecaster,
+    champion: Forecaster | None,
+    no_fixings: Days = (),
+    rules: Rules = DEFAULT_RULES,
 ) -> Verdict:
-    return decide(holdout(rates, challenger, champion, no_fixings).losses)
+    return decide(holdout(rates, challenger, champion, no_fixings).losses, rules=rules)
 
 
-def decide(losses: pd.DataFrame, versions: Versions = (None, None)) -> Verdict:
+def decide(
+    losses: pd.DataFrame, versions: Versions = (None, None), rules: Rules = DEFAULT_RULES
+) -> Verdict:
     """The verdict on daily holdout losses."""
     days, first = len(losses), "champion" not in losses
     our_name = f"version {versions[0]}" if versions[0] else "the challenger"
@@ -103,8 +105,9 @@ def decide(losses: pd.DataFrame, versions: Versions = (None, None)) -> Verdict:
         promoted = dm >= -DM_NEEDED
         rule = f"A first model needs only a DM of at least {-DM_NEEDED}"
     else:
-        promoted = dm > DM_NEEDED and gain > GAIN_NEEDED_PCT
-        rule = f"A win needs a loss over {GAIN_NEEDED_PCT}% lower and a DM over {DM_NEEDED}"
+        margin = rules.promotion_margin
+        promoted = dm > DM_NEEDED and gain > margin
+        rule = f"A win needs a loss over {margin:g}% lower and a DM over {DM_NEEDED}"
     reason = (
         f"On {days} unseen fixings, {losses.index[0]:%Y-%m-%d} to {losses.index[-1]:%Y-%m-%d}, "
         f"the band loss of {our_name} was {abs(gain):.2f}% {'below' if gain >= 0 else 'above'} "

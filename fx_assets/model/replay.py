@@ -8,11 +8,13 @@ import pandas as pd
 from fx_assets.errors import FxError
 from fx_assets.model.backtest import fixings_between
 from fx_assets.model.drift import Alarm, Drift, Shock, situation, watch
-from fx_assets.model.estimator import RiskModel
+from fx_assets.model.forecaster import Forecaster
 from fx_assets.model.policy import FIXINGS_NEEDED, retraining_due
 from fx_assets.model.promotion import judge, train_challenger
 from fx_assets.model.returns import Days, Returns
 from fx_assets.model.scores import daily_losses, gain_pct, outcomes
+from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
+from fx_assets.model_rules import DEFAULT_RULES, Rules
 from fx_assets.progress import Show, unshown
 
 
@@ -27,6 +29,7 @@ class ReplayedAttempt:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    trainer: str
     alarms: tuple[Alarm, ...]
     shocks: tuple[Shock, ...]
     attempts: tuple[ReplayedAttempt, ...]
@@ -48,19 +51,27 @@ class _Reign:
     """A champion's record if it were never replaced. Nothing in it looks ahead of its own day."""
 
     since: date
-    model: RiskModel
+    model: Forecaster
     drift: Drift
     losses: pd.DataFrame
 
 
-def _reign(rates: pd.DataFrame, model: RiskModel, since: date, no_fixings: Days) -> _Reign:
+def _reign(
+    rates: pd.DataFrame, model: Forecaster, since: date, no_fixings: Days, rules: Rules
+) -> _Reign:
     forecasts = model.forecast(rates, since, no_fixings)
     losses = daily_losses(outcomes(Returns(rates, no_fixings), forecasts))
-    return _Reign(since, model, watch(rates, forecasts, since, no_fixings), losses)
+    return _Reign(since, model, watch(rates, forecasts, since, no_fixings, rules), losses)
 
 
 def replay(
-    rates: pd.DataFrame, first: date, last: date, no_fixings: Days = (), show: Show = unshown
+    rates: pd.DataFrame,
+    first: date,
+    last: date,
+    no_fixings: Days = (),
+    show: Show = unshown,
+    trainer: Trainer = BUILTIN_TRAINER,
+    rules: Rules = DEFAULT_RULES,
 ) -> Replay:
     """What would have happened in a home that began without a model on `first`."""
     days = fixings_between(rates, first, last)
@@ -71,16 +82,17 @@ def replay(
         show(f"Replaying {day}", 1 - (len(rates) - count + 1) / len(days))
         known = rates.iloc[:count]
         drift = reigns[-1].drift.until(day) if reigns else None
-        due = retraining_due(situation(known, drift, attempts[-1].as_of if attempts else None))
+        last_attempt = attempts[-1].as_of if attempts else None
+        due = retraining_due(situation(known, drift, last_attempt), rules)
         if due.trigger is None:
             continue
-        challenger = train_challenger(known, no_fixings)
-        verdict = judge(known, challenger, reigns[-1].model if reigns else None, no_fixings)
+        challenger = train_challenger(known, no_fixings, trainer)
+        verdict = judge(known, challenger, reigns[-1].model if reigns else None, no_fixings, rules)
         attempts.append(
             ReplayedAttempt(day, due.trigger, verdict.promoted, verdict.reason, verdict.scores)
         )
         if verdict.promoted:
-            reigns.append(_reign(rates, challenger, day, no_fixings))
+            reigns.append(_reign(rates, challenger, day, no_fixings, rules))
     if not reigns or reigns[0].losses.empty:
         raise FxError(
             f"No model would have been in production before {days[-1].date()}: the first needs "
@@ -92,6 +104,7 @@ def replay(
     never = reigns[0].losses
     loop = pd.concat([r.losses["loss"][r.losses.index <= pd.Timestamp(end)] for r, end in served])
     return Replay(
+        trainer=trainer.name,
         alarms=tuple(alarm for drift in drifts for alarm in drift.alarms),
         shocks=tuple(shock for drift in drifts for shock in drift.shocks),
         attempts=tuple(attempts),

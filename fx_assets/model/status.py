@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -12,10 +12,14 @@ from fx_assets.home import Home
 from fx_assets.model import forecast_tables
 from fx_assets.model.policy import Decision, Situation, retraining_due
 from fx_assets.model.registry import alias
+from fx_assets.model_rules import Rules
 from fx_assets.rates import health_queries
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, outdate_drift_report
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 REMEDY = f"To catch up, {remedies.SYNC}."
 
@@ -33,10 +37,17 @@ class Report(BaseModel):
     summary: str
     # What the alias pointed at when the report was made.
     production_id: str | None = None
+    # The settings that it was made under. Reports up to 0.3.0 lack this and all that follows.
+    rules: Rules | None = None
+    # These two are the champion's: see `Champion`.
+    trainer: str = ""
+    own_from: date | None = None
+    # Why the champion cannot forecast.
+    fault: str | None = None
 
     @property
-    def decision(self) -> Decision:
-        return retraining_due(self.situation)
+    def version(self) -> int | None:
+        return self.production_model.version if self.production_model else None
 
 
 class Forecast(NamedTuple):
@@ -60,6 +71,7 @@ class Outlook:
     warnings: tuple[str, ...]
     # The signal of a drift that lasts, or of an alarm that no attempt has answered.
     drift: str | None
+    report: Report | None
 
 
 def last_report(health: Health) -> Report | None:
@@ -69,6 +81,14 @@ def last_report(health: Health) -> Report | None:
 def current_report(health: Health) -> Report | None:
     """None if the rates have changed since the last one, or if we have changed the champion."""
     return last_report(health) if health.drift_is_current else None
+
+
+def made_by(version: int, forecasts: "pd.DataFrame", report: Report | None) -> "pd.DataFrame":
+    """One version's rows, as no version answers for the forecasts of another."""
+    own = forecasts[forecasts["model_version"] == version]
+    if report and report.version == version and report.own_from:
+        return own[own["as_of"] >= str(report.own_from)]
+    return own
 
 
 def production_id(settings: Settings) -> str:
@@ -93,8 +113,8 @@ def outdate_report(home: Home) -> None:
         outdate_drift_report(con)
 
 
-def _beginning(home: Home) -> Situation:
-    """A home without a report or a champion need not wait for a report to say so."""
+def bare_situation(home: Home) -> Situation:
+    """What is known without a report. A home with no champion need not wait for one."""
     with home.warehouse.reading() as con:
         newest = forecast_tables.newest_fixing(con, home.settings.base)
         fixings = forecast_tables.count_fixings(con, home.settings.base)
@@ -104,8 +124,8 @@ def _beginning(home: Home) -> Situation:
 def decision(home: Home) -> Decision | None:
     """Whether an attempt is due, by the last report even if the rates have changed since."""
     if report := last_report(home.health()):
-        return report.decision
-    return None if production_id(home.settings) else retraining_due(_beginning(home))
+        return retraining_due(report.situation, home.settings.model_rules)
+    return None if production_id(home.settings) else retraining_due(bare_situation(home))
 
 
 def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
@@ -122,13 +142,17 @@ def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
         # There is work to do. The run that this leads to fails, and tells someone why.
         in_production = None
     if in_production == "" and not last_report(health):
-        first = _beginning(home)
+        first = bare_situation(home)
         if (due := retraining_due(first)).trigger:
             return Retrain(due.trigger, first), due.reason
     if not report or report.production_id != in_production:
         reason = "The rates or the champion have changed since the last drift report."
         return Forecast(health.newest, in_production), reason
-    trigger = report.decision.trigger
+    rules = home.settings.model_rules
+    if report.rules != rules:
+        reason = "The last drift report was made under other settings."
+        return Forecast(health.newest, in_production), reason
+    trigger = retraining_due(report.situation, rules).trigger
     return Retrain(trigger, report.situation) if trigger else None, report.summary
 
 
@@ -145,12 +169,14 @@ def outlook(con: Connection, settings: Settings) -> Outlook:
     )
     report = last_report(health)
     drift = report.situation.lasting_signal or report.situation.alarm_signal if report else None
-    return Outlook(as_of, rows, tuple(filter(None, warnings)), drift)
+    return Outlook(as_of, rows, tuple(filter(None, warnings)), drift, report)
 
 
 def _lag(health: Health, settings: Settings, as_of: date, last_fixing: date) -> str | None:
     """Why the forecast is behind the stored rates or the registry, if it is."""
     report = last_report(health)
+    if report and report.fault:
+        return f"No newer forecast can be made while the champion fails. {report.fault}"
     if report and not report.production_model:
         return f"This forecast is by a model that is no longer in production. {report.summary}"
     if as_of < last_fixing:

@@ -1,7 +1,8 @@
 """How much a book may lose. It reads only fx.duckdb, so it needs neither MLflow nor a lock."""
 
-from collections.abc import Iterator, Set
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,15 +16,24 @@ from fx_assets.model.policy import EXTRA_LAG
 from fx_assets.model.returns import WARM_UP_RETURNS, Days, Returns, joined
 from fx_assets.portfolio import exposures as exposures_file
 from fx_assets.portfolio import measures
-from fx_assets.portfolio.book import LONGEST_HORIZON, Book, Horizon, Schedule, schedule
+from fx_assets.portfolio.book import (
+    LONGEST_HORIZON,
+    ROUGH_HORIZON,
+    Book,
+    Horizon,
+    Net,
+    Schedule,
+    schedule,
+)
 from fx_assets.portfolio.measures import MEASURES
 from fx_assets.progress import Show
 from fx_assets.rates import no_fixings
-from fx_assets.settings import Settings, load_settings
+from fx_assets.settings import Settings, load_settings_with_model
 from fx_assets.warehouse.published import reading
 from fx_assets.warehouse.sql import Connection
 
 if TYPE_CHECKING:
+    from fx_assets.model.trainer import Trainer
     from fx_assets.portfolio.book_backtest import BookRecord
 
 FIGURES = ["value", *MEASURES]
@@ -50,9 +60,16 @@ class Month:
 
     month: str | None
     value: float
+    # Their shares of the book's figures.
     var95: float
     var99: float
     es975: float
+    # The figures of a book that has only these lines.
+    var95_alone: float
+    var99_alone: float
+    es975_alone: float
+    lines: int
+    overdue_lines: int
 
 
 @dataclass(frozen=True)
@@ -102,15 +119,16 @@ def risk(exposures: Any, horizon: Horizon = None, *, home: str | Path | None = N
     `horizon` is 1 to 260 fixings, a day, "month-end" or "quarter-end". By default it reaches the
     last due day, or is one fixing. `home` defaults to FX_HOME.
     """
-    settings = load_settings()
+    settings = load_settings_with_model()
     if home:
         settings = settings.model_copy(update={"home": Path(home).expanduser().resolve()})
     notices: list[str] = []
-    found = assess(settings, exposures_file.read(exposures, say=notices.append), horizon)
-    return replace(found, warnings=(*notices, *found.warnings))
+    book = exposures_file.read(exposures, say=notices.append)
+    return assess(settings, book, horizon, notices)
 
 
-def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
+def assess(settings: Settings, book: Book, horizon: Horizon, notices: Sequence[str]) -> Risk:
+    """`notices` say how the book's file was read, and are the first of the warnings."""
     base = settings.base
     held = sorted({code for code, _ in book} - {base})
     with reading(settings.home) as con:
@@ -120,17 +138,23 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
         outcomes = forecast_tables.recent_outcomes(con, base, calibration.RECENT_FIXINGS)
     made = _newest_for_all(made, held, market)
     as_of = made["as_of"].iloc[0].date()
-    rates, plan = (
-        market.quoted[: pd.Timestamp(as_of)],
-        schedule(book, horizon, as_of, market.no_fixings),
-    )
+    version = int(made["model_version"].max())
+    outcomes = status.made_by(version, outcomes[outcomes["currency"].isin(held)], outlook.report)
+    rates = market.quoted[: pd.Timestamp(as_of)]
+    plan = schedule(book, horizon, as_of, market.no_fixings)
+
+    def alone(part: Book) -> pd.DataFrame:
+        own_plan = schedule(part, plan.horizon, as_of, market.no_fixings)
+        return shares(rates, made, own_plan, base, market.no_fixings)
+
     lines = shares(rates, made, plan, base, market.no_fixings)
     by_currency = lines.groupby("currency")[["amount", *FIGURES]].sum()
     positions = [Position(str(code), *row) for code, *row in by_currency.itertuples()]
     warnings = [
+        *notices,
         *outlook.warnings,
-        *_about_model(outlook, as_of, outcomes[outcomes["currency"].isin(held)]),
-        *_about_lines(book, plan, as_of),
+        *_about_model(outlook, as_of, version, outcomes),
+        *_about_lines(book, plan, as_of, base),
         *_about_pegs(rates, held, base),
     ]
     return Risk(
@@ -140,9 +164,9 @@ def assess(settings: Settings, book: Book, horizon: Horizon) -> Risk:
         **{name: float(by_currency[name].sum()) for name in FIGURES},
         by_currency=tuple(sorted(positions, key=lambda position: -position.var99)),
         until=plan.until,
-        model_version=int(made["model_version"].max()),
+        model_version=version,
         warnings=tuple(warnings),
-        by_month=_by_month(lines),
+        by_month=_by_month(book, lines, as_of, alone),
     )
 
 
@@ -165,12 +189,36 @@ def shares(
     return lines.join(pd.DataFrame(per_unit, columns=FIGURES).mul(lines["amount"], axis=0))
 
 
-def _by_month(lines: pd.DataFrame) -> tuple[Month, ...]:
-    if lines["due"].isna().all():
+def _by_month(
+    book: Book, lines: pd.DataFrame, as_of: date, alone: Callable[[Book], pd.DataFrame]
+) -> tuple[Month, ...]:
+    """`lines` are the shares of the book's lines, in its order. `alone` gives those of a part."""
+    if not any(due for _, due in book):
         return ()
-    months = lines["due"].map({due: str(due)[:7] for due in lines["due"].dropna().unique()})
-    sums = lines.groupby(months, dropna=False)[FIGURES].sum()
-    return tuple(Month(m if isinstance(m, str) else None, *row) for m, *row in sums.itertuples())
+    names = [f"{due:%Y-%m}" if due else "" for _, due in book]
+    parts: dict[str, dict[tuple[str, date | None], Net]] = defaultdict(dict)
+    for name, (key, net) in zip(names, book.items(), strict=True):
+        parts[name][key] = net
+    sums = lines.groupby(pd.Series(names))[FIGURES].sum()
+    months = []
+    for name in sorted(parts, key=lambda name: (not name, name)):
+        part = parts[name]
+        own = alone(part)[FIGURES].sum()
+        month = Month(
+            month=name or None,
+            **{figure: float(sums[figure][name]) for figure in FIGURES},
+            var95_alone=float(own["var95"]),
+            var99_alone=float(own["var99"]),
+            es975_alone=float(own["es975"]),
+            lines=sum(net.lines for net in part.values()),
+            overdue_lines=_count_overdue(part, as_of),
+        )
+        months.append(month)
+    return tuple(months)
+
+
+def _count_overdue(book: Book, as_of: date) -> int:
+    return sum(net.lines for (_, due), net in book.items() if due and due < as_of)
 
 
 def _newest_for_all(made: pd.DataFrame, held: list[str], market: Market) -> pd.DataFrame:
@@ -183,26 +231,29 @@ def _newest_for_all(made: pd.DataFrame, held: list[str], market: Market) -> pd.D
     return complete[0]
 
 
-def _about_model(outlook: status.Outlook, as_of: date, outcomes: pd.DataFrame) -> Iterator[str]:
+def _about_model(
+    outlook: status.Outlook, as_of: date, version: int, outcomes: pd.DataFrame
+) -> Iterator[str]:
     if as_of < outlook.as_of:
         yield (
             f"The figures are from the fixing of {as_of}, because an extra currency of the book "
             f"has no forecast from that of {outlook.as_of} yet."
         )
-    if outlook.drift:
-        yield f"The model has drifted ({outlook.drift}), so the figures may be off."
+    if outlook.drift and outlook.report and outlook.report.version == version:
+        yield f"Model version {version} has drifted ({outlook.drift}), so the figures may be off."
     for record in calibration.by_currency(outcomes):
         if record.is_faulted:
             band, outside = record.failed_band
             effect = "low" if record.verdict == calibration.TOO_NARROW else "high"
             yield (
-                f"The {band} band of {record.currency} has been {record.verdict}, with {outside} "
-                f"of the last {record.forecasts} moves outside it. Its figures may be too {effect}."
+                f"The {band} band of {record.currency} has been {record.verdict} under version "
+                f"{version}, with {outside} of the last {record.forecasts} moves outside it. "
+                f"Its figures may be too {effect}."
             )
 
 
-def _about_lines(book: Book, plan: Schedule, as_of: date) -> Iterator[str]:
-    overdue = sum(net.lines for (_, due), net in book.items() if due and due < as_of)
+def _about_lines(book: Book, plan: Schedule, as_of: date, base: str) -> Iterator[str]:
+    overdue = _count_overdue(book, as_of)
     if overdue:
         lines = "1 line was" if overdue == 1 else f"{overdue:,} lines were"
         yield f"{lines} due before {as_of}. An overdue line stays open up to the horizon."
@@ -211,6 +262,8 @@ def _about_lines(book: Book, plan: Schedule, as_of: date) -> Iterator[str]:
             f"Some lines fall due after {plan.until}. Their risk is counted only up to then, "
             f"as {LONGEST_HORIZON} fixings are the longest horizon."
         )
+    if (plan.positions(base).index >= ROUGH_HORIZON).any():
+        yield f"Figures for {ROUGH_HORIZON} fixings or more are only a rough guide."
 
 
 def _about_pegs(rates: pd.DataFrame, held: list[str], base: str) -> Iterator[str]:
@@ -223,19 +276,33 @@ def _about_pegs(rates: pd.DataFrame, held: list[str], base: str) -> Iterator[str
             yield f"{code} moves as if pegged to {anchor}. Its figure assumes that the peg holds."
 
 
+def open_positions(plan: Schedule, base: str) -> pd.DataFrame:
+    positions = plan.positions(base)
+    if not positions.to_numpy().any():
+        raise FxError("The book has no open position in a foreign currency, so it has no risk.")
+    return positions
+
+
 def look_back(
-    market: Market, plan: Schedule, days: pd.DatetimeIndex, show: Show, years_per_fit: int = 1
+    market: Market,
+    plan: Schedule,
+    days: pd.DatetimeIndex,
+    show: Show,
+    trainer: "Trainer",
+    years_per_fit: int = 1,
 ) -> tuple["BookRecord", pd.DataFrame]:
     """The walk-forward record of a book's foreign part, and the forecasts behind it."""
     from fx_assets.model.backtest import forecasts_on
     from fx_assets.portfolio.book_backtest import record
 
-    positions = plan.positions(market.base)
-    if not positions.to_numpy().any():
-        raise FxError("The book has no open position in a foreign currency, so it has no risk.")
+    positions = open_positions(plan, market.base)
     held, quoted = list(positions.columns), market.quoted
     _require_forecasts(held, quoted, set(quoted.loc[days].dropna(axis=1, how="all")))
-    made = forecasts_on(market.rates, days, market.no_fixings, show, quoted[held], years_per_fit)
+    # The built-in model looks at each currency alone. A user's may need all the others.
+    targets = quoted[held] if trainer.is_builtin else quoted
+    made = forecasts_on(
+        market.rates, days, market.no_fixings, show, targets, years_per_fit, trainer
+    )
     past = record(quoted, made, positions, days, market.no_fixings)
     if past.scored.empty:
         span = f"from {days[0].date()} to {days[-1].date()}"

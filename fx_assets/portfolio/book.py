@@ -28,6 +28,8 @@ Horizon = int | str | date | None
 
 # A year. Longer ones could not be scored: see docs/scores.md.
 LONGEST_HORIZON = 260
+# A quarter. From here on the figures have shown no skill over the usual methods.
+ROUGH_HORIZON = 63
 # With the number of months in each.
 PERIOD_ENDS = {"month-end": 1, "quarter-end": 3}
 

@@ -13,7 +13,7 @@ from fx_assets.model.scores import LEVELS, NORMAL_QUANTILES, diebold_mariano, ga
 from fx_assets.portfolio import measures
 from fx_assets.portfolio.measures import MEASURES
 
-OURS, HISTORICAL, RISKMETRICS = "this model", "historical simulation", "RiskMetrics"
+OURS, HISTORICAL, RISKMETRICS = "the model", "historical simulation", "RiskMetrics"
 # The usual window. By its end RiskMetrics' weights have faded to nothing too.
 HISTORY_FIXINGS = 250
 # Days times positions. It keeps the arrays of a long test of a large book near 100 MB.
@@ -61,7 +61,7 @@ class BookRecord:
         return Verdict.TOO_HIGH if bdtr(over95, periods, 0.05) < UNLIKELY else Verdict.HELD
 
     def scores(self) -> pd.DataFrame:
-        """A row for each method. `gain_pct` and `dm` say how far this model is ahead of it."""
+        """A row for each method. `gain_pct` and `dm` say how far the model is ahead of it."""
         known, loss = self.figures.notna().all(axis=1).to_numpy(), self.scored["loss"].to_numpy()
         daily = {name: pd.Series(pinball(loss, q[known])) for name, q in self.quantiles.items()}
         rows = {

@@ -1,4 +1,4 @@
-"""The risk of a whole book, from the model's sigmas and from how its currencies move together.
+"""The risk of a whole book, from the model's bands and from how its currencies move together.
 
 `positions` are the units held, negative if owed: a column for each currency, and an ascending row
 for each number of fixings that some are at risk for. Money is in the base, and a loss is positive.
@@ -26,9 +26,16 @@ TREND_HALF_LIFE, TREND_SHARE = 1000, 0.6
 
 
 def sigmas(returns: Returns, forecasts: pd.DataFrame) -> Floats:
-    """The forecast sigmas as open days by currencies, NaN where there is none."""
+    """The volatility that the bands' widths imply, as open days by currencies. NaN without bands.
+
+    The gate scores only the quantiles, so the model's own `sigma` is not used.
+    """
     wanted = forecasts[forecasts["currency"].isin(returns.currencies)]
-    wide = wanted.pivot(index="as_of", columns="currency", values="sigma")
+    inner = (wanted["q95"] - wanted["q05"]) / (2 * MEASURES["var95"])
+    outer = (wanted["q99"] - wanted["q01"]) / (2 * MEASURES["var99"])
+    wide = wanted.assign(sigma=(inner + outer) / 2).pivot(
+        index="as_of", columns="currency", values="sigma"
+    )
     return wide.reindex(index=returns.days, columns=returns.currencies).to_numpy(dtype=float)
 
 

@@ -1,30 +1,21 @@
 """A book's risk as one HTML page that needs nothing else."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from string import Template
 
-import pandas as pd
-
 from fx_assets.errors import FxError
-from fx_assets.model import forecast_tables
-from fx_assets.model.policy import TRAINING_FIXINGS
-from fx_assets.portfolio import assessment, pictures, wording
+from fx_assets.portfolio import pictures, track_record, wording
 from fx_assets.portfolio.assessment import Risk
-from fx_assets.portfolio.book import Book, schedule
+from fx_assets.portfolio.book import Book
 from fx_assets.portfolio.book_backtest import OURS, Verdict
 from fx_assets.progress import Show
 from fx_assets.settings import Settings
-from fx_assets.warehouse.published import reading
 
-# Two years: about five breaches of the 99% figure are expected in it.
-PAST_FIXINGS = 500
-# They touch this many calendar years. One fit serves them all, as retraining gains little.
-PAST_YEARS = 3
-# The columns that a phone has no room for.
-WIDE_ONLY = ("Amount", "VaR 95%", "ES 97.5%")
+# In characters.
+CELL_PADDING = 2
 VERDICTS = {
     Verdict.HELD: "The figures have held: losses passed them about as often as they should.",
     Verdict.TOO_LOW: "The figures have been too low: losses passed them more often than chance "
@@ -55,14 +46,16 @@ def render(settings: Settings, book: Book, risk: Risk, show: Show) -> str:
     )
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        kinds = ("wide" if title in WIDE_ONLY else "" for title in header)
-        parts = zip(kinds, map(escape, cells), strict=True)
-        return "<tr>" + "".join(f'<{tag} class="{k}">{c}</{tag}>' for k, c in parts) + "</tr>"
-
-    body = line("th", header) + "".join(line("td", row) for row in rows)
-    return f'<div class="shares"><table>{body}</table></div>'
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    titles = [escape(title) for title in header]
+    lines = ["".join(f"<th>{title}</th>" for title in titles)]
+    for row in rows:
+        cells = zip(titles, map(escape, row), strict=True)
+        lines.append("".join(f'<td data-title="{title}">{cell}</td>' for title, cell in cells))
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    # The style sheet reads the table's width in characters from this size, which no text has.
+    width = sum(max(map(len, column)) + CELL_PADDING for column in zip(header, *rows, strict=True))
+    return f'<div class="shares" style="font-size: {width}px"><table>{body}</table></div>'
 
 
 def _image(svg: bytes, description: str, kind: str = "") -> str:
@@ -78,25 +71,14 @@ def _months(risk: Risk) -> str:
 
 
 def _past(settings: Settings, book: Book, risk: Risk, show: Show) -> str:
-    """The backtest, which a new home has too, and the bands of the currencies held."""
-    with reading(settings.home) as con:
-        market = assessment.read_market(con, risk.base, book)
-        stored = forecast_tables.made(con, risk.base, risk.as_of)
-    as_of = pd.Timestamp(risk.as_of)
-    plan = schedule(book, risk.horizon, risk.as_of, market.no_fixings)
-    days = pd.DatetimeIndex(market.rates[:as_of].index)
-    first_year = days[:TRAINING_FIXINGS][-1].year + 1
-    days = days[days.year >= first_year][-PAST_FIXINGS:]
+    """The champion's record with this book, and the bands of the currencies held."""
     try:
-        if days.empty:
-            raise FxError("Too few years of rates are stored to test the past.")
-        past, made = assessment.look_back(market, plan, days, show, PAST_YEARS)
+        found = track_record.of_champion(settings, book, risk, show)
     except FxError as error:
-        return f"<p>{escape(str(error))}</p>"
+        return f'<p class="verdict">There is no verdict.</p><p>{escape(str(error))}</p>'
     show("Drawing the page")
+    past = found.past
     scores, scored = past.scores().loc[OURS], past.scored
-    # Where a forecast was stored, the picture shows that one, as the figures above do.
-    shown = pd.concat([made[made["as_of"] < as_of], stored[stored["as_of"] == as_of]])
     held = [position.currency for position in risk.by_currency if position.currency != risk.base]
     overlap = ""
     if past.horizon > 1:
@@ -104,7 +86,7 @@ def _past(settings: Settings, book: Book, risk: Risk, show: Show) -> str:
             separate ones is {past.periods}."""
     bands = "".join(
         _image(
-            pictures.held_band(market.quoted[:as_of], shown, risk.base, code),
+            pictures.held_band(found.rates, found.forecasts, risk.base, code),
             f"{code} in its bands",
         )
         for code in held
@@ -118,8 +100,7 @@ def _past(settings: Settings, book: Book, risk: Risk, show: Show) -> str:
         <p>Had these positions been held from {scored.index[0].date()} to {scored.index[-1].date()},
         the loss would have passed the 95% figure on {scores["over_var95_pct"]:.1f}% of
         {len(scored)} fixings, where 5% is expected, and the 99% figure on
-        {scores["over_var99_pct"]:.1f}%, where 1% is expected. Each past figure comes from the
-        built-in model, fitted on earlier years only. {overlap}</p>
+        {scores["over_var99_pct"]:.1f}%, where 1% is expected. {escape(found.source)} {overlap}</p>
         {"".join(losses)}
         <h2>The currencies inside their bands</h2>
         <p>Each band was forecast one fixing ahead. A rate should stay in the dark band on 9 days

@@ -9,7 +9,10 @@ MEASURES = {
     "var99": ("Value at risk, 99%", "A larger loss comes once in 100 times."),
     "es975": ("Expected shortfall, 97.5%", "The average of the worst 2.5% of outcomes."),
 }
-MONTHS_NOTE = "Each line is at risk until its day, or until the horizon if that comes first."
+MONTHS_NOTE = (
+    "Each line is at risk until its day, or until the horizon if that comes first. The shares add "
+    "up to the book's figures. 'Alone' is what a month risks without the others."
+)
 # From here on, cents say nothing about an estimate.
 WHOLE_UNITS_FROM = 1000
 
@@ -35,10 +38,17 @@ def provenance(risk: Risk) -> str:
 
 
 def shares_note(risk: Risk) -> str:
-    return (
+    note = (
         f"Values and shares of the loss are in {risk.base}. A negative amount is owed, "
         "and a negative share offsets the loss on the others."
     )
+    for position in risk.by_currency:
+        if round(position.amount, 2) == 0 and round(position.var99, 2) != 0:
+            note += (
+                f" {position.currency} nets to zero and still has risk, because its lines fall "
+                "due on different days and its rate can move in between."
+            )
+    return note
 
 
 def _column(parts: list[float], decimals: int) -> list[str]:
@@ -68,7 +78,19 @@ def shares_table(risk: Risk) -> tuple[list[str], list[tuple[str, ...]]]:
     return list(columns), list(zip(*columns.values(), strict=True))
 
 
+def _month_label(month: Month) -> str:
+    if month.overdue_lines == month.lines:
+        return f"{month.month} (overdue)"
+    if month.overdue_lines:
+        return f"{month.month} (partly overdue)"
+    return month.month or "No date"
+
+
 def months_table(risk: Risk) -> tuple[list[str], list[tuple[str, ...]]]:
-    months = [*(part.month or "No date" for part in risk.by_month), "Total"]
-    columns = {"Month due": months, **_figures(risk, risk.by_month)}
+    months, decimals = risk.by_month, _decimals(risk.var95 or risk.value)
+    columns = {
+        "Month due": [*map(_month_label, months), "Total"],
+        **_figures(risk, months),
+        "VaR 99% alone": [*(f"{month.var99_alone:z,.{decimals}f}" for month in months), ""],
+    }
     return list(columns), list(zip(*columns.values(), strict=True))

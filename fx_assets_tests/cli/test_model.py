@@ -45,6 +45,7 @@ def test_a_promotion_a_rollback_and_a_move(server, sync_to, fx, sql, home, monke
     assert "version 2, since 2020-03-20" in fx("status").out
 
     assert "to version 1" in fx("model rollback").out
+    assert server.messages[-1]["title"] == "fx-assets: model changed"
     sync_to("2020-03-23")
     assert decisions(fx)[2:] == [("rollback", "rolled back")]
     assert server.messages[-1]["title"] == "fx-assets: rates loaded"

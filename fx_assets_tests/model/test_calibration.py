@@ -19,8 +19,9 @@ def test_each_kind_of_currency_gets_its_verdict():
     records = by_currency(outcomes({"CALM": 0.4, "PEG": 0.001, "SOUND": 1, "WILD": 2}))
     assert [r.verdict for r in records] == ["too wide", "held", "held", "too narrow"]
     assert records[0].last_outside_1_99 is None and records[3].outside_1_99 > 20
-    assert summarize(records).startswith(
-        "The bands were too narrow for WILD, and too wide for CALM. They held for 2 of 4"
+    assert summarize(records, 3).startswith(
+        "The bands of version 3 were too narrow for WILD, and too wide for CALM. "
+        "They held for 2 of 4"
     )
 
 

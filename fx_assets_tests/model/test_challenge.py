@@ -73,7 +73,7 @@ def usual(rows, params):
 
 
 def outsider(predict, parameters=()):
-    return PyfuncModel("Mine", date(2000, 1, 1), predict, set(parameters), trained_here=False)
+    return PyfuncModel("Mine", date(2000, 1, 1), predict, set(parameters), is_builtin=False)
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +135,7 @@ def test_other_rows_and_their_order_do_not_matter(rates):
 def test_two_models_with_a_module_of_the_same_name_each_run_their_own(model, rates, tmp_path):
     registry = Registry(tmp_path / "mlflow", "USD")
     folders = [registry.fetch(str(model(f"m{n}", f"sigma[:] = {n}"))) for n in (1, 2)]
-    loaded = [f.load("Mine", date(2000, 1, 1), trained_here=False) for f in folders]
+    loaded = [f.load("Mine", date(2000, 1, 1), is_builtin=False) for f in folders]
     day = rates.index[-1].date()
     assert [set(each.forecast(rates, day)["sigma"]) for each in loaded] == [{1}, {2}]
 

@@ -1,5 +1,6 @@
 """Every command and program on the pages about the model, risk and books runs as written."""
 
+import json
 import re
 import shlex
 import shutil
@@ -29,14 +30,19 @@ def checkout(home, tmp_path, monkeypatch):
     pd.DataFrame(invoice).to_excel("invoices.xlsx", index=False)
 
 
-def run_page(fx, page):
+def run_page(fx, page, monkeypatch):
     """What the page's Python programs print. A command must print what the page shows."""
     printed = []
     for language, code, shown in blocks(page):
-        if language == "python":
+        if "def train(" in code:
+            Path("my_trainer.py").write_text(code)
+        elif language == "python":
             printed.append(subprocess.check_output([sys.executable, "-c", code], text=True))
         for line in code.splitlines() if language == "sh" else []:
             program, *arguments = shlex.split(line)
+            if program == "export":
+                monkeypatch.setenv(*arguments[0].split("="))
+                continue
             assert program == "fx-assets"
             out = fx("", *arguments).out
             if shown:
@@ -49,21 +55,23 @@ def without_estimates(text):
     return re.sub(r"(?<![\d,])(\d)\d{1,2},\d{3}(?!,)", r"\1", text)
 
 
-def test_the_pages_about_risk_and_the_model(fx):
+def test_the_pages_about_risk_and_the_model(fx, monkeypatch):
     fx("sync --offline")
-    (risk,) = run_page(fx, "docs/risk.md")
+    (risk,) = run_page(fx, "docs/risk.md", monkeypatch)
     assert re.fullmatch(r"\d+,\d{3} USD by 2024-04-09\n", risk)
     assert len(pd.read_csv("record.csv")) == 255 and "<img" in Path("risk.html").read_text()
-    _, bands = run_page(fx, "docs/model.md")
+    _, bands = run_page(fx, "docs/model.md", monkeypatch)
     assert "2024-04-03" in bands and "JPY" in bands
     assert set(pd.read_csv("forecasts.csv")["model_version"]) == {2023}
     assert Path("replay.png").read_bytes().startswith(b"\x89PNG")
+    trainers = [entry["trainer"] for entry in json.loads(fx("model history --json").out)]
+    assert trainers == ["builtin", "builtin", "my_trainer:train", "challenge"]
 
 
-def test_the_page_about_books(fx, history_folder, sql):
+def test_the_page_about_books(fx, history_folder, sql, monkeypatch):
     shutil.copytree(history_folder, "fx_data")
     for page in ("docs/books.md", "docs/files.md"):
-        run_page(fx, page)
+        run_page(fx, page, monkeypatch)
     assert pd.read_excel("converted.xlsx")["converted"].tolist() == [217.58]
     assert "Period rates" in pd.ExcelFile("march.xlsx").sheet_names
     reasons = sql("SELECT reopen_reason FROM fx_close_history", Path("fx_data"))

@@ -95,7 +95,7 @@ def test_a_version_that_lacks_a_library_is_not_called_damaged_or_replaced(traine
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("commit", ["003f171", "594badc"])
+@pytest.mark.parametrize("commit", ["003f171", "594badc", "65bc103"])
 def test_a_released_version_goes_on_forecasting(
     commit, server, home, tmp_path, fx, sql, monkeypatch, stored_days
 ):
@@ -123,8 +123,11 @@ def test_a_released_version_goes_on_forecasting(
     fx("sync")
     assert stored_days("fx_forecasts") == [*DAYS, "2004-01-08"]
 
-    # Its run has the record in tags alone.
     (entry,) = json.loads(fx("model history --json").out)
+    assert entry["trainer"] == "builtin" and "by the trainer builtin" in fx("status").out
+    if commit == "65bc103":
+        return
+    # The run of an earlier release has the record in tags alone.
     assert (entry["decision"], entry["package_version"]) == ("promoted", "")
     mlflow = client(Registry(home / "mlflow", "USD"))
     for tag in ("reason", "as_of"):

@@ -21,7 +21,8 @@ BOOK = {"EUR": 2e6, "GBP": -5e5, "JPY": 9e7}
 
 def flat_forecasts(rates, sigma):
     index = pd.MultiIndex.from_product([rates.index, rates.columns], names=["as_of", "currency"])
-    return index.to_frame(index=False).assign(sigma=sigma)
+    inner, outer = sigma * MEASURES["var95"], sigma * MEASURES["var99"]
+    return index.to_frame(index=False).assign(q01=-outer, q05=-inner, q95=inner, q99=outer)
 
 
 def risk(rates, book, horizon=1, sigma=0.5):

@@ -209,12 +209,12 @@ def test_a_crisis_is_told_and_the_record_of_the_bands_is_kept(server, instance, 
         "SELECT count(*) FROM fx_forecasts"
     )
     answer = fx("model outcomes").out.splitlines()[0]
-    assert answer.startswith("The bands were too narrow for ")
+    assert answer.startswith("The bands of version 1 were too narrow for ")
     assert answer == shown(instance, "drift_report")["bands_lately"]
     assert "% on 2008-10-" in shown(instance, "drift_report")["recent_shocks"]
     failed = shown(instance, "drift_report")["bands_that_failed"].records[0].data
     warnings = " ".join(fx_assets.risk({failed["currency"]: 1}).warnings)
-    assert "The model has drifted (" in warnings
+    assert "Model version 1 has drifted (" in warnings
     assert f"{failed['band'].split()[0]} band of {failed['currency']} has been too" in warnings
     records = json.loads(fx("model outcomes --fixings 5 --json").out)
     assert {record["forecasts"] for record in records} == {5}

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import shutil
@@ -5,6 +6,7 @@ from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import polars
 import pytest
@@ -51,8 +53,9 @@ def test_pence_in_a_file_are_added_to_the_pounds():
     assert (position.currency, position.amount) == ("GBP", 1002.5)
 
 
-def test_one_currency_has_the_production_models_sigma(sql):
-    ((sigma,),) = sql("SELECT sigma FROM fx_forecasts WHERE currency = 'CHF'")
+def test_one_currency_has_the_volatility_of_the_production_models_bands(sql):
+    implied = "((q95 - q05) / 1.6104 + (q99 - q01) / 2.5084) / 4"
+    ((sigma,),) = sql(f"SELECT {implied} FROM fx_forecasts WHERE currency = 'CHF'")
     held, owed = fx_assets.risk({"CHF": 1e6}), fx_assets.risk({"CHF": -1e6})
     assert (held.var99 + owed.var99) / 2 == pytest.approx(0.02508 * sigma * held.value, rel=0.001)
 
@@ -84,7 +87,7 @@ def test_every_way_to_give_a_book_has_the_same_answer(fx):
     saved = fx_assets.risk("saved.csv", 21)
     assert replace(saved, warnings=()) == expected and "Not counted: line 9" in str(saved.warnings)
     printed = fx("risk saved.csv --horizon 21 --json").out
-    assert json.loads(printed) == json.loads(json.dumps(asdict(expected), default=str))
+    assert json.loads(printed) == json.loads(json.dumps(asdict(saved), default=str))
 
 
 def test_each_currency_without_a_forecast_is_named(fx):
@@ -115,7 +118,9 @@ def test_a_book_in_the_base_alone_has_no_risk(fx):
 def test_the_backtest_has_a_row_for_each_fixing(fx, sql):
     command = "model backtest --from 2003-12-01 --to 2003-12-30 --exposures book.csv --horizon 3"
     out = fx(command, "--out", "past.csv").out
-    assert re.search(r"19 fixings scored.*this model.*historical simulation.*RiskM", out, re.DOTALL)
+    assert re.search(
+        r"(?s)19 fixings scored.*trainer builtin.*\nbuiltin .*\nhistorical.*\nRiskM", out
+    )
     past = pd.read_csv("past.csv")
     assert list(past) == ["as_of", *MEASURES, "loss"]
     assert (len(past), past["as_of"].iloc[0], past["loss"].count()) == (20, "2003-12-01", 19)
@@ -217,3 +222,46 @@ def test_a_peg_is_named():
         "HKD moves as if pegged to USD. Its figure assumes that the peg holds.",
         "DKK moves as if pegged to EUR. Its figure assumes that the peg holds.",
     )
+
+
+def test_the_same_quantiles_give_the_same_figures_whatever_the_sigma(home):
+    before = fx_assets.risk(BOOK, 5)
+    with duckdb.connect(home / "fx.duckdb") as con:
+        con.execute("UPDATE fx_forecasts SET sigma = sigma / 3")
+    assert fx_assets.risk(BOOK, 5) == before
+
+
+def test_a_month_has_its_share_and_the_risk_of_its_lines_alone(fx):
+    Path("book.csv").write_text(DATED.format("due"))
+    lines, risk = pd.read_csv("book.csv"), fx_assets.risk("book.csv")
+    for month in risk.by_month:
+        own = lines[lines["due"].str[:7].fillna("") == (month.month or "")]
+        alone = fx_assets.risk(own, risk.horizon)
+        for name in MEASURES:
+            assert getattr(month, f"{name}_alone") == pytest.approx(getattr(alone, name))
+    assert [(m.lines, m.overdue_lines) for m in risk.by_month] == [(2, 2), (2, 0), (1, 0), (1, 0)]
+    january = risk.by_month[1]
+    assert january.var99_alone > 5 * abs(january.var99)
+    assert re.search(rf"2004-01 .* {january.var99_alone:,.0f}\n", fx("risk book.csv").out)
+
+
+def test_the_terminal_json_and_the_page_have_the_same_warnings_and_notes(fx, monkeypatch):
+    # With another trainer named, the page fits no model.
+    monkeypatch.setenv("FX_MODEL", "not_needed:train")
+    Path("book.csv").write_text("<b>Book</b>\n\n" + DATED.format("due") + "HKD,1,2004-07-01\n")
+    terminal = fx("risk book.csv --out page.html")
+    warnings = json.loads(fx("risk book.csv --json").out)["warnings"]
+    page = html.unescape(Path("page.html").read_text())
+    assert terminal.err.splitlines() == [*warnings, "Wrote page.html."]
+    assert re.findall('class="warning">(.*?)</p>', page) == warnings
+    assert list(fx_assets.risk("book.csv").warnings) == warnings
+    for words in ("The header is in line", "only a rough guide", "overdue", "pegged"):
+        assert words in " ".join(warnings)
+    for words in ("JPY nets to zero and still has risk", "2003-12 (overdue)"):
+        assert words in page and words in terminal.out
+    assert "There is no verdict." in page and "0 of them can be scored" in page
+
+
+@pytest.mark.parametrize(("horizon", "is_rough"), [(62, False), (63, True)])
+def test_figures_from_63_fixings_on_are_called_rough(horizon, is_rough):
+    assert ("rough guide" in str(fx_assets.risk(BOOK, horizon).warnings)) == is_rough

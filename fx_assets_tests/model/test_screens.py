@@ -113,3 +113,25 @@ def test_the_page_of_a_book_draws_its_pictures_and_asks_for_nothing(tab, trained
     )
     expect(tab.locator("img:visible")).to_have_count(4)
     shoot(tab, "risk-page-phone")
+
+
+@pytest.mark.parametrize("zeros", ["", "000000"])
+def test_the_page_of_a_book_with_due_days_clips_no_digit(tab, trained, tmp_path, zeros):
+    lines = [
+        f"JPY,400000000{zeros},2004-01-09",
+        f"JPY,-400000000{zeros},2004-07-07",
+        f"EUR,45000000{zeros},2003-12-01",
+        f"KRW,-98000000000{zeros},2004-03-15",
+        f"GBP,12000000{zeros},",
+    ]
+    (tmp_path / "book.csv").write_text("\n".join(["currency,amount,due", *lines]))
+    run(f"risk {tmp_path}/book.csv --out {tmp_path}/risk.html")
+    tab.goto((tmp_path / "risk.html").as_uri())
+    for width in (390, 760, 1280):
+        tab.set_viewport_size({"width": width, "height": 2600})
+        assert not tab.locator("html, .shares, td, .figures div").evaluate_all(
+            "parts => parts.some(part => part.scrollWidth > part.clientWidth)"
+        )
+        expect(tab.get_by_text("2003-12 (overdue)")).to_be_visible()
+        expect(tab.locator("td[data-title='VaR 99% alone']:visible")).not_to_have_count(0)
+        shoot(tab, f"risk-page-dated-{width}{'-large' if zeros else ''}")

@@ -6,19 +6,21 @@ from datetime import date
 
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, StorageError
-from fx_assets.model import challenger, forecast_tables, status, uris
+from fx_assets.model import challenger, champion, status, uris
 from fx_assets.model.forecaster import UnusableModelError
 from fx_assets.model.registry import registry_of
 
 URL_VARIABLE = "FX_CHALLENGER_URL"
 
 
-def forecast(runner: Runner) -> status.Report | None:
-    """Bring the forecasts and the drift report up to date. None if no rates are stored."""
-    if isinstance(status.model_step(runner.home)[0], status.Forecast):
+def forecast(runner: Runner) -> None:
+    """Bring the forecasts and the drift report up to date, if there is a model to do so."""
+    if not runner.home.settings.has_model:
+        return
+    step, _ = status.model_step(runner.home)
+    if isinstance(step, status.Forecast):
         runner.say("Forecasting and checking for drift")
         runner.forecast()
-    return status.current_report(runner.home.health())
 
 
 def try_forecast(runner: Runner) -> list[FxError]:
@@ -32,14 +34,13 @@ def try_forecast(runner: Runner) -> list[FxError]:
     return []
 
 
-def tend_model(runner: Runner) -> None:
-    """Do what the forecast and drift sensors would."""
-    report = forecast(runner)
+def retrain_if_due(runner: Runner) -> None:
+    """Do what the drift sensor would."""
     step, reason = status.model_step(runner.home)
     if isinstance(step, status.Retrain):
         runner.say(reason)
         runner.say(retrain(runner, step.trigger))
-    elif report:
+    elif status.current_report(runner.home.health()):
         runner.say(reason)
 
 
@@ -68,16 +69,10 @@ def challenge(runner: Runner, uri: str, trained_until: date) -> str:
 
 
 def rollback(runner: Runner) -> str:
-    home = runner.home
     _finish_reign(runner)
-    with home.warehouse.reading() as con:
-        as_of = forecast_tables.newest_fixing(con, home.settings.base)
-    if not as_of:
-        raise FxError("There is no production model to roll back.")
-    attempt = registry_of(home.settings).rollback(as_of)
-    status.outdate_report(home)
+    outcome = champion.roll_back(runner.home)
     forecast(runner)
-    return attempt.reason
+    return outcome
 
 
 def _finish_reign(runner: Runner) -> None:

@@ -3,7 +3,7 @@
 from datetime import date
 
 from fx_assets.alerts import incidents
-from fx_assets.defs.commands.model import tend_model, try_forecast
+from fx_assets.defs.commands.model import forecast, retrain_if_due, try_forecast
 from fx_assets.defs.commands.rates import load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
@@ -21,12 +21,13 @@ def sync(
     overwrite: bool = False,
 ) -> list[FxError]:
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
-    problems, tended = [], False
+    problems, has_forecast = [], False
     try:
         problems += load_rates(runner, ECB, first, last, source)
-        if model:
-            tend_model(runner)
-            tended = True
+        if model and runner.home.settings.has_model:
+            forecast(runner)
+            has_forecast = True
+            retrain_if_due(runner)
     except StorageError:
         raise
     except FxError as error:
@@ -38,7 +39,7 @@ def sync(
     others = runner.home.settings.providers[1:] if extra else []
     for provider in others:
         problems += load_rates(runner, provider, first, last)
-    if tended and not all(other.is_national for other in others):
+    if has_forecast and not all(other.is_national for other in others):
         problems += try_forecast(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and runner.home.health().newest:

@@ -13,7 +13,7 @@ from fx_assets.defs.model.training import production_model
 from fx_assets.defs.resources import IO_MANAGER, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.model import calibration, champion
-from fx_assets.model.drift import THRESHOLDS, Drift
+from fx_assets.model.drift import Drift
 from fx_assets.model.scores import QUANTILES
 
 SHOCKS_LISTED = 10
@@ -114,13 +114,15 @@ def _describe_inspection(
 ) -> dict[str, Any]:
     report, records = inspection.report, inspection.band_records
     facts: dict[str, Any] = {"summary": report.summary, "as_of": str(report.situation.as_of)}
-    if model := report.production_model:
-        facts |= {"version": model.version, "since": str(model.since)}
+    model = report.production_model
+    if model:
+        facts |= {"version": model.version, "trainer": report.trainer, "since": str(model.since)}
     shocks = "; ".join(map(str, reversed(inspection.shocks[-SHOCKS_LISTED:])))
     facts["recent_shocks"] = shocks or f"None in the last {calibration.RECENT_FIXINGS} fixings."
     if inspection.watched:
         facts |= _describe_drift(context, inspection.watched, facts)
-    facts["bands_lately"] = calibration.summarize(records)
+    if model:
+        facts["bands_lately"] = calibration.summarize(records, model.version)
     if faulted := [record for record in records if record.is_faulted]:
         # Dagster cuts off every value on the page if one table is wide, so these are narrow.
         rows = [
@@ -146,7 +148,7 @@ def _describe_drift(
         {
             "signal": signal,
             "level": f"{level:.2f}",
-            "alarm above": THRESHOLDS[signal],
+            "alarm above": round(watched.thresholds[signal], 6),
             "drift": "lasts" if signal in watched.lasting else "no",
         }
         for signal, level in watched.levels.items()

@@ -24,10 +24,12 @@ def metadata(decision: "Attempt | None") -> dict[str, Any]:
     png = decision.holdout_png
     return {
         "version": decision.production_version or "none",
+        "trainer": decision.production_trainer or "none",
         "decision": decision.decision,
         "reason": decision.reason,
         **about(decision),
         **rounded(decision.scores),
+        **decision.rules,
         **({"holdout": picture("Champion against challenger", png)} if png else {}),
     }
 

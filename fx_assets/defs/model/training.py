@@ -48,14 +48,15 @@ def training_rows(fx: Fx) -> Iterator[dg.AssetCheckResult]:
 @dg.asset(group_name="model", code_version=CODE_VERSION, kinds={"scikitlearn", "mlflow"})
 @explained()
 def challenger_model(context: dg.AssetExecutionContext, fx: Fx, training_set: pd.DataFrame) -> None:
-    """A new risk model, trained without the newest fixings and registered as `challenger`."""
+    """A new model by the trainer in FX_MODEL, which does not see the newest fixings."""
     frozen = context.instance.get_latest_materialization_event(dg.AssetKey("training_set"))
     if not frozen or frozen.run_id != context.run.run_id:
         challenger.require_current(fx, training_set)
     attempt = challenger.train_challenger(fx, training_set, context.run.tags.get(TRIGGER_TAG))
     why = {TRIGGER_TAG: attempt.trigger, CAUSE_TAG: attempt.cause}
     context.instance.add_run_tags(context.run.run_id, why)
-    context.add_asset_metadata({"version": attempt.challenger_version} | production.about(attempt))
+    made = {"version": attempt.challenger_version, "trainer": attempt.trainer}
+    context.add_asset_metadata(made | production.about(attempt))
 
 
 @dg.asset(

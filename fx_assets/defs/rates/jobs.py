@@ -47,10 +47,12 @@ def load_request(
 def definitions(home: Home) -> dg.Definitions:
     in_use = home.settings.providers
     assets = [provider.named(stage) for provider in in_use for stage in ("raw", "fx")]
+    if home.settings.has_model:
+        assets.append("training_set")
     fresh = [dg.AssetCheckKey(dg.AssetKey(provider.named("fx")), "fresh") for provider in in_use]
     check_rates = dg.define_asset_job(
         "check_rates",
-        dg.AssetSelection.checks_for_assets(*assets, ECB.named("validated"), "training_set")
+        dg.AssetSelection.checks_for_assets(*assets, ECB.named("validated"))
         - dg.AssetSelection.checks(*fresh),
         description="Runs the asset checks alone, on stored data. It changes nothing.",
         tags=own.ATTENDED_TAGS,

@@ -1,6 +1,7 @@
 """The model registry and the record of every attempt. Only this package imports MLflow."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 # MLflow is configured through the environment alone, in part on import. A user's own value wins.
@@ -16,9 +17,11 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "5")
 os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
 
 from fx_assets.model.registry.attempts import Attempt
+from fx_assets.model_rules import BUILTIN
 
 if TYPE_CHECKING:
     from fx_assets.model.registry.client import Champion, Registry
+    from fx_assets.model.trainer import Trainer
     from fx_assets.settings import Settings
 
 __all__ = ["Attempt", "Champion", "Registry"]
@@ -29,6 +32,16 @@ def registry_of(settings: "Settings") -> "Registry":
     from fx_assets.model.registry.client import Registry
 
     return Registry(settings.registry_folder, settings.base, settings.mlflow_uri)
+
+
+def trainer_of(settings: "Settings") -> "Trainer":
+    from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
+
+    if settings.model == BUILTIN:
+        return BUILTIN_TRAINER
+    from fx_assets.model.registry import user_trainer
+
+    return Trainer(settings.model, partial(user_trainer.fit, settings.model))
 
 
 def __getattr__(name: str) -> Any:

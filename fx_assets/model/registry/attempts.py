@@ -1,11 +1,13 @@
 """An attempt, and how it is read from its MLflow run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING
+
+from fx_assets.model_rules import BUILTIN, Rules
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -23,8 +25,9 @@ ALIAS_CHANGES = (PROMOTED, ROLLED_BACK, MOVED, REMOVED)
 DECIDED = (KEPT, *ALIAS_CHANGES)
 # The triggers of the entries that train nothing.
 ROLLBACK, BY_HAND = "rollback", "by hand"
-# The trigger of an attempt with a user's own model.
+# The trigger of an attempt with a model that a user brings, and what stands for its trainer.
 CHALLENGE = "challenge"
+RULES = tuple(rule.name for rule in fields(Rules))
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,21 @@ class Attempt:
     cause: str
     # The version of fx-assets that made it. Empty before 0.3.0.
     package_version: str
+    # What made the two versions, as in FX_MODEL. Empty for a version that never met the gate.
+    trainer: str
+    champion_trainer: str
+    # The settings that it was judged under. Empty if there was no contest, and up to 0.3.0.
+    rules: dict[str, float]
     # Only `Registry.with_picture` fills this in.
     holdout_png: bytes | None = field(default=None, repr=False, compare=False)
 
     @property
     def promoted(self) -> bool:
         return self.decision == PROMOTED
+
+    @property
+    def is_only_a_move(self) -> bool:
+        return self.trigger in (ROLLBACK, BY_HAND)
 
     @property
     def was_contest(self) -> bool:
@@ -62,6 +74,20 @@ class Attempt:
         """The version in production once this attempt was over."""
         moved = self.decision in ALIAS_CHANGES
         return self.challenger_version if moved else self.champion_version
+
+    @property
+    def production_trainer(self) -> str:
+        return self.trainer if self.decision in ALIAS_CHANGES else self.champion_trainer
+
+    @property
+    def trainers(self) -> str:
+        """A sentence for each of the two versions, on what made it."""
+        made = {self.challenger_version: self.trainer, self.champion_version: self.champion_trainer}
+        return " ".join(
+            f"Version {version} is {origin(trainer)}."
+            for version, trainer in made.items()
+            if version
+        )
 
     @property
     def title(self) -> str:
@@ -75,6 +101,19 @@ class Attempt:
             REMOVED: "alias removed",
         }
         return f"{outcome.get(self.decision, self.decision)}, {self.as_of}, {self.trigger}"
+
+
+def origin(trainer: str) -> str:
+    if trainer == CHALLENGE:
+        return "from a challenge"
+    return f"by the trainer {trainer}" if trainer else "of unknown origin"
+
+
+def trainer_in(known: Mapping[str, str]) -> str:
+    """What made the model of a run. Up to 0.3.0 there was only the built-in trainer."""
+    if known.get("trigger") == CHALLENGE:
+        return CHALLENGE
+    return known.get("trainer", BUILTIN if "trained_to" in known else "")
 
 
 def counted_day(history: Iterable[Attempt]) -> date | None:
@@ -93,6 +132,12 @@ def in_production_since(history: Iterable[Attempt], version: int) -> date | None
     return moves[-1].as_of if moves else None
 
 
+def registered_on(history: Iterable[Attempt], version: int) -> date | None:
+    """The data day on which this version was made. A deleted one may have had its number."""
+    made = [a for a in history if a.challenger_version == version and not a.is_only_a_move]
+    return made[-1].as_of if made else None
+
+
 def succession(history: Iterable[Attempt]) -> list[int]:
     """The versions that were in production and have not been rolled back, oldest first."""
     versions: list[int] = []
@@ -101,7 +146,7 @@ def succession(history: Iterable[Attempt]) -> list[int]:
             continue
         if attempt.decision == ROLLED_BACK:
             versions = versions[: versions.index(version)] if version in versions else []
-        elif attempt.decision in ALIAS_CHANGES or attempt.trigger not in (ROLLBACK, BY_HAND):
+        elif attempt.decision in ALIAS_CHANGES or not attempt.is_only_a_move:
             # A registered model that was deleted and made again uses its numbers a second time.
             versions = [earlier for earlier in versions if earlier != version]
         if attempt.decision in ALIAS_CHANGES:
@@ -124,6 +169,19 @@ def is_unfinished(run: "Run") -> bool:
     return run.info.status in ("RUNNING", "SCHEDULED")
 
 
+def read_history(runs: Iterable["Run"]) -> list[Attempt]:
+    """A version's trainer is on record only in the run that made it, and is carried on here."""
+    history, trainers = [], dict[int | None, str]()
+    for attempt in map(read_attempt, runs):
+        if attempt.is_only_a_move:
+            attempt = replace(attempt, trainer=trainers.get(attempt.challenger_version, ""))
+        elif attempt.challenger_version:
+            trainers[attempt.challenger_version] = attempt.trainer
+        champion_trainer = trainers.get(attempt.champion_version, "")
+        history.append(replace(attempt, champion_trainer=champion_trainer))
+    return history
+
+
 def read_attempt(run: "Run") -> Attempt:
     known, started = facts(run), datetime.fromtimestamp(run.info.start_time / 1000, UTC)
     decision = known.get("decision", PENDING if is_unfinished(run) else UNKNOWN)
@@ -143,6 +201,9 @@ def read_attempt(run: "Run") -> Attempt:
         champion_version=_number(known.get("champion_version", "")),
         cause=known.get("cause", ""),
         package_version=known.get("package_version", ""),
+        trainer=trainer_in(known),
+        champion_trainer="",
+        rules={name: float(run.data.params[name]) for name in RULES if name in run.data.params},
     )
 
 

@@ -7,9 +7,9 @@ that a RUNNING one has lost its process. Moving the alias is the commit: a run a
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,14 +24,18 @@ from fx_assets.model.forecaster import LostModelError, PyfuncModel, UnusableMode
 from fx_assets.model.promotion import Verdict
 from fx_assets.model.registry import attempts
 from fx_assets.model.registry.alias import PRODUCTION, model_name
-from fx_assets.model.registry.attempts import Attempt, is_unfinished, read_attempt
+from fx_assets.model.registry.attempts import Attempt, is_unfinished
 from fx_assets.model.registry.journal import Journal
 from fx_assets.model.registry.model_folder import ModelFolder
 from fx_assets.model.registry.store import Store, unless_missing
+from fx_assets.model_rules import BUILTIN, Rules
 
 CHALLENGER = "challenger"
 WAYS_OUT = f"To leave this model, {remedies.ROLL_BACK}, or remove that alias."
 MOVED_MEANWHILE = "The alias `production` was moved before the challenger was judged."
+
+# It raises an UnusableModelError if the model cannot forecast.
+Trial = Callable[[PyfuncModel], object]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class Champion:
     # The data day on which the alias came to it.
     since: date
     production_id: str
+    # As in an attempt.
+    trainer: str
+    # A stored forecast with its number is its own, and for a day it has not seen, from this day on.
+    own_from: date
 
 
 class Registry:
@@ -58,8 +66,12 @@ class Registry:
                 return None
             number = int(version.version)
             model = replace(self._load(version), remedy=WAYS_OUT)
-            since = attempts.in_production_since(self.history(), number) or model.trained_to
-            return Champion(number, model, since, _identity(version))
+            history = self.history()
+            since = attempts.in_production_since(history, number) or model.trained_to
+            trainers = {entry.challenger_version: entry.trainer for entry in history}
+            own_from = max(attempts.registered_on(history, number) or since, model.trained_to)
+            trainer = trainers.get(number, "")
+            return Champion(number, model, since, _identity(version), trainer, own_from)
 
     def production_id(self) -> str:
         """What the alias points at, or an empty text."""
@@ -87,7 +99,7 @@ class Registry:
             if any(map(is_unfinished, runs)):
                 with self._writing():
                     runs = self._journal.runs()
-            return [read_attempt(run) for run in runs]
+            return attempts.read_history(runs)
 
     def last_decision(self) -> Attempt | None:
         decided = [attempt for attempt in self.history() if attempt.decision in attempts.DECIDED]
@@ -122,9 +134,8 @@ class Registry:
             self._client.log_artifacts(run_id, str(folder.path), "model")
             if self._aliases() is None:
                 self._client.create_registered_model(self.name)
-            version = self._client.create_model_version(
-                self.name, f"{run.info.artifact_uri}/model", run_id
-            ).version
+            source, tags = f"{run.info.artifact_uri}/model", {"trainer": parameters["trainer"]}
+            version = self._client.create_model_version(self.name, source, run_id, tags).version
             self._journal.tag(run_id, {"challenger_version": version})
             self._client.set_registered_model_alias(self.name, CHALLENGER, version)
             self._client.update_run(run_id, "SCHEDULED")
@@ -142,7 +153,13 @@ class Registry:
             yield next((a for a in self.history() if a.decision == attempts.PENDING), None)
 
     def record_verdict(
-        self, attempt: Attempt, verdict: Verdict, met: str, as_of: date, pictures: dict[str, bytes]
+        self,
+        attempt: Attempt,
+        verdict: Verdict,
+        rules: Rules,
+        met: str,
+        as_of: date,
+        pictures: dict[str, bytes],
     ) -> None:
         """`met` is the `production_id` at the start of the contest."""
         if met != self.production_id():
@@ -151,9 +168,8 @@ class Registry:
         run_id, now = attempt.run_id, int(time.time() * 1000)
         self._client.log_batch(run_id, [Metric(k, v, now, 0) for k, v in verdict.scores.items()])
         champion = self._production_number()
-        self._journal.tag(
-            run_id, {"reason": verdict.reason, "champion_version": champion, "as_of": as_of}
-        )
+        outcome = {"reason": verdict.reason, "champion_version": champion, "as_of": as_of}
+        self._journal.tag(run_id, outcome | asdict(rules))
         with TemporaryDirectory() as scratch:
             for name, png in pictures.items():
                 Path(scratch, name).write_bytes(png)
@@ -179,29 +195,36 @@ class Registry:
             run_id = self._open_move(as_of, attempts.BY_HAND, before, after, reason)
             self._journal.close(run_id, attempts.MOVED if after else attempts.REMOVED)
 
-    def rollback(self, as_of: date) -> Attempt:
-        """Bring back the newest earlier champion that can still be loaded."""
+    def rollback(self, as_of: date, trial: Trial) -> Attempt:
+        """Bring back the newest earlier champion that can be loaded and passes the trial."""
         with self._writing():
             self.follow_alias(as_of)
             current = self._production_number()
-            earlier = self._earlier_champion(current)
+            earlier, faults = self._earlier_champion(current, trial)
             withdrawn = f"from version {current} " if current else ""
             reason = f"Rolled back {withdrawn}to version {earlier} on request."
+            reason = " ".join([reason, *faults])
             run_id = self._open_move(as_of, attempts.ROLLBACK, current, earlier, reason)
             self._move_production_alias(run_id, str(earlier))
             return self._journal.close(run_id, attempts.ROLLED_BACK)
 
-    def _earlier_champion(self, current: int | None) -> int:
+    def _earlier_champion(self, current: int | None, trial: Trial) -> tuple[int, list[str]]:
+        """Its number, and the fault of each newer one that loads and fails the trial."""
         earlier = [v for v in attempts.succession(self.history()) if v != current]
+        faults: list[str] = []
         for version in reversed(earlier):
-            with suppress(UnusableModelError):
-                self.model(version)
-                return version
+            try:
+                model = self.model(version)
+            except UnusableModelError:
+                continue
+            try:
+                trial(model)
+                return version, faults
+            except UnusableModelError as error:
+                faults.append(str(error))
         if earlier:
-            raise FxError(
-                "No earlier production model can be loaded, so there is nothing to roll back to. "
-                f"For a new one, {remedies.TRAIN}."
-            )
+            none = "No earlier production model can forecast, so there is nothing to roll back to."
+            raise FxError(" ".join([none, *faults, f"For a new one, {remedies.TRAIN}."]))
         if current:
             raise FxError(
                 f"Version {current} replaced no earlier model, so there is nothing to roll back to."
@@ -278,9 +301,7 @@ class Registry:
         folder, trained_to = ModelFolder(), date.fromisoformat(params["trained_to"])
         self._store.download(run_id, folder.path.name, folder.path.parent)
         try:
-            return folder.load(
-                name, trained_to, trained_here=params.get("trigger") != attempts.CHALLENGE
-            )
+            return folder.load(name, trained_to, is_builtin=attempts.trainer_in(params) == BUILTIN)
         except LostModelError as error:
             raise LostModelError(
                 f"{error} Restore them in MLflow. {WAYS_OUT} For a new one, {remedies.TRAIN}."

@@ -10,10 +10,12 @@ from mlflow.entities import LifecycleStage, Param, Run, RunTag, ViewType
 from fx_assets.model.registry.alias import model_name
 from fx_assets.model.registry.attempts import (
     ABANDONED,
+    RULES,
     Attempt,
     is_attempt,
     is_unfinished,
     read_attempt,
+    read_history,
 )
 from fx_assets.model.registry.store import Store, unless_missing
 
@@ -22,6 +24,7 @@ RESTORED = "The experiment had been deleted in MLflow, and was restored to recor
 RECORD = (
     *("as_of", "trigger", "decision", "reason"),
     *("challenger_version", "champion_version", "package_version"),
+    *RULES,
 )
 
 
@@ -97,7 +100,7 @@ class Journal:
         self._store.client.log_batch(run_id, params=[Param(key, tags[key]) for key in lacking])
         self._store.client.update_run(run_id, name=attempt.title)
         self._store.client.set_terminated(run_id, "KILLED" if decision == ABANDONED else "FINISHED")
-        return attempt
+        return next(entry for entry in read_history(self.runs()) if entry.run_id == run_id)
 
     def abandon(self, run_id: str, reason: str) -> None:
         self.tag(run_id, {"reason": reason})

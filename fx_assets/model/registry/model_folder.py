@@ -5,6 +5,7 @@ import hashlib
 import re
 import shutil
 import sys
+import warnings
 import weakref
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from zipfile import BadZipFile
 import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import Model, ModelSignature
+from mlflow.pyfunc.model import PythonModel
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from yaml import YAMLError
 
@@ -39,6 +41,25 @@ REQUIREMENTS = ("mlflow", "holidays", "numpy", "pandas", "scikit-learn", "scipy"
 EXAMPLE_FIXINGS, EXAMPLE_CURRENCIES = 80, 3
 # What reading a file raises if that is cut short or altered.
 DAMAGE = (BadZipFile, zlib.error, EOFError, UnpicklingError, YAMLError)
+_DAY, _CURRENCY = ColSpec("datetime", "as_of"), ColSpec("string", "currency")
+_RATES = Schema([_DAY, _CURRENCY, ColSpec("double", "rate")])
+_NO_FIXINGS = ParamSpec(forecaster.NO_FIXINGS, "string", [], shape=(-1,))
+
+
+@contextmanager
+def without_advice() -> Iterator[None]:
+    """MLflow advises two ways to get a signature, and a user's model needs neither."""
+    show = warnings.showwarning
+
+    def show_others(message: Warning | str, *where: Any) -> None:
+        if "Add type hints" not in str(message):
+            show(message, *where)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        # A filter would not do for the other, as MLflow puts one of its own first.
+        warnings.showwarning = show_others  # type: ignore[assignment]
+        yield
 
 
 class ModelFolder:
@@ -69,12 +90,19 @@ class ModelFolder:
                 metadata={"base": base},
             )
 
-    def load(self, name: str, trained_to: date, *, trained_here: bool) -> PyfuncModel:
+    def save_python_model(self, model: PythonModel, requirements: list[str]) -> None:
+        """A user's model is called for one day at a time, so it is not offered `since`."""
+        signature = ModelSignature(_RATES, params=ParamSchema([_NO_FIXINGS]))
+        mlflow.pyfunc.save_model(
+            str(self.path), python_model=model, signature=signature, pip_requirements=requirements
+        )
+
+    def load(self, name: str, trained_to: date, *, is_builtin: bool) -> PyfuncModel:
         try:
             flavor = Model.load(self.path / "MLmodel").flavors.get("python_function", {})
             for part in filter(None, map(flavor.get, ("code", "data"))):
                 (self.path / part).stat()
-            with self._own_modules():
+            with self._own_modules(), without_advice():
                 loaded = mlflow.pyfunc.load_model(str(self.path), suppress_warnings=True)
         except (Exception, SystemExit) as error:
             raise self._unloadable(name, error) from None
@@ -85,7 +113,7 @@ class ModelFolder:
 
         schema = loaded.metadata.get_params_schema()
         parameters = {spec.name for spec in schema.params} if schema else set()
-        return PyfuncModel(name, trained_to, predict, parameters, trained_here)
+        return PyfuncModel(name, trained_to, predict, parameters, is_builtin)
 
     def _unloadable(self, name: str, error: BaseException) -> UnusableModelError:
         lacks_a_file = isinstance(error, FileNotFoundError) and self._holds(error.filename)
@@ -163,15 +191,13 @@ def _require_portable(weights: Path) -> None:
 
 
 def _signature() -> ModelSignature:
-    day, currency = ColSpec("datetime", "as_of"), ColSpec("string", "currency")
     numbers = [*forecaster.NUMBERS, *(f"rate_{name}" for name in QUANTILES)]
     bands = [ColSpec("double", name) for name in numbers]
     since = ParamSpec(forecaster.SINCE, "string", "")
-    no_fixings = ParamSpec(forecaster.NO_FIXINGS, "string", [], shape=(-1,))
     return ModelSignature(
-        inputs=Schema([day, currency, ColSpec("double", "rate")]),
-        outputs=Schema([day, ColSpec("datetime", "target_day"), currency, *bands]),
-        params=ParamSchema([since, no_fixings]),
+        inputs=_RATES,
+        outputs=Schema([_DAY, ColSpec("datetime", "target_day"), _CURRENCY, *bands]),
+        params=ParamSchema([since, _NO_FIXINGS]),
     )
 
 
