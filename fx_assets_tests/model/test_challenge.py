@@ -207,17 +207,24 @@ def test_a_worse_model_loses_and_a_better_one_serves_until_it_is_rolled_back(
     monkeypatch.setenv("FX_UNTIL", "2004-01-06")
     fx("sync --no-model")
     with serving(tmp_path / "log") as ui:
-        config = {"uri": str(better), "trained_until": "2003-10-01"}
-        ui.ask(
-            """mutation($config: RunConfigData) { launchRun(executionParams: {
-                runConfigData: $config,
-                selector: {jobName: "challenge_model", repositoryName: "__repository__",
-                repositoryLocationName: "fx_assets.definitions"}}) { __typename } }""",
-            config={"ops": {"challenge": {"config": config}}},
-        )
+
+        def launch(uri):
+            config = {"uri": uri, "trained_until": "2003-10-01"}
+            return ui.ask(
+                """mutation($config: RunConfigData) { launchRun(executionParams: {
+                    runConfigData: $config,
+                    selector: {jobName: "challenge_model", repositoryName: "__repository__",
+                    repositoryLocationName: "fx_assets.definitions"}}) {
+                        __typename ... on PythonError { errorChain { error { message } } } } }""",
+                config={"ops": {"challenge": {"config": config}}},
+            )
+
+        assert "no password or token" in str(launch("http://hush4711@127.0.0.1:9/model"))
+        launch(str(better))
         newest = "SELECT DISTINCT model_version FROM fx_forecasts WHERE as_of = '2004-01-06'"
         wait_for(lambda: sql(newest) == [(4,)])
         wait_for(lambda: {run["status"] for run in ui.runs()} == {"SUCCESS"})
+    assert not any(b"hush4711" in content for content in files(tmp_path).values())
     assert history(fx)[1:] == [("challenge", "kept")] * 2 + [("challenge", "promoted")]
     page = shown(instance, "production_model")
     assert (page["version"], page["holdout_days"], page["dm"]) == (4, 66, round(page["dm"], 2))

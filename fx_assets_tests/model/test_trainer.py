@@ -20,7 +20,7 @@ from fx_assets.model.registry import trainer_of
 from fx_assets.settings import Settings, load_settings
 from fx_assets_tests.conftest import free_port
 from fx_assets_tests.model.markets import as_rates, garch_moves
-from fx_assets_tests.model.test_production import NAME, requests_of, shown, told
+from fx_assets_tests.model.test_production import NAME, materialize, requests_of, shown, told
 from fx_assets_tests.model.test_tracking_server import tracking_server
 from fx_assets_tests.system.processes import run, serving, wait_for
 from fx_assets_tests.test_docs import recipe
@@ -247,7 +247,7 @@ def test_the_manuals_trainer_runs_the_loop_on_a_tracking_server(
 )
 def test_drift_makes_the_sensor_retrain_a_users_model(
     server,
-    trained,
+    instance,
     mlflow,
     fx,
     sync,
@@ -266,7 +266,9 @@ def test_drift_makes_the_sensor_retrain_a_users_model(
     sync("2004-01-02")
     write_manuals_trainer(stretch)
     monkeypatch.setenv("FX_SOURCE", "bundled")
-    monkeypatch.setenv("FX_UNTIL", "2004-03-31")
+    sync("2004-03-31", "--no-model")
+    # This saves the wait for forecast_sensor.
+    assert materialize(instance, "fx_forecasts", "drift_report").success
     server.messages.clear()
     with serving(tmp_path / "log") as ui:
         wait_for(lambda: [r["status"] for r in ui.runs("retrain")] == ["SUCCESS"] * 3, 300)
