@@ -18,7 +18,7 @@ import pandas as pd
 import fx_assets
 from benchmarks import extra, ui
 from benchmarks.measuring import BIN, forget_settings, imports, ours, timed
-from fx_assets.home import Home
+from fx_assets.model.registry import registry_of
 from fx_assets.model.registry.alias import PRODUCTION
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import free_port
@@ -90,7 +90,7 @@ def in_sql(home, frame, call):
 
 def rollback(home):
     """From a copy of the champion, to which the alias has been moved by hand."""
-    registry = Home(Settings(home=home)).registry()
+    registry = registry_of(Settings(home=home))
     mlflow = client(registry)
     champion = mlflow.get_model_version_by_alias(registry.name, PRODUCTION)
     copy = mlflow.create_model_version(registry.name, champion.source, champion.run_id)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cache, partial
-from typing import Any
 
 from fx_assets.books import currencies
 from fx_assets.books.named_rates import NamedRates
@@ -203,17 +202,3 @@ class Gaps:
         if fixing < first:
             return f"{code} has no rate for {day}: its first fixing is {first}."
         return f"{code} has no rate for {day}: the ECB did not quote it on {fixing}."
-
-
-def next_forecast(con: Connection, base: str) -> list[dict[str, Any]]:
-    result = con.execute(
-        """FROM fx_forecasts WHERE base = ? QUALIFY as_of = max(as_of) OVER () ORDER BY currency""",
-        [base],
-    )
-    names = [name for name, *_ in result.description]
-    rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-    if not rows:
-        raise FxError(
-            f"There are no forecasts in {base}: run `fx-assets sync` with FX_BASE={base}."
-        )
-    return rows

@@ -49,7 +49,7 @@ def dev(port: Port = 3000) -> None:
         for problem in commands.sync(runner, model=False, extra=False):
             say(str(problem))
         _say_newest(runner)
-        if not runner.home.health().drift:
+        if settings.has_model and not runner.home.health().drift:
             say("The first model is left to the sensors. Within a minute, Runs shows their work.")
     dagster_ui.serve(settings, port)
 

@@ -94,9 +94,6 @@ class Runner:
     def retrain(self, trigger: str) -> None:
         self._raise_failure(self._run("retrain", {TRIGGER_TAG: trigger}))
 
-    def challenge(self, uri: str, trained_until: date) -> str:
-        return self.report("challenge_model", uri=uri, trained_until=str(trained_until))
-
     def decide(self, job: str, day: date, reason: str, **more: str | None) -> None:
         self._run_op(job, {"day": str(day), "reason": reason, **more})
 
