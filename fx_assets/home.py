@@ -4,9 +4,6 @@ import re
 from dataclasses import dataclass, field
 
 from fx_assets.errors import UsageError
-from fx_assets.rates import health_queries
-from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import Settings
 from fx_assets.warehouse.store import Warehouse
 
@@ -28,7 +25,3 @@ class Home:
     @property
     def warehouse(self) -> Warehouse:
         return Warehouse(self.settings.home)
-
-    def health(self, provider: Provider = ECB) -> Health:
-        with self.warehouse.reading() as con:
-            return health_queries.read(con, self.settings, provider)

@@ -22,7 +22,15 @@ from fx_assets.books import currencies
 from fx_assets.errors import UsageError, plain
 from fx_assets.model_rules import BUILTIN, DEFAULT_RULES, FIXINGS_BETWEEN_ATTEMPTS, NO_MODEL, Rules
 from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB_CURRENCIES, EVERYTHING, PROVIDERS, Provider, Selection
+from fx_assets.rates.providers import (
+    BANKS,
+    ECB,
+    EVERYTHING,
+    PROVIDERS,
+    Provider,
+    Selection,
+    per_euro,
+)
 
 NAMED_SOURCES = ("auto", "bundled", "frankfurter", "ecb")
 _BANKS_EXAMPLE = "expected banks and their currencies, such as NBP:USD,EUR CNB:EUR"
@@ -122,7 +130,7 @@ def _banks(value: Any) -> Any:
     if not re.fullmatch(r"[A-Za-z:,;\s]*", value):
         # It is not quoted, since it may be a URL that belongs in another setting.
         raise ValueError(_BANKS_EXAMPLE)
-    banks = {provider.name: provider for provider in PROVIDERS if provider.is_national}
+    banks = {provider.name: provider for provider in BANKS}
     before, *parts = re.split(r"(\w+)\s*:", value)
     if _words(before):
         raise ValueError(_BANKS_EXAMPLE)
@@ -176,20 +184,25 @@ class Settings(BaseSettings):
     )
 
     def selection(self, provider: Provider) -> Selection:
-        named = dict(self.official_rates).get(provider.name, ())
-        words = named if provider.is_national else self.extra_currencies
-        reserved = frozenset() if provider.is_national else ECB_CURRENCIES
-        return Selection(words if provider.currencies is None else provider.currencies, reserved)
+        return provider.selection(self.extra_currencies, dict(self.official_rates))
+
+    @property
+    def other_providers(self) -> list[Provider]:
+        """Those besides the ECB that are asked for a currency."""
+        return [each for each in PROVIDERS if self.selection(each)]
 
     @property
     def providers(self) -> list[Provider]:
-        """The ECB, and each other provider that is asked for a currency."""
-        return [each for each in PROVIDERS if each.is_primary or self.selection(each)]
+        return [ECB, *self.other_providers]
+
+    @property
+    def providers_per_euro(self) -> list[Provider]:
+        """Those whose rates a conversion uses if it names no provider."""
+        return [each for each in self.providers if each in per_euro()]
 
     @property
     def assets_per_euro(self) -> list[str]:
-        """The assets whose rates a conversion uses if it names no provider."""
-        return [each.named("fx") for each in self.providers if not each.is_national]
+        return [each.named("fx") for each in self.providers_per_euro]
 
     @property
     def publish_place(self) -> str:

@@ -8,11 +8,12 @@ from filelock import FileLock
 from fx_assets import remedies
 from fx_assets.alerts import notices, notify
 from fx_assets.alerts.notices import Kind, Notice
+from fx_assets.books import close_tables
 from fx_assets.errors import FxError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, health_queries
+from fx_assets.rates import calendar, healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB_SITE, Provider, find
+from fx_assets.rates.providers import ECB, ECB_SITE, Provider, find
 
 # News that no URL would take for this long is given up, so that a fixed URL gets no flood.
 KEPT_FOR = timedelta(days=2)
@@ -25,27 +26,29 @@ def news(home: Home) -> list[Notice]:
     """The unsent notices, after adding one for each incident that has begun or ended."""
     with home.warehouse.reading() as con:
         told = notices.incidents(con)
-        if _ongoing(health_queries.read_all(con, home.settings), told) == told:
+        changes = close_tables.notices_of_changes(con)
+        are_told = all(notices.exists(con, Kind.CLOSED, key) for key in changes)
+        if are_told and _ongoing(healths.read_all(con, home.settings), told) == told:
             return notices.unsent(con)
     with home.warehouse.writing() as con:
-        states, told = health_queries.read_all(con, home.settings), notices.incidents(con)
+        states, told = healths.read_all(con, home.settings), notices.incidents(con)
         for state in states:
             for kind, text in _changes(state, _told_of(state.provider, told)):
                 notices.add(con, kind, state.labelled(text))
+        for key, text in changes.items():
+            notices.add(con, Kind.CLOSED, text, once=key)
         notices.store_incidents(con, _ongoing(states, told))
         return notices.unsent(con)
 
 
 def _prefix(provider: Provider) -> str:
-    """A stored subject starts with its provider's name, unless that is the primary."""
-    return "" if provider.is_primary else f"{provider.name} "
+    """A stored subject starts with its provider's name, unless that is the ECB."""
+    return "" if provider.name == ECB.name else f"{provider.name} "
 
 
 def _told_of(provider: Provider, told: Set[str]) -> set[str]:
-    if provider.is_primary:
-        return {subject for subject in told if not find(subject.partition(" ")[0])}
-    prefix = _prefix(provider)
-    return {subject.removeprefix(prefix) for subject in told if subject.startswith(prefix)}
+    own = {each for each in told if (find(each.partition(" ")[0]) or ECB).name == provider.name}
+    return {subject.removeprefix(_prefix(provider)) for subject in own}
 
 
 def _ongoing(states: Sequence[Health], told: Set[str]) -> set[str]:

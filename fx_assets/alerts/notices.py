@@ -65,6 +65,10 @@ def add(con: Connection, kind: Kind, text: str, once: str | None = None) -> None
     )
 
 
+def exists(con: Connection, kind: Kind, once: str) -> bool:
+    return bool(con.execute("FROM notices WHERE key = ?", [f"{kind.name} {once}"]).fetchall())
+
+
 def last_key(con: Connection, kind: Kind, prefix: str) -> str:
     """The greatest `once` of this kind that starts with the prefix. It may be empty."""
     query = "SELECT max(key) FROM notices WHERE starts_with(key, ?)"

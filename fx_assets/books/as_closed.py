@@ -6,7 +6,8 @@ from fractions import Fraction
 from functools import cache
 
 from fx_assets.books import close_tables, closes, currencies, periods
-from fx_assets.books.named_rates import ImportedRates, NamedRates
+from fx_assets.books.imported_rates import ImportedRates
+from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.periods import Fixing
 from fx_assets.books.quotes import Quote
 from fx_assets.rates import calendar

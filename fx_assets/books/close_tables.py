@@ -4,7 +4,6 @@ import hashlib
 from datetime import date
 from typing import Any
 
-from fx_assets.alerts import notices
 from fx_assets.books import closes, imported_fixings
 from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
@@ -149,12 +148,13 @@ def _changes_of_fetched(con: Connection) -> dict[tuple[date, str, int], list[Cha
     return found
 
 
-def note_changes(con: Connection) -> None:
-    """Tell of each close whose fixings have changed, once for each state of them."""
+def notices_of_changes(con: Connection) -> dict[str, str]:
+    """A text for each close whose fixings have changed, under a key for each state of them."""
+    found = {}
     for (month, base, version), changed in changes(con).items():
         state = hashlib.sha256(repr(changed).encode()).hexdigest()[:16]
-        text = closes.describe(month, base, changed)
-        notices.add(con, notices.Kind.CLOSED, text, once=f"{month} {base} {version} {state}")
+        found[f"{month} {base} {version} {state}"] = closes.describe(month, base, changed)
+    return found
 
 
 def accept_lack(con: Connection, close: Close, code: str, reason: str) -> None:

@@ -85,7 +85,7 @@ def _publisher(close: Close) -> str:
 
 def _other_providers(close: Close) -> list[Provider]:
     names = {fixing.provider for fixing in close.fixings} - {close.provider}
-    return [each for each in PROVIDERS if each.name in names and not each.is_primary]
+    return [each for each in PROVIDERS if each.name in names - {ECB.name}]
 
 
 def _file_rates(close: Close) -> list[Fixing]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 
-from fx_assets.books import lookups
+from fx_assets.books import gaps
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.errors import FxError, some
 from fx_assets.rates import calendar
@@ -70,7 +70,7 @@ def write_book_record(figures: "pd.DataFrame", path: Path) -> int:
 def export(con: Connection, table: str, path: Path, base: str, first: date, last: date) -> int:
     """Months are whole: those that the range touches, with all their fixings."""
     if not value(con, "SELECT count(*) FROM _fx_fixings WHERE currency = ?", base):
-        raise FxError(lookups.unknown(con, base))
+        raise FxError(gaps.unknown(con, base))
     query, day = {
         "rates": (f"FROM {views.rebased(base)}", "as_of"),
         "extra": (
@@ -161,8 +161,9 @@ def shortfalls(
         notes.append(f"The file starts after --from {first}: the {what} begin on {stored[0]}.")
     within = max(first or date.min, stored[0]), min(last or date.max, stored[-1])
     opened = "SELECT day FROM fx_calendar WHERE day = as_of AND day BETWEEN ? AND ?"
-    if gaps := set(column(con, opened, *within)) - set(stored):
-        notes.append(f"The file has a gap: there are no {what} for {calendar.describe(gaps)}.")
+    lacking = set(column(con, opened, *within)) - set(stored)
+    if lacking:
+        notes.append(f"The file has a gap: there are no {what} for {calendar.describe(lacking)}.")
     if last and calendar.next_open(stored[-1]) <= last:
         notes.append(f"The file stops short of --to {last}: the {what} end on {stored[-1]}.")
     return notes

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import currencies, lookups, named_rates
+from fx_assets.books import currencies, lookups, naming
 from fx_assets.errors import UsageError, plain
 from fx_assets.rates.providers import parse_key
 from fx_assets.settings import load_settings
@@ -51,7 +51,7 @@ def convert(
         {"amount": _amounts(amounts, amount, exact), "code": _codes(codes), "day": _days(days)}
     )
     with reading(Path(home).expanduser() if home else settings.home) as con:
-        lookups.require_target(con, named_rates.named(con, settings, key), target)
+        lookups.require_target(con, naming.named(con, settings, key), target)
         rest = f"{literal(target)}, day, provider := {literal(key) if key else 'NULL'}"
         converted = _money(con, lines, rest, target) if exact else _floats(con, lines, rest)
     return _like(frame, converted, f"{amount}_{target.lower()}")

@@ -12,13 +12,14 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from fx_assets.books import currencies, lookups, periods, quotes
+from fx_assets.books import currencies, periods, quotes
 from fx_assets.books.as_closed import AsClosed
+from fx_assets.books.gaps import Gaps
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.quotes import Key, Quote
 from fx_assets.books.rules import Rule
 from fx_assets.rates.gate import jumps
-from fx_assets.rates.health import Health
+from fx_assets.settings import Settings
 from fx_assets.sheets import arrays
 from fx_assets.warehouse.sql import Connection, column
 
@@ -43,7 +44,7 @@ class Rates:
 @dataclass(frozen=True)
 class Finder:
     con: Connection
-    health: Health
+    settings: Settings
     target: str
     named: NamedRates | None = None
 
@@ -114,7 +115,7 @@ class Finder:
     def _why(self, lacking: Sequence[Key]) -> list[str]:
         if not lacking:
             return []
-        gaps = self.named or lookups.Gaps(self.con, self.health)
+        gaps = self.named or Gaps(self.con, self.settings)
         return [sys.intern(gaps.explain(code, self.target, day)) for code, day in lacking]
 
     def _means(self, keys: Sequence[Key], rule: Rule) -> dict[Key, Quote | str]:

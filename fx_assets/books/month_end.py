@@ -8,17 +8,16 @@ from typing import NamedTuple
 
 from fx_assets import remedies
 from fx_assets.books import close_tables as stored
-from fx_assets.books import closes, periods, readiness
+from fx_assets.books import closes, naming, periods, readiness
 from fx_assets.books.closes import Close
-from fx_assets.books.named_rates import NamedRates, named, of, require_key
+from fx_assets.books.named_rates import NamedRates, require_key
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, provider_rates
-from fx_assets.rates import health_queries as healths
+from fx_assets.rates import calendar, healths, provider_rates
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import DEFAULT, ECB, ECB_SITE, FILE, per_euro
+from fx_assets.rates.providers import DEFAULT, ECB, ECB_SITE, FILE
 from fx_assets.settings import Settings
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection
@@ -111,7 +110,11 @@ def _freeze(
         raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
     year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
     span = periods.starts(month, year_starts)["year"], periods.month_end(month)
-    basis = _named_basis(of(con, settings, key), base, span) if key else _usual(con, settings, span)
+    basis = (
+        _named_basis(naming.of(con, settings, key), base, span)
+        if key
+        else _usual(con, settings, span)
+    )
     named = {base, *basis.named, *settings.required_currencies}
     if not basis.fixings:
         _require_settled(basis, span, named, set())
@@ -168,9 +171,7 @@ class _Basis(NamedTuple):
 
 
 def _usual(con: Connection, settings: Settings, span: calendar.Span) -> _Basis:
-    states = [
-        healths.read(con, settings, each) for each in settings.providers if each in per_euro()
-    ]
+    states = [healths.read(con, settings, each) for each in settings.providers_per_euro]
     _require_over(states[0].due, states[0].provider.first_day, span[1])
     named = {code for state in states for code in state.selection.named}
     extents = stored.extents(con, views.fixings())
@@ -237,7 +238,8 @@ def write_workbook(home: Home, request: Request, path: Path) -> None:
 
 
 def _present_fixings(con: Connection, settings: Settings, close: Close) -> list[Fixing]:
-    if rates := named(con, settings, close.provider):
+    rates = naming.named(con, settings, close.provider)
+    if rates:
         return rates.fixings(*close.span, close.base)
     return stored.published_fixings(con, *close.span)
 

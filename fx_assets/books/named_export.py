@@ -25,7 +25,7 @@ def export(
         raise UsageError(f"The table {table} has no choice of provider.")
     days = named.days or {date.max}
     first, last = max(span[0], min(days)), min(span[1], periods.month_end(max(days)))
-    is_as_published = table == "rates" and not base and not named.is_per_euro
+    is_as_published = table == "rates" and not base and named.is_in_pairs
     if is_as_published:
         query = f"""FROM fx_provider_rates WHERE provider = {literal(named.key)}
             AND as_of <= '{last}' AND coalesce(until, as_of) >= '{first}'

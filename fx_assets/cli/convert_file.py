@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fx_assets.books import lookups, named_rates
+from fx_assets.books import lookups, naming
 from fx_assets.books.rules import Rule
 from fx_assets.cli import arguments, progress
 from fx_assets.cli.output import say
 from fx_assets.errors import UsageError
-from fx_assets.rates import health_queries as healths
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import ENDINGS, Layout
@@ -72,14 +71,13 @@ def convert_file(
     settings = load_settings()
     with progress.bar(f"Reading {file.name}") as show:
         with reading(settings.home) as con:
-            named = named_rates.named(con, settings, provider)
+            named = naming.named(con, settings, provider)
             lines = ledger.read(file, layout, "day" if on is None else None)
-            health = healths.read(con, settings)
             if on == LATEST:
                 codes = filter(None, lines.currencies.values)
                 one_day = lookups.newest_day(con, settings, named, [to, *codes], say)
             show(f"Converting {len(lines.amounts):,} lines")
-            finder = Finder(con, health, to, named)
+            finder = Finder(con, settings, to, named)
             outcome = file_conversion.convert(finder, lines, rule, one_day, revalue_on)
         names = file_conversion.free_names(lines.sheet.header, outcome.columns)
         added = {names[name]: column for name, column in outcome.columns.items()}

@@ -14,6 +14,7 @@ from fx_assets.cli import arguments, dagster_ui, junit, progress, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
 from fx_assets.errors import FxError, UsageError
+from fx_assets.rates import healths
 from fx_assets.rates.providers import ECB
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import FILE_NAME
@@ -49,7 +50,7 @@ def dev(port: Port = 3000) -> None:
         for problem in commands.sync(runner, model=False, extra=False):
             say(str(problem))
         _say_newest(runner)
-        if settings.has_model and not runner.home.health().drift:
+        if settings.has_model and not healths.of(runner.home).drift:
             say("The first model is left to the sensors. Within a minute, Runs shows their work.")
     dagster_ui.serve(settings, port)
 
@@ -91,7 +92,7 @@ def sync(
 
 
 def _say_newest(runner: "Runner") -> None:
-    health = runner.home.health()
+    health = healths.of(runner.home)
     if health.newest:
         say(health.staleness or f"The newest fixing is {health.newest}.")
     if health.until_hint:

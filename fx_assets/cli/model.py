@@ -14,7 +14,7 @@ from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model import uris
 from fx_assets.model.registry import registry_of, trainer_of
-from fx_assets.rates import health_queries
+from fx_assets.rates import healths
 from fx_assets.settings import Settings, load_settings_with_model
 from fx_assets.sheets import target
 from fx_assets.sheets.layout import Layout
@@ -131,7 +131,7 @@ def outcomes(
         rows = forecast_tables.recent_outcomes(
             con, settings.base, fixings or calibration.RECENT_FIXINGS
         )
-        report = status.last_report(health_queries.read(con, settings))
+        report = status.last_report(healths.read(con, settings))
     # The champion comes first, even if it has no outcome yet, and then the last to forecast.
     served = rows.sort_values("as_of", ascending=False)["model_version"].tolist()
     versions = dict.fromkeys(filter(None, [report.version if report else None, *served]))

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from fx_assets.books import export as exports
-from fx_assets.books import lookups, named_export, named_rates
+from fx_assets.books import lookups, named_export, naming
 from fx_assets.books.periods import Period
 from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
@@ -46,18 +46,19 @@ def convert(
     """Convert an amount at the rate in force on a day."""
     settings = load_settings()
     with reading(settings.home) as con:
-        named = named_rates.named(con, settings, provider)
+        named = naming.named(con, settings, provider)
         day = on or lookups.newest_day(con, settings, named, [origin, target], say)
         result = lookups.convert(con, settings, named, amount, origin, target, day)
     if as_json:
         return print_json(asdict(result))
+    other = providers.find(result.provider)
     details = [f"rate {result.rate:.10g}"]
     if result.as_of:
         is_legal = result.provider == providers.LEGAL
         details.append(f"{'legal rate since' if is_legal else 'fixing of'} {result.as_of}")
     if result.provider == providers.FILE.name:
         details.append("from a file that was loaded, and from no other source")
-    elif (other := providers.find(result.provider)) and not other.is_primary:
+    elif other and other is not providers.ECB:
         caveat = "indicative, " if other.is_indicative else ""
         details.append(f"{caveat}from {other.title}, {other.name}")
     elif named and not named.provider:
@@ -122,7 +123,7 @@ def export(
     settings = load_settings()
     with reading(settings.home) as con:
         span = first or date.min, last or date.max
-        named = named_rates.named(con, settings, provider)
+        named = naming.named(con, settings, provider)
         if table is Table.revisions:
             written = exports.export_revisions(con, file, span, named)
         elif table is Table.closes:

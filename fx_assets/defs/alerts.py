@@ -12,7 +12,7 @@ from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import why_failed
 from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar
+from fx_assets.rates import calendar, healths
 from fx_assets.warehouse import repairs
 
 _SEEN = "fx/reported"
@@ -47,7 +47,7 @@ def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReas
             "There is no news. A load, a hold or a failure is sent when its runs end."
         )
     recent = timedelta() <= calendar.utc() - min(n.raised_at for n in news) < LONGEST_SILENCE
-    if recent and (busy or loads_due(home, home.health(), context.instance)):
+    if recent and (busy or loads_due(home, healths.of(home), context.instance)):
         return sensors.BUSY
     return sensors.back_off(context, [notice.key for notice in news]) or dg.SkipReason(
         "Sent." if incidents.deliver(home) else "No URL in FX_NOTIFY_URLS took the message."

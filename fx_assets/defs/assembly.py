@@ -4,6 +4,7 @@ A module has its assets, checks and jobs at its top level. Those that depend on 
 from its function `definitions(home)`.
 """
 
+import warnings
 from importlib import import_module
 from pkgutil import walk_packages
 from types import ModuleType
@@ -16,7 +17,6 @@ from fx_assets.defs.resources import resources
 from fx_assets.home import Home
 from fx_assets.settings import Settings, load_settings
 
-_JOBS = dg.JobDefinition, type(dg.define_asset_job("any"))
 # This one starts Celery's app when it is imported.
 _WORKER = f"{defs.__name__}.worker"
 _MODEL = f"{defs.__name__}.model."
@@ -26,21 +26,9 @@ def build_definitions(settings: Settings | None = None, *, executor: bool = True
     """Every asset, check, job and sensor. Pass `executor=False` to merge with your own executor."""
     home = Home(settings or load_settings())
     modules = _modules(home.settings)
-    # By identity, since a module also has what it imports.
-    objects = {id(each): each for module in modules for each in vars(module).values()}
-
-    def of_type(*kinds: type) -> list[Any]:
-        return [each for each in objects.values() if isinstance(each, kinds)]
-
-    fixed = dg.Definitions(
-        assets=[each for each in of_type(dg.AssetsDefinition) if each.keys],
-        asset_checks=[each for each in of_type(dg.AssetsDefinition) if not each.keys],
-        jobs=of_type(*_JOBS),
-        schedules=of_type(dg.ScheduleDefinition),
-        sensors=of_type(dg.SensorDefinition),
-        resources=resources(home),
-        executor=_executor(home.settings) if executor else None,
-    )
+    chosen = _executor(home.settings) if executor else None
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        fixed = dg.load_definitions_from_modules(modules, resources(home), executor=chosen)
     factories = [module.definitions for module in modules if hasattr(module, "definitions")]
     return dg.Definitions.merge(fixed, *(factory(home) for factory in factories))
 

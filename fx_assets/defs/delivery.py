@@ -10,6 +10,7 @@ from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.delivery import transfer
 from fx_assets.home import Home
+from fx_assets.rates import healths
 
 LANE = "delivery"
 CHECK = dg.AssetCheckKey(dg.AssetKey("postgres_tables"), "equal")
@@ -80,5 +81,5 @@ def delivery_sensor(
         return sensors.BUSY
     due = transfer.due(home)
     idle = dg.SkipReason("There is nothing to deliver. A delivery follows each change.")
-    cause = home.health().delivery_error if due else None
+    cause = healths.of(home).delivery_error if due else None
     return sensors.back_off(context, due, cause) or (dg.RunRequest() if due else idle)

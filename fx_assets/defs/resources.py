@@ -15,7 +15,7 @@ from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import explained
 from fx_assets.home import Home
 from fx_assets.model import forecast_tables
-from fx_assets.rates import calendar, rate_tables
+from fx_assets.rates import calendar, kinds
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import frame
 
@@ -53,7 +53,7 @@ class WarehouseReader(dg.IOManager):
         with self._home.warehouse.reading() as con:
             for provider, stage in product(settings.providers, ("raw", "validated", "fx")):
                 if name == provider.named(stage):
-                    return rate_tables.read(con, provider, stage, span)
+                    return kinds.of(provider).read(con, stage, span)
             if name == "training_set":
                 return forecast_tables.training_set(con, settings.base)
         with published.reading(settings.home) as con:

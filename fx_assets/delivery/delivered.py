@@ -1,7 +1,7 @@
 """The tables that are delivered to Postgres, and the record of the last delivery."""
 
 from fx_assets.rates import calendar, tables
-from fx_assets.rates.health import Delivery
+from fx_assets.rates.health_queries import last_delivery
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, digest, literal, mark_for_publication, value
 
@@ -55,14 +55,10 @@ def contents(con: Connection, destination: str) -> str:
     return str(value(con, f"SELECT md5(concat_ws(' ', ?, {digests}))", destination))
 
 
-def last(con: Connection) -> Delivery:
-    rows = con.execute("FROM delivery").fetchall()
-    return Delivery(*rows[0]) if rows else Delivery()
-
-
 def record(con: Connection, contents: str | None, error: str | None) -> bool:
     """Whether a fault has begun, changed or ended, which `status` must see in fx.duckdb."""
-    if is_news := last(con).error != error:
+    is_news = last_delivery(con).error != error
+    if is_news:
         mark_for_publication(con)
     row = ", ".join(literal(cell) if cell else "NULL" for cell in (contents, calendar.utc(), error))
     con.execute(f"DELETE FROM delivery; INSERT INTO delivery VALUES ({row})")

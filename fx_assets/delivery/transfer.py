@@ -17,6 +17,7 @@ from fx_assets.errors import DeliveryError, FxError
 from fx_assets.home import Home
 from fx_assets.rates import calendar
 from fx_assets.rates.health import Delivery
+from fx_assets.rates.health_queries import last_delivery
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import Connection, value
 
@@ -74,7 +75,7 @@ def due(home: Home) -> str | None:
     with home.warehouse.reading() as con:
         if not value(con, "SELECT count(*) FROM fx_rates"):
             return None
-        contents, last = delivered.contents(con, home.settings.publish_place), delivered.last(con)
+        contents, last = delivered.contents(con, home.settings.publish_place), last_delivery(con)
     if not last.at or last.contents != contents:
         return contents
     return None if abs(calendar.utc() - last.at) < REDELIVER_AFTER else contents
@@ -177,7 +178,7 @@ def _ready(home: Home) -> Delivery:
     with home.warehouse.reading() as con:
         if not value(con, "SELECT count(*) FROM fx_rates"):
             raise FxError(f"There are no rates to deliver: {remedies.SYNC}.")
-        return delivered.last(con)
+        return last_delivery(con)
 
 
 def _record(home: Home, contents: str | None, error: str | None) -> None:

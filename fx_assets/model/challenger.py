@@ -22,7 +22,7 @@ from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, wide
 from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
 from fx_assets.model_rules import DEFAULT_RULES, Rules
-from fx_assets.rates import no_fixings
+from fx_assets.rates import healths, no_fixings
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import Connection
 
@@ -153,7 +153,9 @@ def describe(home: Home, attempt: "Attempt") -> str:
     outcome += f"; version {attempt.champion_version} kept" if kept else ""
     text = f"{name} version {attempt.challenger_version}, {outcome}: {attempt.reason}"
     return " ".join(
-        filter(None, [text, attempt.trainers, status.departure(home.health(), base, last_fixing)])
+        filter(
+            None, [text, attempt.trainers, status.departure(healths.of(home), base, last_fixing)]
+        )
     )
 
 

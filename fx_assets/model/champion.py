@@ -19,7 +19,7 @@ from fx_assets.model.registry import Attempt, attempts, registry_of
 from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, Returns, joined, long
 from fx_assets.model.status import ProductionModel, Report
-from fx_assets.rates import no_fixings
+from fx_assets.rates import healths, no_fixings
 from fx_assets.warehouse.sql import Connection
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Inspection:
 
 def follow_alias(home: Home) -> Attempt | None:
     """Record and tell what others have done to the alias. Returns the newest decision."""
-    registry, before = registry_of(home.settings), status.last_report(home.health())
+    registry, before = registry_of(home.settings), status.last_report(healths.of(home))
     with home.warehouse.reading() as con:
         as_of = forecast_tables.newest_fixing(con, registry.base)
     if as_of:
@@ -218,7 +218,7 @@ def inspect(home: Home, basis: Basis) -> Inspection:
     situation = drift.situation(
         rates, watched, attempts.counted_day(registry_of(home.settings).history())
     )
-    departure = status.departure(home.health(), base, situation.as_of)
+    departure = status.departure(healths.of(home), base, situation.as_of)
     report = Report(
         production_model=production,
         situation=situation,

@@ -13,7 +13,7 @@ from fx_assets.model import forecast_tables
 from fx_assets.model.policy import Decision, Situation, retraining_due
 from fx_assets.model.registry import alias
 from fx_assets.model_rules import Rules
-from fx_assets.rates import health_queries
+from fx_assets.rates import healths
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, outdate_drift_report
@@ -123,14 +123,14 @@ def bare_situation(home: Home) -> Situation:
 
 def decision(home: Home) -> Decision | None:
     """Whether an attempt is due, by the last report even if the rates have changed since."""
-    if report := last_report(home.health()):
+    if report := last_report(healths.of(home)):
         return retraining_due(report.situation, home.settings.model_rules)
     return None if production_id(home.settings) else retraining_due(bare_situation(home))
 
 
 def model_step(home: Home) -> tuple[Forecast | Retrain | None, str]:
     """What the model needs next, and why. It raises if only MLflow could say, and does not."""
-    health = home.health()
+    health = healths.of(home)
     if not health.newest:
         return None, "No fixing is stored yet."
     report = current_report(health)
@@ -160,7 +160,7 @@ def outlook(con: Connection, settings: Settings) -> Outlook:
     rows = forecast_tables.newest_forecast(con, settings.base)
     if not rows:
         raise FxError(f"There are no forecasts in {settings.base}. {REMEDY}")
-    health = health_queries.read(con, settings)
+    health = healths.read(con, settings)
     as_of = rows[0]["as_of"]
     last_fixing = forecast_tables.newest_fixing(con, settings.base) or as_of
     warnings = (

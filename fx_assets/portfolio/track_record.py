@@ -15,7 +15,7 @@ from fx_assets.portfolio.assessment import Market, Risk
 from fx_assets.portfolio.book import Book, Schedule, schedule
 from fx_assets.portfolio.book_backtest import BookRecord, record
 from fx_assets.progress import Show
-from fx_assets.rates import health_queries
+from fx_assets.rates import healths
 from fx_assets.settings import Settings
 from fx_assets.warehouse.published import reading
 
@@ -43,7 +43,7 @@ def of_champion(settings: Settings, book: Book, risk: Risk, show: Show) -> Track
         days = pd.DatetimeIndex(market.rates[:as_of].index)
         first: date = days[-PAST_FIXINGS:][0].date()
         stored = forecast_tables.made(con, risk.base, first)
-        report = status.last_report(health_queries.read(con, settings))
+        report = status.last_report(healths.read(con, settings))
     plan = schedule(book, risk.horizon, risk.as_of, market.no_fixings)
     if report and report.version == version and report.trainer == settings.model:
         past, made = assessment.look_back(

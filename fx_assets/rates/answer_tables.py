@@ -121,7 +121,12 @@ def store_ruling(con: Connection, ruling: Ruling) -> None:
 
 
 def add_findings(con: Connection, ruling: Ruling) -> None:
-    if rows := [(n, *found[1:6]) for n, findings in ruling.findings.items() for found in findings]:
+    rows = [
+        (answer, found.check, found.rule, found.currency, found.value, found.detail)
+        for answer, findings in ruling.findings.items()
+        for found in findings
+    ]
+    if rows:
         con.register("found", pd.DataFrame(rows))
         con.execute("INSERT INTO findings FROM found")
 

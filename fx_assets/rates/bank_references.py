@@ -1,20 +1,31 @@
 """What a national bank's rates are compared with: the ECB's crosses, and its own last answers."""
 
 from datetime import date
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fx_assets import remedies
 from fx_assets.alerts import notices
 from fx_assets.errors import some
-from fx_assets.rates import calendar, rate_tables
-from fx_assets.rates.gate import bank_rates
+from fx_assets.rates import calendar
+from fx_assets.rates.gate import bank_rates, single_rates
 from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection
 
+if TYPE_CHECKING:
+    from fx_assets.rates.kinds.bank import Bank
+
 RUNS_NAMED = 10
+
+
+def findings(con: Connection, kind: "Bank", rates: pd.DataFrame) -> single_rates.Found:
+    if rates.empty:
+        return iter(())
+    said = answers(con, kind, rates["as_of"].min().date())
+    return single_rates.judge(kind.provider, with_crosses(con, kind.provider, rates), said)
 
 
 def with_crosses(con: Connection, bank: Provider, rates: pd.DataFrame) -> pd.DataFrame:
@@ -42,22 +53,24 @@ def _per_euro(con: Connection, first: date, last: date, codes: list[str]) -> pd.
     return table.sort_index().reindex(columns=sorted(set(codes))).astype(float)
 
 
-def answers(con: Connection, bank: Provider, since: date) -> bank_rates.Answers:
+def answers(con: Connection, kind: "Bank", since: date) -> bank_rates.Answers:
     """From each day's last answer, which has the dollar whether or not that is loaded."""
     latest = f"""id IN (
-        SELECT arg_max(id, seen) FROM answers WHERE provider = '{bank.name}' AND state = 'in force'
+        SELECT arg_max(id, seen) FROM answers WHERE provider = '{kind.provider.name}'
+            AND state = 'in force'
             AND as_of >= '{since - 2 * calendar.LONGEST_BREAK}' GROUP BY as_of
     )"""
     quotes = sql.frame(
         con,
         f"""SELECT as_of, currency, min(try_cast(quote AS DOUBLE)) AS rate
-        FROM {rate_tables.single_quotes(bank, latest)} GROUP BY ALL""",
+        FROM {kind.quotes(latest)} GROUP BY ALL""",
     )
     return bank_rates.answers(quotes.pivot(index="as_of", columns="currency", values="rate"))
 
 
-def review(con: Connection, bank: Provider) -> str | None:
+def review(con: Connection, kind: "Bank") -> str | None:
     """Tell once of the stored rates that the gate would hold now. They stay as they are."""
+    bank = kind.provider
     rates = sql.frame(
         con,
         f"""SELECT as_of, currency, rate::DOUBLE AS rate, false AS trusted,
@@ -65,14 +78,14 @@ def review(con: Connection, bank: Provider) -> str | None:
                 SELECT (as_of, currency, rate) FROM fx_acceptances
                 WHERE provider = ? AND rate IS NOT NULL
             ) AS accepted
-        FROM {rate_tables.stored(bank)} ORDER BY currency, as_of""",
+        FROM {kind.stored()} ORDER BY currency, as_of""",
         bank.name,
     )
     con.execute("DELETE FROM unreviewed WHERE provider = ?", [bank.name])
     sql.mark_for_publication(con)
     if rates.empty:
         return None
-    said = answers(con, bank, bank.first_day)
+    said = answers(con, kind, bank.first_day)
     labels = [label for label, _ in bank_rates.judge(with_crosses(con, bank, rates), said)]
     if not labels:
         return None

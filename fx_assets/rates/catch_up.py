@@ -61,13 +61,23 @@ def plan(health: Health, green: Set[date], span: calendar.Span, ask: Set[date]) 
     `green` has the days whose partition shows as materialized. An answer that is waiting gets a run
     even outside the span, because a fetch also brings corrections of earlier days.
     """
+    unfinished = set(calendar.days(*span)) - green | _unpublished(health)
+    return _between_cuts(health, _by_partition(health, unfinished, span, ask), ask)
+
+
+def plan_without_partitions(health: Health, ask: Set[date]) -> list[Load]:
+    days = ask | _unpublished(health)
+    return _between_cuts(health, [Load(min(days), max(days), bool(ask))] if days else [], ask)
+
+
+def _unpublished(health: Health) -> Set[date]:
     failures = health.check_failures
-    unfinished = (health.waiting | failures.suspect) - failures.held.keys()
-    if health.provider.is_primary:
-        loads = _by_partition(health, set(calendar.days(*span)) - green | unfinished, span, ask)
-    else:
-        days = ask | unfinished
-        loads = [Load(min(days), max(days), fetch=bool(ask))] if days else []
+    return (health.waiting | failures.suspect) - failures.held.keys()
+
+
+def _between_cuts(health: Health, loads: list[Load], ask: Set[date]) -> list[Load]:
+    """A range that a user's check has failed is run in parts, without the days that it holds."""
+    failures = health.check_failures
     parts = [part for load in loads for part in split(load, failures.cuts)]
     held = failures.held.keys() - ask
     return [part for part in parts if not held >= set(calendar.days(part.first, part.last))]

@@ -11,13 +11,22 @@ from fx_assets.rates import (
     check_runs,
     findings,
     health_queries,
+    healths,
     held_days,
-    held_rates,
+    kinds,
     no_fixings,
     provider_rates,
 )
 from fx_assets.rates.gate.answers import State
-from fx_assets.rates.providers import BUNDLED, ECB, ECB_SITE, PROVIDERS, Provider, per_euro
+from fx_assets.rates.providers import (
+    BUNDLED,
+    ECB,
+    ECB_SITE,
+    PROVIDERS,
+    ExtraProvider,
+    Provider,
+    per_euro,
+)
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets.warehouse.sql import Connection
 
@@ -31,7 +40,7 @@ def accept(home: Home, day: date, reason: str) -> str | None:
         standing, _ = answer_tables.standing(con, day, day)
         if held := [answer for answer in standing if answer.state == State.HELD]:
             answer = max(held, key=lambda answer: answer.precedence)
-            holds = health_queries.read(con, home.settings).holds(day, day)
+            holds = healths.read(con, home.settings).holds(day, day)
             never = [f for f in holds if f.check == "schema" and f.source == answer.source.name]
             if never:
                 raise FxError(f"{day} cannot be accepted.\n{findings.summarize(never)}")
@@ -69,7 +78,7 @@ def accept_rate(
         raise UsageError("Accepting a rate needs a reason.")
     if not code and not named:
         raise UsageError(f"Name the rate with {remedies.option('currency')}.")
-    if named and named.is_primary:
+    if named is ECB:
         raise UsageError(f"The ECB's days are held whole. To release one: {remedies.accept(day)}.")
     with home.warehouse.writing() as con:
         holds = [
@@ -79,7 +88,7 @@ def accept_rate(
             if hold.as_of == day and hold.currency == (code or hold.currency)
         ]
         own = [(each, hold) for each, hold in holds if each in ([named] if named else per_euro())]
-        accepted = [held_rates.accept(con, each, day, hold.currency, reason) for each, hold in own]
+        accepted = [kinds.of(each).accept(con, day, hold.currency, reason) for each, hold in own]
         if not any(accepted):
             if own:
                 raise FxError(f"A malformed rate cannot be accepted.\n{own[0][1]}")
@@ -109,10 +118,10 @@ def record_no_fixing(home: Home, day: date, reason: str, provider: Provider = EC
     """Count an open day as closed. Returns a warning if the bundled history has a fixing for it."""
     if not reason.strip():
         raise UsageError("A day without a fixing needs a reason.")
-    if not provider.is_primary and not provider.is_national:
+    if isinstance(provider, ExtraProvider):
         raise UsageError(f"{provider.title} follows the ECB's days, so it needs no such record.")
     with home.warehouse.writing() as con:
-        state = health_queries.read(con, home.settings, replace(provider, currencies=()))
+        state = healths.read(con, home.settings, replace(provider, currencies=()))
         if day in state.stored or day in state.waiting:
             raise FxError(f"{day} has a fixing, so it cannot be recorded as a day without one.")
         if not provider_rates.open_days(con, provider, day, day):
@@ -129,7 +138,7 @@ def record_no_fixing(home: Home, day: date, reason: str, provider: Provider = EC
             raise FxError(f"{day} is after FX_UNTIL, {state.until}, so nothing is due on it.")
         no_fixings.add(con, provider, day, reason)
     home.warehouse.publish()
-    if provider.is_national or next(Bundled().fetch(day, day), None) is None:
+    if provider is not ECB or next(Bundled().fetch(day, day), None) is None:
         return None
     return (
         f"The bundled history has a fixing for {day}. To load it: "

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 import pandas as pd
 
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.rates import answer_tables, calendar
+from fx_assets.rates import answer_tables, calendar, kinds
 from fx_assets.rates.health import REVIEWED, Health
 from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER, PROVIDERS
 from fx_assets.rates.sources import choice
@@ -23,8 +24,20 @@ ECB_REST_SECONDS = 240
 _LIVE = {source.name for each in PROVIDERS for source in each.sources} - {BUNDLED.name}
 
 
+class Question(NamedTuple):
+    health: Health
+    source: str
+    days: Set[date]
+    # How often these days were asked for before.
+    tries: int
+    patient: bool
+
+
 @dataclass
 class Replies:
+    # The days that were wanted, and the source that was named for them, or `auto`.
+    asked: Set[date]
+    source: str
     # The days that each source has answered.
     by_source: dict[str, set[date]] = field(default_factory=dict)
     # The number under which the first of them is stored.
@@ -43,7 +56,7 @@ def days_of(quotes: pd.DataFrame) -> set[date]:
 
 def ask(home: Home, health: Health, days: Set[date], source: str, warn: Warn) -> Replies:
     """Each reply is stored as it comes, so that none is asked for twice."""
-    request = _Request(home, health, is_auto=source == "auto")
+    request = _Request(home, health, Replies(days, source))
     if not request.is_auto:
         request.replies.error = request.send(
             source, days | health.awaited if source in _LIVE else days
@@ -89,8 +102,11 @@ def _days_to_review(health: Health) -> set[date]:
 class _Request:
     home: Home
     health: Health
-    is_auto: bool
-    replies: Replies = field(default_factory=Replies)
+    replies: Replies
+
+    @property
+    def is_auto(self) -> bool:
+        return self.replies.source == "auto"
 
     def send_to_the_ecb(self, days: Set[date]) -> str | None:
         failed_at, error = self.home.failures.get(ECB_SITE.name, (0, None))
@@ -103,7 +119,8 @@ class _Request:
         """Store what one source has for these days. Returns the error that ended it early."""
         retries, wanted = self.health.retries, pd.DatetimeIndex(list(days))
         tries = max((retries[day].tries for day in days if day in retries), default=0)
-        replies = choice.fetch(self.home.settings, self.health, source, days, tries, patient)
+        question = Question(self.health, source, days, tries, patient)
+        replies = kinds.of(self.health.provider).replies(self.home.settings, question)
         try:
             for reply in replies if days else ():
                 if len(rows := reply.quotes[reply.quotes["as_of"].isin(wanted)]):

@@ -1,13 +1,12 @@
 """What the gate found in an answer, and how to say it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from fx_assets import remedies
 from fx_assets.errors import plain
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB, ECB_SITE, Provider
+from fx_assets.rates.providers import ECB_SITE
 
 # This stands for any blocking check of a user's, whose name is then the finding's rule.
 BLOCKING = "blocking"
@@ -47,30 +46,8 @@ class Finding(NamedTuple):
         return f"{subject}{value}: {self.detail} (rule {self.rule})."
 
 
-def summarize(findings: Sequence[Finding], provider: Provider = ECB) -> str:
-    """The first few findings, and what to do about them."""
-    causes = [finding for finding in findings if finding.rule != FOLLOWS] or findings[:1]
-    lines = [str(finding) for finding in causes[:FINDINGS_NAMED]]
-    if more := len(findings) - len(lines):
-        lines.append(f"And {more:,} more.")
-    for check in (*HOLDING, "complete", "unusual"):
-        first = min((finding for finding in causes if finding.check == check), default=None)
-        if first and (advice := _advice(first, provider)):
-            lines.append(advice)
-    return "\n".join(lines)
-
-
-def _advice(finding: Finding, provider: Provider) -> str | None:
+def advice_for_a_day(finding: Finding) -> str | None:
     day = finding.as_of
-    if finding.check == BLOCKING:
-        return (
-            "See that run for the cause. When the check or the rates are put right, materialize "
-            f"the days again with it. If the check has been removed: {remedies.accept(day)}."
-        )
-    if not provider.is_primary:
-        remedy = remedies.accept(day, finding.currency, provider.key_in_records or "")
-        release = f"If such a rate is right, release it: {remedy}."
-        return release if finding.check == "plausible" else None
     from_the_ecb = remedies.load_from(ECB_SITE.name, day, day)
     remedy = f"load it from the ECB's own file: {from_the_ecb}."
     if finding.source == ECB_SITE.name:
@@ -85,7 +62,23 @@ def _advice(finding: Finding, provider: Provider) -> str | None:
     }[finding.check]
 
 
-def describe(state: str, findings: Sequence[Finding], provider: Provider = ECB) -> str:
-    """The summary under a line such as 'Held 2024-03-13.'"""
-    days = calendar.describe(finding.as_of for finding in findings)
-    return f"{state} {days}.\n{summarize(findings, provider)}"
+def summarize(
+    findings: Sequence[Finding], advice: Callable[[Finding], str | None] = advice_for_a_day
+) -> str:
+    """The first few findings, and what to do about them."""
+    causes = [finding for finding in findings if finding.rule != FOLLOWS] or findings[:1]
+    lines: list[str | None] = [str(finding) for finding in causes[:FINDINGS_NAMED]]
+    if len(findings) > len(lines):
+        lines.append(f"And {len(findings) - len(lines):,} more.")
+    for check in (*HOLDING, "complete", "unusual"):
+        first = min((finding for finding in causes if finding.check == check), default=None)
+        if first:
+            lines.append(_advice_for_a_check(first) if check == BLOCKING else advice(first))
+    return "\n".join(filter(None, lines))
+
+
+def _advice_for_a_check(finding: Finding) -> str:
+    return (
+        "See that run for the cause. When the check or the rates are put right, materialize the "
+        f"days again with it. If the check has been removed: {remedies.accept(finding.as_of)}."
+    )

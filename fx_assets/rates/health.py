@@ -1,17 +1,17 @@
 """One picture of a provider's health, for `status`, the checks, the sensors and the alerts."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from fx_assets import remedies
 from fx_assets.rates import calendar, findings
-from fx_assets.rates.findings import BLOCKING, FAR, FOLLOWS, FROZEN, HOLDING, Finding
+from fx_assets.rates.findings import BLOCKING, HOLDING, Finding
 from fx_assets.rates.gate.user_checks import Failures
-from fx_assets.rates.providers import ECB_CURRENCIES, Provider, Selection
+from fx_assets.rates.providers import Provider, Selection
 
 # A secondary provider may still complete or correct this many of its newest fixings.
 RECENT_FIXINGS = 5
@@ -37,7 +37,9 @@ class Delivery(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Health:
+class Health(ABC):
+    """Each kind of provider has its own, in rates/kinds/."""
+
     provider: Provider
     now: datetime
     # The last calendar day that should be loaded by now.
@@ -54,7 +56,7 @@ class Health:
     absent_currencies: Sequence[str]
     check_failures: Failures = field(default_factory=Failures)
 
-    # These are the primary provider's. The days whose answer in force is a mirror's:
+    # These are the ECB's. The days whose answer in force is a mirror's:
     unconfirmed: Set[date] = frozenset()
     # The last drift report, and whether it has seen the present rates and champion.
     drift: dict[str, Any] | None = None
@@ -97,19 +99,38 @@ class Health:
 
     @cached_property
     def holidays(self) -> Set[date]:
-        """A national bank's holidays since its newest fixing. It may publish on one even so."""
-        if not self.provider.is_national or not self.newest:
-            return set()
-        zone, due_at = self.provider.zone, self.provider.due_at
-        return {
-            day
-            for day in calendar.days(self.newest, self.due)
-            if day.weekday() < 5 and not self.provider.is_open(day) and day not in self.skipped
-            if self.now >= datetime.combine(day, due_at, zone)
-        }
+        """A bank's holidays since its newest fixing. It may publish on one even so."""
+        return set()
 
-    def holds_its_day(self, hold: Finding) -> bool:
-        return self.provider.is_primary or hold.currency in ("", self.provider.witness)
+    @property
+    def worth_a_sync(self) -> Set[date]:
+        """What `sync` asks for if nothing else is unsettled."""
+        return set()
+
+    @cached_property
+    @abstractmethod
+    def coverage(self) -> calendar.Span:
+        """The first and the last of the days that should all be there."""
+
+    @abstractmethod
+    def within(self, span: calendar.Span) -> calendar.Span:
+        """The part of a run's days that the provider can be asked for."""
+
+    @abstractmethod
+    def holds_its_day(self, hold: Finding) -> bool: ...
+
+    @abstractmethod
+    def stops_a_run(self, hold: Finding) -> bool: ...
+
+    @abstractmethod
+    def hold_incidents(self) -> list[tuple[str, Finding]]:
+        """The holds that someone should be told of, each with the name of its incident."""
+
+    @abstractmethod
+    def advice(self, finding: Finding) -> str | None: ...
+
+    @abstractmethod
+    def _why_absent(self, days: Sequence[date]) -> str: ...
 
     @property
     def worth_asking_again(self) -> Sequence[Finding]:
@@ -137,31 +158,17 @@ class Health:
     def every_hold(self) -> list[Finding]:
         return sorted([*self.holds(), *self.old_holds])
 
-    def hold_incidents(self) -> list[tuple[str, Finding]]:
-        """The holds that someone should be told of, each with the name of its incident."""
-        if self.provider.is_primary:
-            return [(f"held {hold.as_of}", hold) for hold in self.holds()]
-        # A rate that only continues a run is no news, though there is one more each day.
-        holds = self.every_hold()
-        in_runs = {(hold.as_of, hold.currency) for hold in holds if hold.rule in (FAR, FROZEN)}
-        before = {day: earlier for earlier, day in pairwise(sorted(self.stored))} if in_runs else {}
-        return [
-            (f"held {hold.as_of} {hold.currency}", hold)
-            for hold in holds
-            if hold.rule != FOLLOWS and (before.get(hold.as_of), hold.currency) not in in_runs
-        ]
+    @cached_property
+    def holds_by_day(self) -> Mapping[date, list[Finding]]:
+        """The jumps that wait are among them."""
+        found: dict[date, list[Finding]] = {}
+        for hold in (*self.every_hold(), *self.open_jumps):
+            found.setdefault(hold.as_of, []).append(hold)
+        return found
 
     def gaps(self, first: date = date.min, last: date = date.max) -> list[Finding]:
         """The currencies that incomplete days lack."""
         return [f for f in self.findings if f.check == "complete" and first <= f.as_of <= last]
-
-    @cached_property
-    def coverage(self) -> calendar.Span:
-        """The first and the last of the days that should all be there."""
-        if not self.provider.is_primary:
-            return self.askable[0], min(self.askable[1], self.due)
-        known = [*self.stored, *self.held] or [self.due]
-        return min(known), max(known)
 
     def missing(self, first: date, last: date) -> list[date]:
         """The open days that are neither stored nor held."""
@@ -202,19 +209,11 @@ class Health:
     @property
     def shortfall(self) -> str | None:
         """A sentence about required currencies that the newest fixing lacks."""
-        if self.refusals:
-            return " ".join(
-                f"{code} is not loaded, because {reason}. Take it out of FX_OFFICIAL_RATES."
-                for code, reason in self.refusals.items()
-            )
-        if not (codes := ", ".join(self.absent_currencies)):
+        if not self.absent_currencies:
             return None
-        hint = ""
-        if self.provider.is_primary and set(self.absent_currencies) - ECB_CURRENCIES:
-            hint = " FX_EXTRA_CURRENCIES adds currencies that the ECB lacks."
+        codes = ", ".join(self.absent_currencies)
         return (
             f"The newest fixing, {self.newest}, lacks {codes}, which FX_REQUIRED_CURRENCIES names."
-            + hint
         )
 
     @property
@@ -251,29 +250,15 @@ class Health:
         return [self.labelled(problem) for problem in found if problem]
 
     def describe(self, state: str, found: Sequence[Finding]) -> str:
-        return findings.describe(state, found, self.provider)
+        """The findings under a line such as 'Held 2024-03-13.'"""
+        days = calendar.describe(finding.as_of for finding in found)
+        return f"{state} {days}.\n{findings.summarize(found, self.advice)}"
 
     def labelled(self, text: str) -> str:
-        """A sentence about these rates, for a place that also has others'."""
-        return text if self.provider.is_primary else f"{self.provider.label}: {text}"
+        return self.provider.labelled(text)
 
     def describe_absence(self, days: Sequence[date], error: str | None) -> str:
         """Tells a source that is broken from one that is late or lacks the days."""
         if error:
             return f"Could not fetch {calendar.describe(days) or 'closed days'}. {error}"
-        if not self.provider.is_primary:
-            late = ": it is late" if not self.newest or days[-1] > self.newest else ""
-            which = f"{calendar.describe(days)} from {self.provider.title}"
-            text = f"Frankfurter has no fixing for {which}{late}."
-            if not self.provider.is_national:
-                return text
-            remedy = remedies.no_fixing(days[0], self.provider.name)
-            return (
-                f"{text} Its copy can fall behind, so look at the bank's own site. If the bank "
-                f"has published nothing, record that: {remedy}."
-            )
-        late = ": it is late" if calendar.next_open(days[-1]) >= self.now.date() else ""
-        return (
-            f"The source has no fixing for {calendar.describe(days)}{late}. If the ECB has "
-            f"published nothing, record that: {remedies.no_fixing(days[0])}."
-        )
+        return self._why_absent(days)

@@ -22,9 +22,11 @@ REFERENCE_FIXINGS = 126
 
 def judge(con: Connection, changed: date | None = None) -> None:
     """Judge the new answers. Held ones from the first change on are judged again with them."""
-    if not (starts := [*answer_tables.days_in(con, State.NEW)[:1], *filter(None, [changed])]):
-        return
-    if undecided := answer_tables.days_in(con, *whole_days.UNDECIDED):
+    starts = answer_tables.days_in(con, State.NEW)[:1]
+    if changed:
+        starts.append(changed)
+    undecided = answer_tables.days_in(con, *whole_days.UNDECIDED)
+    if starts and undecided:
         ruling = whole_days.decide(ECB, *_with_reference(con, min(starts), max(undecided)))
         answer_tables.store_ruling(con, ruling)
 
@@ -64,10 +66,9 @@ def objections(con: Connection, day: date) -> list[Finding]:
     return whole_days.objections(ECB, *_with_reference(con, day, day), day)
 
 
-def take_in(
-    con: Connection, before: Health, replies: Replies, asked: Set[date], name: str, warn: Warn
-) -> None:
-    """Judge what a fetch has brought. `name` is the source that was asked, or `auto`."""
+def take_in(con: Connection, before: Health, replies: Replies, warn: Warn) -> None:
+    """Judge what a fetch has brought."""
+    asked, name = replies.asked, replies.source
     for source, days in replies.by_source.items():
         _withdraw_held_files(con, before, ECB.source(source), days, chosen=name != "auto")
     if not replies.error:
@@ -88,15 +89,17 @@ def _withdraw_held_files(
 
 
 def _withdraw_unanswered(con: Connection, days: Set[date], name: str, warn: Warn) -> None:
-    """No answer can replace one that is held for a day without a fixing, so the lack of one does.
+    """Release a hold when the source confirms that the day had no fixing.
 
-    Of an open day, only the ECB's own file can show that, and only if it alone was asked.
+    For an open day, only the ECB's own file can confirm that, and only if it alone was asked.
     """
     disproved = {day for day in days if name == ECB_SITE.name or not ECB.is_open(day)}
     for day in disproved:
         source = choice.best_source(name, day)
         outranked = [other for other in ECB.sources if other.rank <= source.rank]
-        answer_tables.withdraw(con, [day], outranked + [FILE] * source.official)
+        if source.official:
+            outranked.append(FILE)
+        answer_tables.withdraw(con, [day], outranked)
     if open_days := calendar.describe(filter(ECB.is_open, disproved)):
         warn(f"The ECB's file lacks {open_days}, which is no longer held. fx_answers keeps it.")
 

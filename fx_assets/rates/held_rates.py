@@ -2,82 +2,89 @@
 
 from collections import defaultdict
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fx_assets.rates import answer_tables, bank_references, calendar, rate_tables
+from fx_assets.rates import answer_tables, calendar, rate_tables
 from fx_assets.rates.findings import DOUBTFUL, FAR, FROZEN
 from fx_assets.rates.gate import single_rates
 from fx_assets.rates.gate.whole_days import Ruling
-from fx_assets.rates.providers import EVERYTHING, WITNESS, Provider
+from fx_assets.rates.providers import EVERYTHING, WITNESS
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
+
+if TYPE_CHECKING:
+    from fx_assets.rates.kinds.single_rates import SingleRates
 
 # This is six half-lives of the usual move, as for whole days.
 USUAL_MOVE_FROM = timedelta(days=182)
 
 
-def judge(con: Connection, provider: Provider) -> None:
+def judge(con: Connection, kind: "SingleRates") -> None:
     """Judge the new answers, and with them the held rates that they may settle."""
     oldest = f"""id IN (SELECT arg_min(id, seen) FROM answers
-        WHERE provider = '{provider.name}' AND state = 'new' GROUP BY as_of)"""
-    while len(quotes := sql.frame(con, f"FROM {rate_tables.single_quotes(provider, oldest)}")):
+        WHERE provider = '{kind.provider.name}' AND state = 'new' GROUP BY as_of)"""
+    while True:
+        quotes = sql.frame(con, f"FROM {kind.quotes(oldest)}")
+        if quotes.empty:
+            return
         span = quotes["as_of"].min().date(), quotes["as_of"].max().date()
-        _collect_passed_rates(con, provider)
-        ruling, offered = single_rates.screen(provider, quotes, _dollars(con, span))
+        _collect_passed_rates(con, kind)
+        ruling, offered = single_rates.screen(kind.provider, quotes, _dollars(con, span))
         answer_tables.store_ruling(con, ruling)
-        _replace_earlier_answers(con, provider)
-        _judge_rates(con, provider, offered, _with_holds(con, provider, span, [DOUBTFUL]))
+        _replace_earlier_answers(con, kind)
+        _judge_rates(con, kind, offered, _with_holds(con, kind, span, [DOUBTFUL]))
 
 
-def accept(con: Connection, provider: Provider, day: date, code: str, reason: str) -> bool:
+def accept(con: Connection, kind: "SingleRates", day: date, code: str, reason: str) -> bool:
     """Release a held rate, and those that only waited for it. False if no such rule holds it."""
     accepted = value(
         con,
         f"""INSERT INTO fx_acceptances BY NAME
         SELECT as_of, ? AS reason, rule AS rules, digest, ? AS accepted_at, ? AS provider, currency,
-            value::DOUBLE AS {rate_tables.rate_column(provider)}
+            value::DOUBLE AS {kind.provider.rate_column}
         FROM fx_quarantine
         WHERE provider = ? AND as_of = ? AND currency = ? AND check_name = 'plausible'""",
-        *(reason, calendar.utc(), provider.key_in_records, provider.name, day, code),
+        *(reason, calendar.utc(), kind.provider.key_in_records, kind.provider.name, day, code),
     )
     if not accepted:
         return False
-    if code == provider.witness:
+    if code == kind.provider.witness:
         query = (
             "UPDATE answers SET state = 'new' WHERE state = 'held' AND provider = ? AND as_of = ?"
         )
-        con.execute(query, [provider.name, day])
-    _collect_passed_rates(con, provider)
+        con.execute(query, [kind.provider.name, day])
+    _collect_passed_rates(con, kind)
     _judge_rates(
         con,
-        provider,
+        kind,
         pd.DataFrame(),
-        _with_holds(con, provider, (day, day), [FAR, FROZEN, DOUBTFUL]),
+        _with_holds(con, kind, (day, day), [FAR, FROZEN, DOUBTFUL]),
     )
-    judge(con, provider)
+    judge(con, kind)
     return True
 
 
 def _with_holds(
-    con: Connection, provider: Provider, span: calendar.Span, rules: list[str]
+    con: Connection, kind: "SingleRates", span: calendar.Span, rules: list[str]
 ) -> calendar.Span:
     """The span, widened to the holds under these rules, which are then judged again."""
     query = "SELECT as_of FROM fx_quarantine WHERE provider = ? AND rule IN ?"
-    days = [*span, *column(con, query, provider.name, rules)]
+    days = [*span, *column(con, query, kind.provider.name, rules)]
     return min(days), max(days)
 
 
-def _collect_passed_rates(con: Connection, provider: Provider) -> None:
+def _collect_passed_rates(con: Connection, kind: "SingleRates") -> None:
     """Make `passed`: the loaded rates, with those that are waiting for their run in their place."""
     waiting = f"""as_of IN (
-        SELECT as_of FROM answers WHERE provider = '{provider.name}' AND {rate_tables.WAITING}
+        SELECT as_of FROM answers WHERE provider = '{kind.provider.name}' AND {rate_tables.WAITING}
     )"""
-    columns = f"as_of, currency, {rate_tables.rate_column(provider)}::DOUBLE AS stored"
+    columns = f"as_of, currency, {kind.provider.rate_column}::DOUBLE AS stored"
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE passed AS
-        SELECT {columns} FROM {rate_tables.stored(provider)} WHERE NOT {waiting}
-        UNION ALL SELECT {columns} FROM {rate_tables.chosen(provider, waiting)}"""
+        SELECT {columns} FROM {kind.stored()} WHERE NOT {waiting}
+        UNION ALL SELECT {columns} FROM {kind.chosen(waiting)}"""
     )
 
 
@@ -97,12 +104,12 @@ def _dollars(con: Connection, span: calendar.Span) -> dict[date, set[float]]:
     return found
 
 
-def _replace_earlier_answers(con: Connection, provider: Provider) -> None:
+def _replace_earlier_answers(con: Connection, kind: "SingleRates") -> None:
     """A judged answer ends earlier holds on the rates that it has, and withdraws those it lacks.
 
     A rate is withdrawn only if it was asked for, and the reply is good in every other way.
     """
-    own, limits = f"provider = '{provider.name}'", provider.limits
+    own, limits = f"provider = '{kind.provider.name}'", kind.provider.limits
     earlier = f"""{own} AND id NOT IN (SELECT id FROM ruled)
         AND as_of IN (SELECT as_of FROM answers SEMI JOIN ruled USING (id))"""
     con.execute(f"UPDATE answers SET state = 'outranked' WHERE state = 'held' AND {earlier}")
@@ -111,12 +118,12 @@ def _replace_earlier_answers(con: Connection, provider: Provider) -> None:
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE said_before AS
         SELECT DISTINCT answer, as_of, currency
-        FROM {rate_tables.single_quotes(provider, f"state = 'in force' AND {earlier}")}
+        FROM {kind.quotes(f"state = 'in force' AND {earlier}")}
         ANTI JOIN (FROM findings WHERE check_name = 'replaced') USING (answer, currency)
         WHERE is_wanted;
 
         CREATE OR REPLACE TEMP TABLE ended AS WITH said_now AS (
-            FROM {rate_tables.single_quotes(provider, repeated)}
+            FROM {kind.quotes(repeated)}
         ), good_replies AS (
             SELECT as_of, asked, json_array_length(quotes) AS size FROM answers
             WHERE {newer} AND id NOT IN (SELECT answer FROM findings WHERE check_name = 'schema')
@@ -135,13 +142,13 @@ def _replace_earlier_answers(con: Connection, provider: Provider) -> None:
 
 
 def _judge_rates(
-    con: Connection, provider: Provider, offered: pd.DataFrame, span: calendar.Span
+    con: Connection, kind: "SingleRates", offered: pd.DataFrame, span: calendar.Span
 ) -> None:
     """An answer with a rate that is released is loaded again."""
     held = f"""(
         SELECT answer, as_of, currency, value::DOUBLE AS rate
         FROM findings JOIN answers ON id = answer
-        WHERE provider = '{provider.name}' AND state = 'in force' AND check_name = 'plausible'
+        WHERE provider = '{kind.provider.name}' AND state = 'in force' AND check_name = 'plausible'
     )"""
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE bounds AS
@@ -155,11 +162,7 @@ def _judge_rates(
         WHERE (findings.answer, findings.currency) = (reopened.answer, reopened.currency)"""
     )
     ruling = Ruling(findings=defaultdict(list))
-    rates, bank = _undecided(con, provider, offered), None
-    if provider.is_national and len(rates):
-        rates = bank_references.with_crosses(con, provider, rates)
-        bank = bank_references.answers(con, provider, rates["as_of"].min().date())
-    for answer, finding in single_rates.judge(provider, rates, bank):
+    for answer, finding in kind.findings(con, _undecided(con, kind, offered)):
         ruling.findings[answer].append(finding)
     answer_tables.add_findings(con, ruling)
     con.execute(
@@ -169,9 +172,9 @@ def _judge_rates(
     mark_for_publication(con)
 
 
-def _undecided(con: Connection, provider: Provider, offered: pd.DataFrame) -> pd.DataFrame:
+def _undecided(con: Connection, kind: "SingleRates", offered: pd.DataFrame) -> pd.DataFrame:
     """The new and the reopened rates, among the passed ones that they are compared with."""
-    fresh, accepted = "", rate_tables.rate_column(provider)
+    fresh, accepted = "", kind.provider.rate_column
     if len(offered):
         con.register("offered_rates", offered)
         fresh = "UNION ALL SELECT answer, as_of::DATE, currency, rate FROM offered_rates"
@@ -181,7 +184,7 @@ def _undecided(con: Connection, provider: Provider, offered: pd.DataFrame) -> pd
             SELECT passed.* FROM passed JOIN bounds USING (currency)
             WHERE as_of BETWEEN since - {USUAL_MOVE_FROM.days} AND until
         ), offered AS (
-            FROM (FROM reopened {fresh}) {rate_tables.unless_outranked(provider)}
+            FROM (FROM reopened {fresh}) {kind.unless_outranked()}
         ), compared AS (
             SELECT coalesce(answer, 0) AS answer, as_of, currency, coalesce(rate, stored) AS rate,
                 coalesce(stored, 0) AS stored
@@ -192,5 +195,5 @@ def _undecided(con: Connection, provider: Provider, offered: pd.DataFrame) -> pd
             WHERE {accepted} IS NOT NULL AND provider IS NOT DISTINCT FROM ?
         ) AS accepted
         FROM compared ORDER BY currency, as_of""",
-        provider.key_in_records,
+        kind.provider.key_in_records,
     )

@@ -11,21 +11,20 @@ from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.home import Home
 from fx_assets.rates import (
     announcement,
-    bank_references,
     calendar,
     check_runs,
     fetching,
     health_queries,
-    held_days,
-    held_rates,
+    healths,
+    kinds,
     no_fixings,
     planning,
     rate_tables,
 )
 from fx_assets.rates.fetching import Replies, Warn
-from fx_assets.rates.findings import BLOCKING
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
+from fx_assets.rates.kinds.bank import Bank
+from fx_assets.rates.providers import ECB, Provider
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 
@@ -42,27 +41,26 @@ def fetch(
 
     Without `refetch`, a day that is stored or held may go unanswered.
     """
-    before = home.health(provider)
-    if not provider.is_primary:
-        span = max(span[0], before.coverage[0]), min(span[1], before.coverage[1])
-    if not (asked := _days_to_ask(before, span, source, refetch)):
+    kind, before = kinds.of(provider), healths.of(home, provider)
+    span = before.within(span)
+    asked = kind.days_to_ask(before, span, refetch)
+    if not asked:
         return
     replies = fetching.ask(home, before, asked, source, warn)
     needed = before.provider.open_days(*span) if refetch else before.missing(*span)
     with home.warehouse.writing() as con:
-        if provider.is_primary:
-            held_days.take_in(con, before, replies, asked, source, warn)
-        else:
-            held_rates.judge(con, provider)
-        after = health_queries.read(con, home.settings, provider)
-        _count_try(con, before, after, replies, asked, source)
-        if unanswered := set(needed) - replies.days:
+        kind.take_in(con, before, replies, warn)
+        after = kind.health(con, home.settings)
+        _count_try(con, before, after, replies)
+        unanswered = set(needed) - replies.days
+        if unanswered:
             # The try may have shown that the provider does not have a day.
-            after = health_queries.read(con, home.settings, provider)
+            after = kind.health(con, home.settings)
         absent = sorted(unanswered - after.skipped)
         has_failed = absent or (replies.error and refetch)
         error = _failure(con, after, absent, replies.error) if has_failed else None
-    if skipped := after.skipped - before.skipped:
+    skipped = after.skipped - before.skipped
+    if skipped:
         again = remedies.ask_again(provider.named("load"), min(skipped))
         days = calendar.describe(skipped)
         warn(f"Frankfurter has no fixing for {days} from {provider.title}. To ask again: {again}.")
@@ -75,34 +73,10 @@ def fetch(
         warn(replies.error)
 
 
-def _days_to_ask(health: Health, span: calendar.Span, source: str, refetch: bool) -> set[date]:
-    if health.provider.is_primary:
-        return set(calendar.days(*span))
-    if refetch:
-        unpublished = {day for day in health.skipped if span[0] <= day <= span[1]}
-        days = set(health.provider.open_days(*span)) | unpublished
-    else:
-        days = planning.unsettled(health, span, source)
-        if days and health.newest and max(days) > health.newest:
-            # The same request brings what the provider has added to its last few fixings.
-            days |= health.recent
-        days = days or set(health.awaited)
-    if health.provider.is_national and (refetch or days):
-        # A rate that the bank has published on a day which its calendar calls closed loads too.
-        near = span if refetch else (max(span[0], min(days) - calendar.LONGEST_BREAK), max(days))
-        within = calendar.days(*near)
-        days |= {day for day in within if not health.provider.is_open(day)} - health.skipped
-    return days
-
-
-def _count_try(
-    con: Connection, before: Health, after: Health, replies: Replies, asked: Set[date], source: str
-) -> None:
-    unsettled = planning.unsettled(after, (min(asked), min(max(asked), after.due)), source)
-    if not before.provider.is_primary:
-        # The tries are what marks a day as not published, and an error says nothing about that.
-        asked = asked - before.skipped if replies.error else asked
-        unsettled = (unsettled | after.skipped | after.holidays) & asked
+def _count_try(con: Connection, before: Health, after: Health, replies: Replies) -> None:
+    span = min(replies.asked), min(max(replies.asked), after.due)
+    in_vain = planning.unsettled(after, span, replies.source)
+    asked, unsettled = kinds.of(before.provider).tries(before, after, replies, in_vain)
     health_queries.count_try(con, before.provider, asked, unsettled, replies.error)
     if unsettled or not before.retries.keys().isdisjoint(replies.days):
         mark_for_publication(con)
@@ -130,10 +104,7 @@ def judge(home: Home, provider: Provider) -> None:
         if not value(con, query, provider.name):
             return
     with home.warehouse.writing() as con:
-        if provider.is_primary:
-            held_days.judge(con)
-        else:
-            held_rates.judge(con, provider)
+        kinds.of(provider).judge(con)
 
 
 def review(home: Home, provider: Provider) -> str | None:
@@ -142,19 +113,18 @@ def review(home: Home, provider: Provider) -> str | None:
         if not value(con, "SELECT count(*) FROM unreviewed WHERE provider = ?", provider.name):
             return None
     with home.warehouse.writing() as con:
-        remark = bank_references.review(con, provider)
+        remark = Bank(provider).review(con)
     home.warehouse.publish()
     return remark
 
 
 def refuse_held(home: Home, provider: Provider, stage: str, span: calendar.Span) -> None:
     """Raise if a day is held before this stage. The stage's own checks have yet to run."""
-    health, stage_name = home.health(provider), provider.named(stage)
+    health, stage_name = healths.of(home, provider), provider.named(stage)
     holds = [
         hold
         for hold in health.holds(*span)
-        if provider.is_primary or hold.check == BLOCKING
-        if not hold.rule.startswith(f"{stage_name}:")
+        if health.stops_a_run(hold) and not hold.rule.startswith(f"{stage_name}:")
     ]
     if holds:
         raise HeldError(health.labelled(health.describe("Held", holds)))
@@ -168,8 +138,10 @@ def publish(
         days = rate_tables.waiting_days(con, provider, span)
         unpassed = check_runs.unpassed(con, provider, days, checks)
         if not unpassed:
-            if new_days := rate_tables.load(con, provider, days):
-                announcement.add(con, home.settings, provider, new_days)
+            kind = kinds.of(provider)
+            new_days = kind.load(con, days)
+            if new_days:
+                announcement.add(con, kind.news(home.settings), new_days)
             check_runs.forget(con, provider)
     if unpassed:
         raise HeldError(
@@ -183,15 +155,19 @@ def publish(
 
 
 def read(home: Home, provider: Provider, stage: str, span: calendar.Span) -> pd.DataFrame:
-    """An asset's rows for the days. Fails for a day without rates, which would look closed."""
     with home.warehouse.reading() as con:
-        rows = rate_tables.read(con, provider, stage, span)
+        return kinds.of(provider).read(con, stage, span)
+
+
+def read_every_day(home: Home, stage: str, span: calendar.Span) -> pd.DataFrame:
+    """The rows of one of the ECB's assets. A day without rates fails, as it would look closed."""
+    with home.warehouse.reading() as con:
+        rows = kinds.of(ECB).read(con, stage, span)
         skipped = no_fixings.days(con)
-    if provider.is_primary:
-        absent = set(provider.open_days(*span)) - skipped - fetching.days_of(rows)
-        if absent:
-            raise FxError(
-                f"{provider.named(stage)} has no rates for {calendar.describe(absent)}, because "
-                "those days have not been fetched. Materialize them from raw_rates on."
-            )
+    absent = set(ECB.open_days(*span)) - skipped - fetching.days_of(rows)
+    if absent:
+        raise FxError(
+            f"{ECB.named(stage)} has no rates for {calendar.describe(absent)}, because "
+            "those days have not been fetched. Materialize them from raw_rates on."
+        )
     return rows

@@ -16,7 +16,7 @@ def add(con: Connection, provider: Provider, day: date, reason: str) -> None:
     row = [day, reason, calendar.utc(), provider.name]
     con.execute("INSERT INTO fx_no_fixings VALUES (?, ?, ?, ?)", row)
     con.execute("DELETE FROM retries WHERE as_of = ? AND provider = ?", [day, provider.name])
-    if provider.is_primary:
+    if provider is ECB:
         # The open forecast may be for this day.
         outdate_drift_report(con)
     mark_for_publication(con)
@@ -25,4 +25,4 @@ def add(con: Connection, provider: Provider, day: date, reason: str) -> None:
 def days(con: Connection, provider: Provider = ECB) -> set[date]:
     """A provider that adds to the ECB's fixings has the ECB's."""
     query = f"SELECT as_of FROM {STANDING} WHERE provider = ?"
-    return set(column(con, query, provider.name if provider.is_national else ECB.name))
+    return set(column(con, query, provider.key_in_records or ECB.name))

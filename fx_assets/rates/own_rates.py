@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from fx_assets import remedies
-from fx_assets.books import close_tables, currencies
+from fx_assets.books import currencies
 from fx_assets.errors import FxError, UsageError, some
 from fx_assets.home import Home
 from fx_assets.rates import calendar, provider_rates, providers
@@ -48,7 +48,6 @@ def store(
         provider_rates.settle_home(con, key)
         if value(con, "SELECT count(*) FROM changed"):
             mark_for_publication(con)
-            close_tables.note_changes(con)
         remarks = [_counts(con, key), *doubts, *_unchecked(con), *_uncrossed(con, key)]
     home.warehouse.publish()
     return remarks

@@ -1,20 +1,15 @@
 """What to do next. `sync` loops over this, and the sensors ask it."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from datetime import date
 from functools import partial
 
 from fx_assets.errors import SourceError
-from fx_assets.rates import calendar, catch_up
+from fx_assets.rates import calendar, catch_up, kinds
 from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources import choice
 from fx_assets.settings import Settings
-
-
-def source_of(provider: Provider, settings: Settings) -> str:
-    return settings.source if provider.is_primary else provider.sources[0].name
 
 
 def expected_days(settings: Settings, source: str, due: date) -> calendar.Span:
@@ -36,10 +31,7 @@ def to_ask_now(health: Health, span: calendar.Span, source: str) -> set[date]:
     days, end = unsettled(health, span, source), choice.bundled_end()
     if source == "auto" and not any(day > end for day in days):
         days.update(sorted(day for day in health.stored if end < day <= span[1])[-1:])
-    if not days and not health.provider.is_primary:
-        # Any fetch asks for these too.
-        days = {day for day in health.awaited if span[0] <= day <= span[1]}
-    return days
+    return days or {day for day in health.worth_a_sync if span[0] <= day <= span[1]}
 
 
 def to_retry(health: Health, span: calendar.Span, source: str) -> set[date]:
@@ -49,9 +41,10 @@ def to_retry(health: Health, span: calendar.Span, source: str) -> set[date]:
 
 
 def loads(
-    health: Health, green: Set[date], span: calendar.Span, source: str, ask: Set[date]
+    health: Health, green: Callable[[], Set[date]], span: calendar.Span, source: str, ask: Set[date]
 ) -> list[Load]:
-    planned = catch_up.plan(health, green, span, ask)
+    """`green` gives the days whose partition shows as materialized, if there are partitions."""
+    planned = kinds.of(health.provider).plan(health, green, span, ask)
     return [part for load in planned for part in _apart_from_network(load, source)]
 
 

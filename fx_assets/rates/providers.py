@@ -1,10 +1,10 @@
-"""A provider is a record of facts. One pipeline loads them all, in the order of PROVIDERS."""
+"""A provider is a record of facts, of one of three kinds. rates/kinds/ has what each kind does."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from fx_assets.errors import plain
@@ -100,9 +100,6 @@ class Provider:
     word: str = ""
     # What it is asked for. None stands for FX_EXTRA_CURRENCIES or FX_OFFICIAL_RATES.
     currencies: tuple[str, ...] | None = None
-    # The primary provider has daily partitions, and a breach holds its whole day. With any other,
-    # a breach holds one rate.
-    is_primary: bool = False
     home: str = "EUR"
     # Whether a rate is the price of a foreign unit in the home currency, and not the reverse.
     prices_in_home: bool = False
@@ -113,23 +110,42 @@ class Provider:
     decimals: int = 6
     limits: Limits = Limits()  # noqa: RUF009
 
-    @property
-    def is_national(self) -> bool:
-        """Its rates stand apart, on its own days, and are used only where it is named.
-
-        Any other provider adds currencies to the primary's fixings.
-        """
-        return self.home != "EUR"
-
-    @property
-    def witness(self) -> str:
-        """The currency whose rate must be the ECB's for a reply to count. It may be empty."""
-        return "" if self.is_national else WITNESS
+    # The assets that it has, as in raw_rates.
+    stages: ClassVar[tuple[str, ...]] = ("raw", "fx")
+    # The assets that its own wait for, those that are views of them, and those that they add to.
+    upstream: ClassVar[tuple[str, ...]] = ()
+    views: ClassVar[tuple[str, ...]] = ()
+    part_of: ClassVar[tuple[str, ...]] = ()
+    # The currency whose rate must be the ECB's for a reply to count, if there is one.
+    witness: ClassVar[str] = ""
+    rate_column: ClassVar[str] = "rate_per_eur"
 
     @property
     def key_in_records(self) -> str | None:
         """In fx_revisions and fx_acceptances, the rates per euro have no provider."""
-        return self.name if self.is_national else None
+        return None
+
+    @property
+    def subject(self) -> str:
+        """Its rates, within a sentence."""
+        return f"{self.word} currencies"
+
+    @property
+    def group(self) -> str:
+        return f"{self.word}_currencies"
+
+    def labelled(self, text: str) -> str:
+        """A sentence about its rates, for a place that also has others'."""
+        return f"{self.label}: {text}"
+
+    def source_for(self, setting: str) -> str:
+        """The source to ask, given the one that is chosen for the ECB."""
+        return self.sources[0].name
+
+    def selection(
+        self, extra: tuple[str, ...], official: Mapping[str, tuple[str, ...]]
+    ) -> Selection:
+        return Selection(extra if self.currencies is None else self.currencies)
 
     def source(self, name: str) -> Source:
         return next(source for source in self.sources if source.name == name)
@@ -137,11 +153,6 @@ class Provider:
     def named(self, stage: str) -> str:
         """The name of an asset or job, such as raw_rates for the stage `raw`."""
         return "_".join(filter(None, [stage, self.word, "rates"]))
-
-    @property
-    def subject(self) -> str:
-        """Its rates, within a sentence."""
-        return f"{self.name} rates" if self.is_national else f"{self.word} currencies"
 
     @property
     def capital_title(self) -> str:
@@ -154,7 +165,7 @@ class Provider:
     def open_days(self, first: date, last: date) -> list[date]:
         return [day for day in calendar.days(first, last) if self.is_open(day)]
 
-    def without(self, skipped: Set[date]) -> "Provider":
+    def without(self, skipped: Set[date]) -> Self:
         """The same provider, with these days closed."""
         return replace(self, is_open=lambda day: self.is_open(day) and day not in skipped)
 
@@ -170,7 +181,52 @@ class Provider:
         return moment >= datetime.combine(day, self.late_at, self.zone)
 
 
-ECB = Provider(
+class EcbProvider(Provider):
+    """It has daily partitions and several sources, and a breach holds its whole day."""
+
+    stages = ("raw", "validated", "fx")
+    views = ("fx_rates_daily", "fx_rates_monthly")
+
+    def labelled(self, text: str) -> str:
+        return text
+
+    def source_for(self, setting: str) -> str:
+        return setting
+
+
+class ExtraProvider(Provider):
+    """It adds currencies to the ECB's fixings. A breach holds one rate."""
+
+    upstream = ("fx_rates",)
+    witness = WITNESS
+
+
+class BankProvider(Provider):
+    """Its rates stand apart, on its own days, and are used only where it is named."""
+
+    part_of = ("fx_provider_rates",)
+    rate_column = "rate"
+
+    @property
+    def key_in_records(self) -> str:
+        return self.name
+
+    @property
+    def subject(self) -> str:
+        return f"{self.name} rates"
+
+    @property
+    def group(self) -> str:
+        return "official_rates"
+
+    def selection(
+        self, extra: tuple[str, ...], official: Mapping[str, tuple[str, ...]]
+    ) -> Selection:
+        named = official.get(self.name, ())
+        return Selection(named if self.currencies is None else self.currencies, frozenset())
+
+
+ECB = EcbProvider(
     name="ECB",
     title="the ECB",
     sources=(FRANKFURTER, BUNDLED, ECB_SITE, FILE),
@@ -179,9 +235,8 @@ ECB = Provider(
     due_at=time(16, 15),
     late_at=time(17, 0),
     currencies=(),
-    is_primary=True,
 )
-BDI = Provider(
+BDI = ExtraProvider(
     name="BDI",
     title="Banca d'Italia",
     sources=(Source("frankfurter-bdi"),),
@@ -206,7 +261,7 @@ def _bank(
     prices_in_home: bool = True,
 ) -> Provider:
     """`due_hour` is local, and is when Frankfurter's last poll of the day is in summer."""
-    return Provider(
+    return BankProvider(
         name,
         title,
         sources=(Source(f"frankfurter-{name.lower()}"),),
@@ -282,7 +337,7 @@ BANKS = (
     ),
 )
 # Where two have a currency per euro, the earlier one's rates are used.
-PROVIDERS = [ECB, BDI, *BANKS]
+PROVIDERS: list[Provider] = [ECB, BDI, *BANKS]
 
 # In a close, this key stands for the rates that are used where no provider is named.
 DEFAULT = "DEFAULT"
@@ -294,8 +349,8 @@ RANKS, OTHERS_RANK = {LEGAL: 1, ECB.name: 2, FILE.name: 4}, 3
 
 
 def per_euro() -> list[Provider]:
-    """Those whose rates a conversion uses if it names no provider. The primary is first."""
-    return [provider for provider in PROVIDERS if not provider.is_national]
+    """Those whose rates a conversion uses if it names no provider. The ECB is first."""
+    return [provider for provider in PROVIDERS if not isinstance(provider, BankProvider)]
 
 
 def parse_key(text: str) -> str:

@@ -118,15 +118,17 @@ def raw(provider: Provider) -> pa.DataFrameSchema:
     return _schema(f"Raw{provider.word.capitalize()}Rates", tables.RAW)
 
 
-def published(provider: Provider) -> pa.DataFrameSchema:
-    if provider.is_primary:
-        return _schema("FxRates", tables.RATES, _ONE_RATE, _HAS_USD)
-    name = f"Fx{provider.word.capitalize()}Rates"
-    if provider.is_national:
-        code = _COLUMN_RULES["currency"]
-        rules = {"base": code, "quote": code, "rate": _fits(provider)}
-        return _schema(name, tables.PROVIDER_RATES, _one_rate("base", "quote"), by_column=rules)
-    return _schema(name, tables.EXTRA, _ONE_RATE)
+FX_RATES = _schema("FxRates", tables.RATES, _ONE_RATE, _HAS_USD)
+
+
+def extra_rates(provider: Provider) -> pa.DataFrameSchema:
+    return _schema(f"Fx{provider.word.capitalize()}Rates", tables.EXTRA, _ONE_RATE)
+
+
+def bank_rates(provider: Provider) -> pa.DataFrameSchema:
+    name, code = f"Fx{provider.word.capitalize()}Rates", _COLUMN_RULES["currency"]
+    rules = {"base": code, "quote": code, "rate": _fits(provider)}
+    return _schema(name, tables.PROVIDER_RATES, _one_rate("base", "quote"), by_column=rules)
 
 
 def violations(schema: pa.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,6 @@ import duckdb
 from fx_assets import remedies
 from fx_assets.alerts import notices
 from fx_assets.errors import StorageError
-from fx_assets.rates import rate_tables
 from fx_assets.warehouse import copies, files, inventory, migrations, publisher
 from fx_assets.warehouse.inventory import Inventory
 from fx_assets.warehouse.sql import Connection, literal, mark_for_publication, value
@@ -82,8 +81,10 @@ def _restore(path: Path, published: Path, cause: str) -> None:
         version = value(con, "SELECT format_version FROM fx.fx_meta")
         copies.restore_warehouse(con, "fx", version)
         con.execute("UPDATE notices SET sent = true")
+        from fx_assets.rates import kinds
+
         # Nothing is left to tell whether someone has edited the rates, so they are derived again.
-        rate_tables.derive_again(con)
+        kinds.derive_again(con)
         # A file with someone's own table is not adopted, so that the next publication keeps it.
         prefixes = ("main.fx_", "main._fx_", "internal.")
         if all(table.startswith(prefixes) for table in copies.tables(con, "fx")):

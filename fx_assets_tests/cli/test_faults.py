@@ -51,7 +51,7 @@ def test_ctrl_c_during_a_query_ends_the_command(server, fx, monkeypatch):
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        monkeypatch.setattr(rate_tables, "load", slow_query)
+        monkeypatch.setattr(rate_tables, "write_fixings", slow_query)
         assert "Forecasting" not in fx(f"sync --from {DAY} --to {DAY}", code=130).err
         monkeypatch.setattr("fx_assets.rates.no_fixings.days", slow_query)
         fx("sync", code=130)

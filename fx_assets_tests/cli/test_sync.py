@@ -199,7 +199,7 @@ def test_a_warehouse_fault_inside_a_run_is_told_and_blocks_no_later_command(
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(rate_tables, "load", fail)
+        patch.setattr(rate_tables, "write_fixings", fail)
         assert "No space left on device" in load(DAY, DAY, code=1).err
     assert [message["title"] for message in server.messages] == ["fx-assets: run failed"]
     load(DAY, DAY)

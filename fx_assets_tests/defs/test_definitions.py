@@ -78,6 +78,14 @@ def test_a_team_merges_our_definitions_and_runs_them_on_its_own_instance(
     assert not (home / "dagster").exists()
 
 
+def test_an_asset_spec_in_a_module_of_defs_is_found(monkeypatch, tmp_path):
+    (tmp_path / "ledger_spec.py").write_text(
+        "import dagster as dg\nledger = dg.AssetSpec('ledger')"
+    )
+    monkeypatch.setattr("fx_assets.defs.__path__", [*fx_assets.defs.__path__, str(tmp_path)])
+    assert build_definitions().resolve_asset_graph().has(dg.AssetKey("ledger"))
+
+
 def test_the_checkout_and_a_home_have_the_same_dagster_settings():
     checkout, home = (
         yaml.safe_load((folder / "dagster.yaml").read_text())

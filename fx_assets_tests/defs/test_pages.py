@@ -5,12 +5,11 @@ import pytest
 
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import checks
-from fx_assets.rates.providers import ECB
+from fx_assets.defs.rates import assets
 from fx_assets_tests.stand_in import answer
 
 FIRST, FRIDAY = "1999-01-04", "1999-01-08"
-KEYS = [spec.key for spec in checks.specs(ECB)]
+KEYS = [*assets.raw_rates_checks.check_keys, *assets.fx_rates_checks.check_keys]
 WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
 
 

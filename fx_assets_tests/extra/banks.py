@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from fx_assets.home import Home
-from fx_assets.rates import decisions, loading
+from fx_assets.rates import decisions, healths, loading
 from fx_assets.rates.gate import jumps
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
@@ -115,5 +115,5 @@ def load(folder, rates, real_units):
 
 def _waiting(home, real_units):
     """Each currency's oldest real change of unit that is held."""
-    held = {(str(hold.as_of), hold.currency) for hold in home.health(BDI).every_hold()}
+    held = {(str(hold.as_of), hold.currency) for hold in healths.of(home, BDI).every_hold()}
     return {keys[0] for keys in series(held & real_units)}

@@ -8,11 +8,11 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
-from fx_assets.rates.providers import PROVIDERS, Provider, Source
+from fx_assets.rates.providers import PROVIDERS, ExtraProvider, Source
 from fx_assets_tests.extra.conftest import DAYS, FIRST, LAST, pegged
 
 DAY = "2024-03-13"
-MADE_UP = Provider(
+MADE_UP = ExtraProvider(
     name="MUB",
     title="the Made-up Bank",
     sources=(Source("frankfurter-mub"),),

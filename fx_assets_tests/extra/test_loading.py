@@ -8,7 +8,7 @@ import pytest
 
 from fx_assets.errors import FxError, SourceError, UsageError
 from fx_assets.home import Home
-from fx_assets.rates import decisions, loading
+from fx_assets.rates import decisions, healths, loading
 from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse import repairs
@@ -25,7 +25,7 @@ def accept(day, code):
 
 
 def health():
-    return Home(Settings()).health(BDI)
+    return healths.of(Home(Settings()), BDI)
 
 
 @pytest.mark.parametrize(

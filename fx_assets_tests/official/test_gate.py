@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from fx_assets.home import Home
-from fx_assets.rates import decisions, providers
+from fx_assets.rates import decisions, healths, providers
 from fx_assets.settings import Settings
 from fx_assets_tests.extra.conftest import tell
 from fx_assets_tests.official.conftest import FIRST, LAST, load_bank
@@ -57,7 +57,7 @@ def test_a_run_waits_a_fixing_is_told_once_and_is_released_as_one(banks, unloade
         monkeypatch.setenv("FX_UNTIL", days[position])
         load_bank("NBP", FIRST, days[position])
         tell()
-        return Home(Settings()).health(NBP)
+        return healths.of(Home(Settings()), NBP)
 
     first = load(10)
     assert (len(first.open_jumps), first.holds()) == (1, [])

@@ -7,7 +7,7 @@ import pytest
 from fx_assets.definitions import build_definitions
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.rates import decisions, providers
+from fx_assets.rates import decisions, healths, providers
 from fx_assets.settings import Settings
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
 from fx_assets_tests.extra.conftest import tell
@@ -24,7 +24,7 @@ def published(days, code):
 
 
 def health():
-    return Home(Settings()).health(NBP)
+    return healths.of(Home(Settings()), NBP)
 
 
 def test_each_bank_has_its_own_days_direction_and_digits(banks, monkeypatch, sql, rates_of):

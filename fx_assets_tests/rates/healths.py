@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime
 
 from fx_assets.rates.findings import Finding
-from fx_assets.rates.health import Health
+from fx_assets.rates.kinds.ecb import EcbHealth
 from fx_assets.rates.providers import ECB
 
 NOW = datetime(2024, 3, 22, 15, 15, tzinfo=UTC)
@@ -25,4 +25,4 @@ def health(stored=(), held=(), waiting=(), due=date(2024, 3, 22), **others):
         "drift": None,
         "drift_is_current": False,
     }
-    return Health(**fields | others)
+    return EcbHealth(**fields | others)

@@ -13,7 +13,7 @@ from fx_assets.books import month_end
 from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError, SourceError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, decisions, loading, own_rates, planning, providers
+from fx_assets.rates import calendar, decisions, healths, loading, own_rates, planning, providers
 from fx_assets.settings import Settings
 from fx_assets.sheets.rate_rows import Row
 from fx_assets_tests.simulation.reference import (
@@ -89,7 +89,7 @@ class Simulation:
         again = bool(span)
         if not again:
             known = FIRST, self.world.today
-            ask = planning.to_ask_now(self.home.health(provider), known, source)
+            ask = planning.to_ask_now(healths.of(self.home, provider), known, source)
             span = (min(ask), max(ask)) if ask else None
         if span:
             with suppress(SourceError):

@@ -9,6 +9,7 @@ from fx_assets.errors import FxError, StorageError
 from fx_assets.model import challenger, champion, status, uris
 from fx_assets.model.forecaster import UnusableModelError
 from fx_assets.model.registry import registry_of
+from fx_assets.rates import healths
 
 URL_VARIABLE = "FX_CHALLENGER_URL"
 
@@ -40,7 +41,7 @@ def retrain_if_due(runner: Runner) -> None:
     if isinstance(step, status.Retrain):
         runner.say(reason)
         runner.say(retrain(runner, step.trigger))
-    elif status.current_report(runner.home.health()):
+    elif status.current_report(healths.of(runner.home)):
         runner.say(reason)
 
 

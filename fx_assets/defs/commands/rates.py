@@ -2,38 +2,58 @@
 
 from collections.abc import Mapping, Set
 from datetime import date
+from functools import cache
 
 from fx_assets.defs.commands.model import forecast
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, loading, planning
+from fx_assets.rates import calendar, healths, loading, planning, providers
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.findings import BLOCKING, Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
+from fx_assets.rates.providers import ECB, Provider
 from fx_assets.rates.sources import choice
 
 
 def load_rates(
-    runner: Runner,
-    provider: Provider,
-    first: date | None,
-    last: date | None,
-    source: str | None = None,
+    runner: Runner, first: date | None, last: date | None, source: str | None
 ) -> list[FxError]:
-    """Load each due day that is not settled or, from `first` on, fetch every day again."""
-    home, before = runner.home, runner.home.health(provider)
-    name = source or planning.source_of(provider, home.settings)
-    span = start, end = _span(home, before, first, last, source)
+    """Load each due day of the ECB's that is not settled or, from `first` on, every day again."""
+    before = healths.of(runner.home)
+    span = _span(runner.home, before, first, last, source)
+    idle = f"Nothing to load: every day to {span[1]} is stored. --from fetches days again."
+    return _load(runner, before, span, source, refetch=bool(first), idle=idle)
+
+
+def load_other_rates(
+    runner: Runner, provider: Provider, first: date | None, last: date | None
+) -> list[FxError]:
+    before = healths.of(runner.home, provider)
+    span = before.within((first or date.min, last or date.max))
+    return _load(runner, before, span, None, refetch=bool(first))
+
+
+def _load(
+    runner: Runner,
+    before: Health,
+    span: calendar.Span,
+    source: str | None,
+    *,
+    refetch: bool,
+    idle: str = "",
+) -> list[FxError]:
+    home, (start, end) = runner.home, span
+    provider = providers.parse(before.provider.name)
+    name = provider.source_for(source or home.settings.source)
     if start > end:
         runner.say(before.labelled(f"Nothing is due from {start} on."))
         return []
-    ask = set(calendar.days(*span)) if first else planning.to_ask_now(before, span, name)
-    tried, problems = _run_loads(runner, provider, span, source, ask, refetch=bool(first))
-    if not tried and provider.is_primary:
-        runner.say(f"Nothing to load: every day to {end} is stored. --from fetches days again.")
-    after = home.health(provider) if tried else before
+    ask = set(calendar.days(*span)) if refetch else planning.to_ask_now(before, span, name)
+    tried, problems = _run_loads(runner, provider, span, source, ask, refetch=refetch)
+    if idle and not tried:
+        runner.say(idle)
+    after = healths.of(home, provider) if tried else before
     for remark in filter(None, [*after.remarks, loading.review(home, provider)]):
         runner.say(remark)
     for state, found in (("Incomplete", after.gaps(*span)), ("Waiting", after.open_jumps)):
@@ -45,9 +65,6 @@ def load_rates(
 def _span(
     home: Home, health: Health, first: date | None, last: date | None, source: str | None
 ) -> calendar.Span:
-    if not health.provider.is_primary:
-        start, end = health.coverage
-        return max(first or start, start), min(last or end, end)
     name, due = source or home.settings.source, health.due
     covered = choice.coverage(name, home.settings)
     start, end = planning.expected_days(home.settings, name, due)
@@ -65,8 +82,7 @@ def _problems(before: Health, after: Health, span: calendar.Span) -> list[FxErro
     known = {(hold.as_of, hold.currency, hold.value) for hold in before.every_hold()}
     new = [f for f in after.every_hold() if (f.as_of, f.currency, f.value) not in known]
     holds = sorted({*after.holds(*span), *new})
-    witness = None if after.provider.is_primary else after.provider.witness or None
-    refused = [hold for hold in holds if hold.currency == witness]
+    refused = [hold for hold in holds if hold.currency and hold.currency == after.provider.witness]
     problems: list[FxError] = []
     if refused:
         problems.append(SourceError(after.labelled(after.describe("Refused", refused))))
@@ -90,22 +106,27 @@ def _run_loads(
     tried: set[Load] = set()
     errors: list[FxError] = []
     holds: dict[Load, HeldError] = {}
-    name = source or planning.source_of(provider, runner.home.settings)
-    green = runner.green_days() if provider.is_primary else set()
+    name = provider.source_for(source or runner.home.settings.source)
+    # Asking Dagster again would take most of a second after a long load, so runs are noted here.
+    marked = cache(runner.green_days)
+    ended: dict[date, bool] = {}
+
+    def green() -> set[date]:
+        return marked() - ended.keys() | {day for day, is_green in ended.items() if is_green}
+
     while True:
-        planned = planning.loads(runner.home.health(provider), green, span, name, ask)
+        planned = planning.loads(healths.of(runner.home, provider), green, span, name, ask)
         loads, ask = [load for load in planned if load not in tried], set()
         if not loads:
             # Other holds show in the health. One that leaves its run to be planned again does not.
             return tried, [*errors, *(holds[load] for load in planned if load in holds)]
         for load in loads:
             tried.add(load)
-            days = set(calendar.days(load.first, load.last))
-            # Asking Dagster again would take most of a second after a long load.
-            green -= days
+            days = calendar.days(load.first, load.last)
+            ended |= dict.fromkeys(days, False)
             try:
                 runner.load(provider, load._replace(refetch=refetch), source)
-                green |= days
+                ended |= dict.fromkeys(days, True)
             except HeldError as error:
                 holds[load] = error
             except SourceError as error:
@@ -121,10 +142,10 @@ def decide(runner: Runner, job: str, day: date, reason: str, **more: str | None)
     runner.decide(job, day, reason, **more)
     problems = []
     for provider in runner.home.settings.providers:
-        state = runner.home.health(provider)
+        state = healths.of(runner.home, provider)
         end = calendar.next_open(max([day, *state.waiting])) - calendar.ONE_DAY
         problems += _run_loads(runner, provider, (day, min(end, max(day, state.due))))[1]
-        after = runner.home.health(provider)
+        after = healths.of(runner.home, provider)
         if own := [hold for hold in after.holds(day, day) if _was_accepted(hold, after, job, more)]:
             problems.append(HeldError(after.labelled(after.describe("Still held:", own))))
         elif holds := after.holds():
@@ -136,9 +157,10 @@ def decide(runner: Runner, job: str, day: date, reason: str, **more: str | None)
 
 def _was_accepted(hold: Finding, health: Health, job: str, named: Mapping[str, str | None]) -> bool:
     """Whether a hold of the day stands in the way of what was to be released."""
+    is_the_ecbs = health.provider.name == ECB.name
     if job == "accept_held_day":
-        return health.provider.is_primary or hold.check == BLOCKING
-    if job != "accept_held_rate" or health.provider.is_primary:
+        return is_the_ecbs or hold.check == BLOCKING
+    if job != "accept_held_rate" or is_the_ecbs:
         return False
     is_named = named["provider"] in (health.provider.name, health.provider.key_in_records)
     return is_named and (health.holds_its_day(hold) or named["currency"] in (None, hold.currency))

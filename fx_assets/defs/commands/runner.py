@@ -30,7 +30,7 @@ from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError, HeldError, StorageError
 from fx_assets.home import Home
 from fx_assets.progress import Show, unshown
-from fx_assets.rates import calendar
+from fx_assets.rates import calendar, healths
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
@@ -52,7 +52,7 @@ class Runner:
 
     def load(self, provider: Provider, load: Load, source: str | None) -> None:
         days = calendar.days(load.first, load.last)
-        what = "" if provider.is_primary else f"{provider.subject} for "
+        what = f"{provider.subject} for " if provider.word else ""
         fetched = "" if load.fetch else ", already fetched"
         self.say(f"Loading {what}{calendar.describe(days)}{fetched}")
         request = jobs.load_request(self._instance, provider, load, source)
@@ -174,7 +174,7 @@ def checking(settings: Settings, say: Say, show: Show = unshown) -> Iterator[Run
     """A runner for checks, which repairs nothing and sends nothing."""
     home = Home(settings)
     # Reading comes first, so that a warehouse of a newer format is refused before any run.
-    home.health()
+    healths.of(home)
     with _storage_errors(home), open_instance(settings.home) as instance:
         yield Runner(home, instance, say, show)
 

@@ -4,10 +4,10 @@ from datetime import date
 
 from fx_assets.alerts import incidents
 from fx_assets.defs.commands.model import forecast, retrain_if_due, try_forecast
-from fx_assets.defs.commands.rates import load_rates
+from fx_assets.defs.commands.rates import load_other_rates, load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
-from fx_assets.rates.providers import ECB
+from fx_assets.rates import healths
 
 
 def sync(
@@ -23,7 +23,7 @@ def sync(
     """Load, then do what the forecast and drift sensors would. Returns what went wrong."""
     problems, has_forecast = [], False
     try:
-        problems += load_rates(runner, ECB, first, last, source)
+        problems += load_rates(runner, first, last, source)
         if model and runner.home.settings.has_model:
             forecast(runner)
             has_forecast = True
@@ -36,12 +36,12 @@ def sync(
         if isinstance(error, SourceError):
             incidents.note_failure(runner.home, error, f"A load could not start. {error}")
     # These come last, so that a fault of their provider delays nothing else.
-    others = runner.home.settings.providers[1:] if extra else []
+    others = runner.home.settings.other_providers if extra else []
     for provider in others:
-        problems += load_rates(runner, provider, first, last)
-    if has_forecast and not all(other.is_national for other in others):
+        problems += load_other_rates(runner, provider, first, last)
+    if has_forecast and set(others) & set(runner.home.settings.providers_per_euro):
         problems += try_forecast(runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
-    if runner.home.settings.publish_url and runner.home.health().newest:
+    if runner.home.settings.publish_url and healths.of(runner.home).newest:
         problems += runner.deliver(overwrite=overwrite)
     return problems

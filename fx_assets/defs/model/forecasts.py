@@ -29,31 +29,35 @@ _COLUMNS = [
     *((f"rate_q{n:02}", "DOUBLE", f"The {n}% quantile, in units per base") for n in _PERCENTS),
 ]
 _SCHEMA = dg.TableSchema([dg.TableColumn(*column) for column in _COLUMNS])
+FORECASTS, REPORT = dg.AssetKey("fx_forecasts"), dg.AssetKey("drift_report")
 
 
-FORECASTS = dg.AssetSpec(
-    "fx_forecasts",
-    description="How far each currency may move at the next fixing. "
-    "A forecast never changes once a later fixing is stored.",
-    group_name="model",
-    code_version=CODE_VERSION,
-    deps=["fx_rates", production_model],
-    metadata={"dagster/column_schema": _SCHEMA},
-    kinds={"scikitlearn", "duckdb"},
-    skippable=True,
-).with_io_manager_key(IO_MANAGER)
-REPORT = dg.AssetSpec(
-    "drift_report",
-    description="Whether the champion's bands still fit the market. drift_sensor acts on this.",
-    group_name="model",
-    code_version=CODE_VERSION,
-    deps=[FORECASTS],
-    kinds={"python", "duckdb"},
-    skippable=True,
+@dg.multi_asset(
+    specs=[
+        dg.AssetSpec(
+            FORECASTS,
+            description="How far each currency may move at the next fixing. "
+            "A forecast never changes once a later fixing is stored.",
+            group_name="model",
+            code_version=CODE_VERSION,
+            deps=["fx_rates", production_model],
+            metadata={"dagster/column_schema": _SCHEMA},
+            kinds={"scikitlearn", "duckdb"},
+            skippable=True,
+        ).with_io_manager_key(IO_MANAGER),
+        dg.AssetSpec(
+            REPORT,
+            description="Whether the champion's bands still fit the market. "
+            "drift_sensor acts on this.",
+            group_name="model",
+            code_version=CODE_VERSION,
+            deps=[FORECASTS],
+            kinds={"python", "duckdb"},
+            skippable=True,
+        ),
+    ],
+    can_subset=True,
 )
-
-
-@dg.multi_asset(specs=[FORECASTS, REPORT], can_subset=True)
 def forecasts_and_drift(
     context: dg.AssetExecutionContext, fx: Fx
 ) -> Iterator[dg.MaterializeResult[None]]:
@@ -62,10 +66,10 @@ def forecasts_and_drift(
     with explained():
         production.show(context, champion.follow_alias(fx))
         with champion.working(fx) as basis:
-            if FORECASTS.key in selected:
-                described[FORECASTS.key] = _describe_bands(context, champion.forecast(fx, basis))
-            if REPORT.key in selected:
-                described[REPORT.key] = _describe_inspection(context, champion.inspect(fx, basis))
+            if FORECASTS in selected:
+                described[FORECASTS] = _describe_bands(context, champion.forecast(fx, basis))
+            if REPORT in selected:
+                described[REPORT] = _describe_inspection(context, champion.inspect(fx, basis))
     for key, metadata in described.items():
         # Metadata on the result itself would be stored once more, in the step's output event.
         context.add_asset_metadata(metadata, key)
@@ -104,7 +108,7 @@ def _describe_bands(
 
     return {
         **facts,
-        **weekly_pictures.metadata(context, FORECASTS.key, facts, "bands", draw),
+        **weekly_pictures.metadata(context, FORECASTS, facts, "bands", draw),
         "rates": table(rows[["currency"]].assign(**shown)),
     }
 
@@ -155,5 +159,5 @@ def _describe_drift(
     ]
     return {
         "levels": table(pd.DataFrame(levels)),
-        **weekly_pictures.metadata(context, REPORT.key, facts, "signals", draw, alarmed),
+        **weekly_pictures.metadata(context, REPORT, facts, "signals", draw, alarmed),
     }

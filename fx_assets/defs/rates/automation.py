@@ -8,10 +8,10 @@ import dagster as dg
 
 from fx_assets.defs import delivery, sensors
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import checks, jobs, overview, partitions, user_checks
+from fx_assets.defs.rates import assets, jobs, other_providers, overview, partitions, user_checks
 from fx_assets.defs.runs import own
 from fx_assets.home import Home
-from fx_assets.rates import catch_up, planning
+from fx_assets.rates import catch_up, healths, planning
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import ECB, Provider
 
@@ -19,14 +19,20 @@ from fx_assets.rates.providers import ECB, Provider
 HEAD_START = timedelta(minutes=3)
 MOST_RUNS_PER_TICK = 4
 
+Requests = list[dg.RunRequest] | dg.SkipReason
+
 
 def definitions(home: Home) -> dg.Definitions:
-    loaders = {provider.name: jobs.load_job(provider) for provider in home.settings.providers}
-    catching_up = [_catch_up(home, each, loaders[each.name]) for each in home.settings.providers]
+    load_rates = jobs.load_job(ECB)
+    others = {provider: jobs.load_job(provider) for provider in home.settings.other_providers}
     return dg.Definitions(
-        jobs=list(loaders.values()),
-        schedules=[_schedule(home, loaders[ECB.name])],
-        sensors=[*catching_up, sensors.sensor(health_sensor, home)],
+        jobs=[load_rates, *others.values()],
+        schedules=[_schedule(home, load_rates)],
+        sensors=[
+            sensors.sensor(catch_up_sensor, home, load_rates, waits_for_runs=False),
+            *(_sensor_of(provider, home, job) for provider, job in others.items()),
+            sensors.sensor(health_sensor, home),
+        ],
     )
 
 
@@ -52,41 +58,56 @@ def _schedule(home: Home, job: Any) -> dg.ScheduleDefinition:
 
 
 def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[catch_up.Load]:
-    source = planning.source_of(health.provider, home.settings)
-    if not health.provider.is_primary:
-        ask = planning.to_retry(health, health.coverage, source)
-        return planning.loads(health, set(), health.coverage, source, ask)
-    due = min(health.due, health.provider.last_due(health.now - HEAD_START))
+    """The runs of the ECB's days that automation should start now."""
+    source = home.settings.source
+    due = min(health.due, ECB.last_due(health.now - HEAD_START))
     expected = planning.expected_days(home.settings, source, due)
     ask = planning.to_retry(health, expected, source)
     # Days that were fetched by hand beyond the source's own are finished too.
     green, red = partitions.marks(instance)
-    failed = {day for day in red if day <= health.provider.last_due(health.now)}
+    failed = {day for day in red if day <= ECB.last_due(health.now)}
     known = [*expected, *health.stored, *health.waiting, *failed]
-    return planning.loads(health, green, (min(known), max(known)), source, ask)
+    return planning.loads(health, lambda: green, (min(known), max(known)), source, ask)
 
 
-def _catch_up(home: Home, provider: Provider, job: Any) -> dg.SensorDefinition:
-    def tick(context: dg.SensorEvaluationContext, _: Home) -> list[dg.RunRequest] | dg.SkipReason:
+def catch_up_sensor(context: dg.SensorEvaluationContext, home: Home) -> Requests:
+    """Loads missing days, asks again for late and held ones, and finishes failed runs."""
+    if own.are_under_way(home, context.instance):
+        return sensors.BUSY
+    if not home.warehouse.is_sound():
+        sensors.repair(context, home)
+    user_checks.collect(home, context.instance)
+    health = healths.of(home)
+    return _request(context, home, health, loads_due(home, health, context.instance))
+
+
+def _sensor_of(provider: Provider, home: Home, job: Any) -> dg.SensorDefinition:
+    def tick(context: dg.SensorEvaluationContext, _: Home) -> Requests:
         """Loads missing days, asks again for late and held ones, and finishes failed runs."""
-        if own.are_under_way(home, context.instance, provider.word or None):
+        if own.are_under_way(home, context.instance, provider.word):
             return sensors.BUSY
-        if provider.is_primary and not home.warehouse.is_sound():
-            sensors.repair(context, home)
         user_checks.collect(home, context.instance)
-        health = home.health(provider)
-        loads = loads_due(home, health, context.instance)[-MOST_RUNS_PER_TICK:]
-        requests = [jobs.load_request(context.instance, provider, load) for load in loads]
-        idle = dg.SkipReason(_why_idle(health, planning.source_of(provider, home.settings)))
-        return sensors.back_off(context, loads) or requests or idle
+        health, source = healths.of(home, provider), provider.sources[0].name
+        ask = planning.to_retry(health, health.coverage, source)
+        loads = planning.loads(health, set, health.coverage, source, ask)
+        return _request(context, home, health, loads)
 
-    name = "catch_up_sensor" if provider.is_primary else f"{provider.word}_sensor"
-    return sensors.sensor(tick, home, job, name=name, waits_for_runs=False)
+    return sensors.sensor(tick, home, job, name=f"{provider.word}_sensor", waits_for_runs=False)
 
 
-def _why_idle(health: Health, source: str) -> str:
-    days = overview.days_by_state(health, overview.days_to_retry(health, source))
-    return f"{days or 'There is nothing to load.'} {overview.outlook(health, source)}"
+def _request(
+    context: dg.SensorEvaluationContext, home: Home, health: Health, due: list[catch_up.Load]
+) -> Requests:
+    loads = due[-MOST_RUNS_PER_TICK:]
+    # This also notes the try in the sensor's cursor.
+    wait = sensors.back_off(context, loads)
+    if wait:
+        return wait
+    if loads:
+        return [jobs.load_request(context.instance, health.provider, load) for load in loads]
+    days = overview.days_by_state(health, overview.days_to_retry(health, home.settings))
+    outlook = overview.outlook(health, home.settings)
+    return dg.SkipReason(f"{days or 'There is nothing to load.'} {outlook}")
 
 
 def health_sensor(
@@ -98,20 +119,24 @@ def health_sensor(
     leaves its checks unevaluated, and a run over good days hides a day that is still held.
     """
     events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = []
-    for provider in home.settings.providers:
-        keys = [spec.key for spec in checks.specs(provider)]
+    checks = {
+        provider: other_providers.checks_of(provider) for provider in home.settings.other_providers
+    }
+    for provider, own_checks in {ECB: [assets.GATE, assets.PUBLISHED], **checks}.items():
+        keys = [spec.key for each in own_checks for spec in each.specs().values()]
         shown = queries.shown_checks(context.instance, keys)
         if any(check.is_running for check in shown.values()):
             continue
-        health = home.health(provider)
-        facts = overview.facts(health, planning.source_of(provider, home.settings))
+        health = healths.of(home, provider)
+        facts = overview.facts_of(health, home.settings)
         events += overview.observations(context.instance, provider, facts)
         if health.delivery_error:
             events += _delivery_fault(context.instance, health.delivery_error)
         unknown = {key for key, check in shown.items() if not check.evaluation}
-        events += _corrections(
-            context.instance, shown, checks.standing_results(home, health, unknown)
-        )
+        results: dict[dg.AssetCheckKey, dg.AssetCheckResult] = {}
+        for each in own_checks:
+            results |= each.standing_results(home, health, unknown)
+        events += _corrections(context.instance, shown, results)
     if not events:
         return dg.SkipReason("The pages and check results are true. This acts when that changes.")
     return dg.SensorResult(asset_events=events)

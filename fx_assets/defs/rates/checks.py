@@ -1,6 +1,9 @@
-"""Each provider's asset checks. They only report on stored data, so they can run alone."""
+"""The asset checks on stored rates. They only report, so they can run alone.
 
-from collections.abc import Iterator, Sequence, Set
+A check is a function. It has the function's name, and its docstring as the description.
+"""
+
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import date
 
@@ -18,73 +21,152 @@ from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import HeldError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, findings, health_queries, planning, rate_tables, schemas
+from fx_assets.rates import calendar, findings, health_queries, healths, kinds
 from fx_assets.rates.catch_up import LONG_LOAD
-from fx_assets.rates.findings import GATES, Finding
+from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import Provider
 from fx_assets.warehouse.sql import Connection
 
-_CHECKS = {
-    "raw": {
-        "schema": "Holds what is never acceptable.",
-        "plausible": "Holds what is doubtful, until it is accepted.",
-        "unusual": "Warns of big moves, revisions, new and gone currencies.",
-    },
-    "fx": {
-        "schema": "The stored rows have the declared shape.",
-        "complete": "No day in the stored range is held, missing or incomplete.",
-        "required_currencies": "No currency that a setting requires is absent.",
-        "fresh": "The last fixing that is due is here.",
-        "closed_months": "No closed month's fixings have changed.",
-    },
-}
-_WARNING, _PRIMARY_ONLY = ("unusual", "fresh", "closed_months"), ("unusual", "closed_months")
+
+@dataclass(frozen=True)
+class Report:
+    """What one check looks at."""
+
+    spec: dg.AssetCheckSpec
+    home: Home
+    con: Connection
+    health: Health
+    # The days whose state is reported, and those whose rows are looked at.
+    span: calendar.Span = ALL_DAYS
+    rows_of: calendar.Span = ALL_DAYS
+
+    def holds(self, check: str) -> dg.AssetCheckResult:
+        """Fails if one of the gate's rules for this check holds a day or a rate."""
+        held = [hold for hold in self.health.holds(*self.span) if hold.check == check]
+        old = sum(hold.check == check for hold in self.health.old_holds)
+        fine = f"No rate needs attention. {old:,} older ones stay held." if old else _NO_BREACH
+        problem = self.health.describe("Held", held) if held else None
+        return result(self.spec, problem, fine, _rows(held))
 
 
-def specs(provider: Provider, *stages: str) -> list[dg.AssetCheckSpec]:
-    """Only the primary's checks block, because the gate holds any other's rates one by one."""
-    return [
-        dg.AssetCheckSpec(
-            name,
-            asset=provider.named(stage),
-            description=description,
-            blocking=provider.is_primary and name in GATES,
-            metadata={"severity": "WARN"} if name in _WARNING else None,
-        )
-        for stage in stages or _CHECKS
-        for name, description in _CHECKS[stage].items()
-        if provider.is_primary or name not in _PRIMARY_ONLY
-    ]
+Check = Callable[[Report], dg.AssetCheckResult]
+_NO_BREACH = "No rule is broken."
 
 
-def definitions(home: Home) -> dg.Definitions:
-    steps = [_step(provider, stage) for provider in home.settings.providers for stage in _CHECKS]
-    return dg.Definitions(asset_checks=steps)
+def unusual(report: Report) -> dg.AssetCheckResult:
+    """Warns of big moves, revisions, new and gone currencies."""
+    health, (first, last) = report.health, report.span
+    if last - first > LONG_LOAD:
+        # Old warnings are of no use.
+        first, last = max([*health.stored, *health.waiting], default=date.max), date.max
+    found = health_queries.warnings(report.con, health.provider, first, last)
+    return result(report.spec, findings.summarize(found), _NO_BREACH, _rows(found))
 
 
-def _step(provider: Provider, stage: str) -> dg.AssetChecksDefinition:
-    own = specs(provider, stage)
+def schema(report: Report) -> dg.AssetCheckResult:
+    """The stored rows have the declared shape."""
+    kind = kinds.of(report.health.provider)
+    return conformity(report.spec, kind.schema(), kind.read(report.con, "fx", report.rows_of))
 
-    @dg.multi_asset_check(name=f"{provider.named(stage)}_checks", specs=own, can_subset=True)
-    def checks(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
-        selected = [spec for spec in own if spec.key in context.selected_asset_check_keys]
-        span = partitions.window(context.run) or ALL_DAYS
-        # A load covers a few days, but what the UI shows must hold for all, unless it would block.
-        is_gate = provider.is_primary and stage == "raw"
-        is_narrow = is_gate or partitions.CHECKED_TAG in context.run.tags
-        with explained(), fx.warehouse.reading() as con:
-            health = health_queries.read(con, fx.settings, provider)
-            report = _Report(fx, con, health, span if is_narrow else ALL_DAYS, span)
-            results = [report.of(spec) for spec in selected]
-        yield from results
-        # Dagster's own failure would name only the check, and the run's page opens on that.
-        blocking = {spec.name for spec in selected if is_gate}
-        if held := [hold for hold in health.holds(*span) if hold.check in blocking]:
-            with explained():
-                raise HeldError(_with_other_days(health.describe("Held", held), held, span))
 
-    return checks
+def complete(report: Report) -> dg.AssetCheckResult:
+    """No day in the stored range is held, missing or incomplete."""
+    health, span = report.health, report.span
+    problems = health.holes(*span)
+    is_the_main_table = report.spec.asset_key == dg.AssetKey("fx_rates")
+    if is_the_main_table and report.home.warehouse.is_tampered(report.con):
+        problems.append(f"fx.duckdb has been written to or damaged: {remedies.SYNC}.")
+    fine = " ".join(["No day is held, missing or incomplete.", *health.remarks])
+    rows = _rows([*health.holds(*span), *health.gaps(*span)])
+    return result(report.spec, "\n".join(problems), fine, rows)
+
+
+def required_currencies(report: Report) -> dg.AssetCheckResult:
+    """No currency that a setting requires is absent."""
+    return result(report.spec, report.health.shortfall, "No required currency is absent.")
+
+
+def fresh(report: Report) -> dg.AssetCheckResult:
+    """The last fixing that is due is here."""
+    health = report.health
+    fine = f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}"
+    outlook = overview.outlook(health, report.home.settings)
+    problem = health.staleness and f"{health.staleness} {outlook}"
+    return result(report.spec, problem, fine.strip())
+
+
+def closed_months(report: Report) -> dg.AssetCheckResult:
+    """No closed month's fixings have changed."""
+    problem, differences = month_end.revised_since(report.con, report.home.settings)
+    shown = {name: table(_figures(found)) for name, found in differences.items() if found}
+    fine = "No fixing has changed under a closed month."
+    return result(report.spec, problem, fine).with_metadata(shown)
+
+
+# Only a run changes what these say.
+_LASTING = (unusual, schema)
+
+
+@dataclass(frozen=True)
+class Checks:
+    """The checks of one asset. They share a step, since each step costs a day's load some time."""
+
+    provider: Provider
+    stage: str
+    blocking: Sequence[Check] = ()
+    failing: Sequence[Check] = ()
+    warning: Sequence[Check] = ()
+
+    def specs(self) -> dict[Check, dg.AssetCheckSpec]:
+        return {
+            check: dg.AssetCheckSpec(
+                check.__name__,
+                asset=self.provider.named(self.stage),
+                description=check.__doc__,
+                blocking=check in self.blocking,
+                metadata={"severity": "WARN"} if check in self.warning else None,
+            )
+            for check in (*self.blocking, *self.failing, *self.warning)
+        }
+
+    def step(self) -> dg.AssetChecksDefinition:
+        name, specs = f"{self.provider.named(self.stage)}_checks", self.specs()
+
+        @dg.multi_asset_check(name=name, specs=list(specs.values()), can_subset=True)
+        def step(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
+            keys = context.selected_asset_check_keys
+            selected = {check: spec for check, spec in specs.items() if spec.key in keys}
+            days = partitions.window(context.run) or ALL_DAYS
+            # A load covers a few days, but what the UI shows must hold for all, unless it blocks.
+            is_narrow = self.blocking or partitions.CHECKED_TAG in context.run.tags
+            span = days if is_narrow else ALL_DAYS
+            with explained(), fx.warehouse.reading() as con:
+                health = healths.read(con, fx.settings, self.provider)
+                results = [
+                    check(Report(spec, fx, con, health, span, days))
+                    for check, spec in selected.items()
+                ]
+            yield from results
+            # Dagster's own failure would name only the check, and the run's page opens on that.
+            blocking = {spec.name for spec in selected.values() if spec.blocking}
+            held = [hold for hold in health.holds(*days) if hold.check in blocking]
+            if held:
+                with explained():
+                    raise HeldError(_with_other_days(health.describe("Held", held), held, days))
+
+        return step
+
+    def standing_results(
+        self, home: Home, health: Health, unknown: Set[dg.AssetCheckKey]
+    ) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
+        """What they say of the whole home, but for a known result that is still true."""
+        with home.warehouse.reading() as con:
+            return {
+                spec.key: check(Report(spec, home, con, health))
+                for check, spec in self.specs().items()
+                if spec.key in unknown or check not in _LASTING
+            }
 
 
 def _with_other_days(text: str, held: Sequence[Finding], span: calendar.Span) -> str:
@@ -96,84 +178,6 @@ def _with_other_days(text: str, held: Sequence[Finding], span: calendar.Span) ->
         f"{headline} The other days of this run follow in runs of their own, which "
         f"catch_up_sensor or the command starts.\n{details}"
     )
-
-
-def standing_results(
-    home: Home, health: Health, unknown: Set[dg.AssetCheckKey]
-) -> dict[dg.AssetCheckKey, dg.AssetCheckResult]:
-    """What the checks say of the whole home. Two change only in a run, and are left if known."""
-    lasting = {(health.provider.named("raw"), "unusual"), (health.provider.named("fx"), "schema")}
-    with home.warehouse.reading() as con:
-        report = _Report(home, con, health, ALL_DAYS, ALL_DAYS)
-        return {
-            spec.key: report.of(spec)
-            for spec in specs(health.provider)
-            if spec.key in unknown or (spec.asset_key.path[0], spec.name) not in lasting
-        }
-
-
-@dataclass(frozen=True)
-class _Report:
-    home: Home
-    con: Connection
-    health: Health
-    # The days whose state is reported, and those whose rows are looked at.
-    span: calendar.Span
-    rows_of: calendar.Span
-
-    def of(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
-        health, provider = self.health, self.health.provider
-        match spec.name:
-            case "schema" if spec.asset_key.path == [provider.named("fx")]:
-                rows = rate_tables.read(self.con, provider, "fx", self.rows_of)
-                return conformity(spec, schemas.published(provider), rows)
-            case "schema" | "plausible":
-                return self._holds(spec)
-            case "unusual":
-                return self._unusual(spec)
-            case "complete":
-                return self._complete(spec)
-            case "required_currencies":
-                return result(spec, health.shortfall, "No required currency is absent.")
-            case "fresh":
-                fine = f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}"
-                outlook = overview.outlook(health, planning.source_of(provider, self.home.settings))
-                problem = health.staleness and f"{health.staleness} {outlook}"
-                return result(spec, problem, fine.strip())
-        return self._closed_months(spec)
-
-    def _closed_months(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
-        problem, differences = month_end.revised_since(self.con, self.home.settings)
-        shown = {name: table(_figures(found)) for name, found in differences.items() if found}
-        fine = "No fixing has changed under a closed month."
-        return result(spec, problem, fine).with_metadata(shown)
-
-    def _holds(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
-        held = [hold for hold in self.health.holds(*self.span) if hold.check == spec.name]
-        old = sum(hold.check == spec.name for hold in self.health.old_holds)
-        fine = (
-            f"No rate needs attention. {old:,} older ones stay held."
-            if old
-            else "No rule is broken."
-        )
-        return result(spec, self.health.describe("Held", held) if held else None, fine, _rows(held))
-
-    def _unusual(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
-        """Of more than a year, this is about the newest fixing. Old warnings are of no use."""
-        first, last = self.span
-        if last - first > LONG_LOAD:
-            newest = max([*self.health.stored, *self.health.waiting], default=date.max)
-            first, last = newest, date.max
-        found = health_queries.warnings(self.con, self.health.provider, first, last)
-        return result(spec, findings.summarize(found), "No rule is broken.", _rows(found))
-
-    def _complete(self, spec: dg.AssetCheckSpec) -> dg.AssetCheckResult:
-        health, problems = self.health, self.health.holes(*self.span)
-        if health.provider.is_primary and self.home.warehouse.is_tampered(self.con):
-            problems.append(f"fx.duckdb has been written to or damaged: {remedies.SYNC}.")
-        fine = " ".join(["No day is held, missing or incomplete.", *health.remarks])
-        rows = _rows([*health.holds(*self.span), *health.gaps(*self.span)])
-        return result(spec, "\n".join(problems), fine, rows)
 
 
 def _rows(found: Sequence[Finding]) -> pd.DataFrame:

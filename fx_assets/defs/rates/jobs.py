@@ -19,12 +19,11 @@ from fx_assets.settings import currency_code
 
 
 def load_job(provider: Provider) -> Any:
-    stages = ("raw", "validated", "fx") if provider.is_primary else ("raw", "fx")
     return dg.define_asset_job(
         provider.named("load"),
-        dg.AssetSelection.assets(*map(provider.named, stages)),
+        dg.AssetSelection.assets(*map(provider.named, provider.stages)),
         description=f"Fetches, judges and loads the rates of {provider.title}.",
-        tags=own.TAGS if provider.is_primary else own.TAGS | {own.LANE_TAG: provider.word},
+        tags=own.TAGS | {own.LANE_TAG: provider.word} if provider.word else own.TAGS,
     )
 
 
@@ -33,7 +32,7 @@ def load_request(
 ) -> dg.RunRequest:
     config = {"fetch": load.fetch, "refetch": load.refetch, "source": source}
     tags = partitions.covered(load.first, load.last)
-    if provider.is_primary:
+    if provider.name == ECB.name:
         tags = partitions.tags_of_load(instance, load)
     if not load.fetch:
         tags[partitions.NOT_FETCHED_TAG] = "nothing, earlier rates kept"
@@ -46,14 +45,13 @@ def load_request(
 
 def definitions(home: Home) -> dg.Definitions:
     in_use = home.settings.providers
-    assets = [provider.named(stage) for provider in in_use for stage in ("raw", "fx")]
+    assets = [provider.named(stage) for provider in in_use for stage in provider.stages]
     if home.settings.has_model:
         assets.append("training_set")
     fresh = [dg.AssetCheckKey(dg.AssetKey(provider.named("fx")), "fresh") for provider in in_use]
     check_rates = dg.define_asset_job(
         "check_rates",
-        dg.AssetSelection.checks_for_assets(*assets, ECB.named("validated"))
-        - dg.AssetSelection.checks(*fresh),
+        dg.AssetSelection.checks_for_assets(*assets) - dg.AssetSelection.checks(*fresh),
         description="Runs the asset checks alone, on stored data. It changes nothing.",
         tags=own.ATTENDED_TAGS,
     )

@@ -9,21 +9,27 @@ import pandas as pd
 
 from fx_assets.defs.metadata import table
 from fx_assets.defs.rates import partitions
-from fx_assets.rates import calendar, catch_up, planning, tables
+from fx_assets.home import Home
+from fx_assets.rates import calendar, catch_up, healths, planning
 from fx_assets.rates.health import Health
 from fx_assets.rates.providers import Provider
+from fx_assets.settings import Settings
 
 # Dagster lists the whole range each time that a day is given its own metadata.
 DETAILED_DAYS = 62
 
 
-def facts(health: Health, source: str) -> dict[str, str]:
+def facts(home: Home, provider: Provider) -> dict[str, str]:
+    return facts_of(healths.of(home, provider), home.settings)
+
+
+def facts_of(health: Health, settings: Settings) -> dict[str, str]:
     """The state of all of a provider's rates, which a single run's metadata cannot show."""
     shown = {
         "newest fixing": health.newest,
         "freshness": f"{health.staleness or 'Fresh.'} {health.until_hint or ''}".strip(),
         "last error": health.last_error,
-        "next try": next_try(health, source),
+        "next try": next_try(health, settings),
         "days to look at": days_by_state(health),
     }
     return {name: str(fact or "none") for name, fact in shown.items()}
@@ -41,14 +47,17 @@ def days_by_state(health: Health, among: Set[date] | None = None) -> str:
     return " ".join(f"{name} {calendar.describe(days)}." for name, days in states.items() if days)
 
 
-def days_to_retry(health: Health, source: str) -> set[date]:
+def days_to_retry(health: Health, settings: Settings) -> set[date]:
     span = min(health.retries, default=health.due), health.due
-    return planning.unsettled(health, span, source) & health.retries.keys()
+    return (
+        planning.unsettled(health, span, health.provider.source_for(settings.source))
+        & health.retries.keys()
+    )
 
 
-def next_try(health: Health, source: str) -> str | None:
+def next_try(health: Health, settings: Settings) -> str | None:
     """When the source is next asked for a day that it has failed to settle."""
-    moments = [catch_up.next_try(health, day) for day in days_to_retry(health, source)]
+    moments = [catch_up.next_try(health, day) for day in days_to_retry(health, settings)]
     return clock_time(min(moments)) if moments else None
 
 
@@ -59,9 +68,9 @@ def next_fixing(health: Health) -> str:
     return clock_time(datetime.combine(day, health.provider.due_at, health.provider.zone))
 
 
-def outlook(health: Health, source: str) -> str:
+def outlook(health: Health, settings: Settings) -> str:
     """When the provider is next asked, and what went wrong the last time."""
-    if moment := next_try(health, source):
+    if moment := next_try(health, settings):
         return f"The next try is at {moment}. {health.last_error or ''}".strip()
     return health.until_hint or f"The next fixing is due at {next_fixing(health)}."
 
@@ -75,8 +84,7 @@ def observations(
 ) -> list[dg.AssetObservation]:
     """An observation for each asset whose last event does not have the present facts."""
     outdated = []
-    views = [tables.DAILY.name, tables.MONTHLY.name] if provider.is_primary else []
-    for asset in map(dg.AssetKey, [provider.named("fx"), *views]):
+    for asset in map(dg.AssetKey, [provider.named("fx"), *provider.views]):
         records = [
             *instance.fetch_materializations(asset, 1).records,
             *instance.fetch_observations(asset, 1).records,
@@ -92,13 +100,15 @@ def observations(
 def describe_days(
     context: dg.AssetExecutionContext,
     rows: pd.DataFrame,
-    note: str,
-    state: Mapping[str, str] | None,
+    state: Mapping[str, str] | None = None,
+    *,
+    fetched: bool = True,
 ) -> None:
     """Record the run's days, each with its count and rows. Of many, only the last fixing gets them.
 
     The last day also gets `state`, because its metadata is what the asset's first page shows.
     """
+    note = "" if fetched else partitions.NOT_FETCHED
     partitions.mark_earlier_days(context)
     first, last = partitions.own_span(context)
     days = calendar.days(first, last)

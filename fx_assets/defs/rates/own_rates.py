@@ -24,7 +24,7 @@ def definitions(home: Home) -> dg.Definitions:
     table = tables.PROVIDER_RATES
     asset = dg.AssetSpec(
         table.name,
-        deps=[each.named("fx") for each in home.settings.providers if each.is_national],
+        deps=[each.named("fx") for each in home.settings.providers if table.name in each.part_of],
         description=f"{table.description} To import a file: Jobs > import_rates > Launchpad.",
         group_name="official_rates",
         kinds={"duckdb"},

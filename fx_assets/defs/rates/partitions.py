@@ -19,6 +19,7 @@ DAILY = dg.DailyPartitionsDefinition(
 ALL_DAYS = date.min, date.max
 DAY_TAG, CHECKED_TAG = "dagster/partition", "fx/checked"
 NOT_FETCHED_TAG = "fx/fetched"
+NOT_FETCHED = "This run fetched nothing: it kept the rates that an earlier run had fetched."
 _COVERED = "fx/days"
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 

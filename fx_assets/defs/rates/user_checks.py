@@ -10,7 +10,7 @@ from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import partitions
 from fx_assets.defs.runs.failures import blocks
 from fx_assets.home import Home
-from fx_assets.rates import check_runs
+from fx_assets.rates import check_runs, healths
 from fx_assets.rates.findings import GATES
 from fx_assets.rates.gate.user_checks import Outcome
 from fx_assets.rates.providers import Provider
@@ -34,12 +34,9 @@ def defined(
 def begin(context: dg.AssetExecutionContext, home: Home, provider: Provider, stage: str) -> None:
     """Note which answers this run shows to the checks of its asset."""
     if steps := defined(context, provider, (stage,)):
-        first, last = partitions.span_of(context)
-        if not provider.is_primary:
-            start, end = home.health(provider).coverage
-            first, last = max(first, start), min(last, end)
+        span = healths.of(home, provider).within(partitions.span_of(context))
         with home.warehouse.writing() as con:
-            check_runs.begin(con, provider, (first, last), context.run.run_id, steps)
+            check_runs.begin(con, provider, span, context.run.run_id, steps)
 
 
 def collect(home: Home, instance: dg.DagsterInstance, current: dg.DagsterRun | None = None) -> bool:

@@ -1,6 +1,6 @@
 """What every source offers, and which one a setting names."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -10,10 +10,8 @@ import pandas as pd
 
 from fx_assets.rates import providers
 from fx_assets.rates.calendar import Span
-from fx_assets.rates.health import Health
-from fx_assets.rates.sources import national
 from fx_assets.rates.sources.ecb import Bundled, EcbFile, EcbSite
-from fx_assets.rates.sources.frankfurter import Frankfurter, Reply
+from fx_assets.rates.sources.frankfurter import Frankfurter
 from fx_assets.rates.sources.http import Client
 from fx_assets.settings import Settings
 
@@ -40,18 +38,9 @@ def choose(name: str, settings: Settings, *, patient: bool = True) -> Reader:
     return named.get(name) or EcbFile(Path(name))
 
 
-def fetch(
-    settings: Settings, health: Health, name: str, days: Set[date], tries: int, patient: bool
-) -> Iterator[Reply]:
-    provider, client = health.provider, Client(settings.retry_seconds, settings.timeout_seconds)
-    server = Frankfurter(settings.frankfurter_url.get_secret_value(), client)
-    if provider.is_primary:
-        reader = choose(name, settings, patient=patient)
-        yield from map(Reply, reader.fetch(min(days), max(days), tries))
-    elif provider.is_national:
-        yield from national.fetch(server, provider, health.selection, days, health.due, tries)
-    else:
-        yield from server.fetch_selection(provider, health.selection, days, tries)
+def frankfurter(settings: Settings) -> Frankfurter:
+    client = Client(settings.retry_seconds, settings.timeout_seconds)
+    return Frankfurter(settings.frankfurter_url.get_secret_value(), client)
 
 
 def coverage(name: str, settings: Settings) -> Span | None:

@@ -34,7 +34,9 @@ def _parse_download(body: bytes) -> ecb_reader.Table:
     try:
         return ecb_reader.read(body)
     except ecb_reader.Unreadable as error:
-        raise Fault(f"sent a file that {error}", passing="limit" not in str(error)) from None
+        raise Fault(
+            f"sent a file that {error}", passing=not isinstance(error, ecb_reader.TooLarge)
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class EcbFile:
 @lru_cache(maxsize=1)
 def _read(path: Path, size: int, _changed_at: int) -> ecb_reader.Table:
     if size > ecb_reader.SIZE_LIMIT:
-        raise ecb_reader.Unreadable(f"is larger than the limit of {ecb_reader.SIZE_LIMIT >> 20} MB")
+        raise ecb_reader.TooLarge(f"is larger than the limit of {ecb_reader.SIZE_LIMIT >> 20} MB")
     return ecb_reader.read(path.read_bytes())
 
 

@@ -27,6 +27,10 @@ _OTHER_FORMATS = {
 }
 
 
+class TooLarge(Unreadable):
+    """Asking again would not help."""
+
+
 def read(content: bytes) -> Table:
     data = _unzip(content) if content.startswith(b"PK") else content
     for start, cause in _OTHER_FORMATS.items():
@@ -52,7 +56,7 @@ def _unzip(content: bytes) -> bytes:
             if len(members) != 1:
                 raise Unreadable(f"is a zip with {len(members)} CSV or XML files, not one")
             if members[0].file_size > SIZE_LIMIT:
-                raise Unreadable(f"unzips to more than the limit of {SIZE_LIMIT >> 20} MB")
+                raise TooLarge(f"unzips to more than the limit of {SIZE_LIMIT >> 20} MB")
             return archive.read(members[0])
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise Unreadable("is a zip that is damaged, cut off or locked") from None

@@ -11,7 +11,8 @@ from datetime import date, timedelta
 import pandas as pd
 
 from fx_assets.rates.calendar import Span
-from fx_assets.rates.providers import WITNESS, Provider, Selection
+from fx_assets.rates.health import Health
+from fx_assets.rates.providers import WITNESS, Provider
 from fx_assets.rates.sources.frankfurter import Frankfurter, Reply
 
 # Four weeks show whether a currency is fixed daily. A longer range is deep history to the server.
@@ -22,13 +23,9 @@ ROUNDED = "Frankfurter gives it only rounded, as its older versions do for a peg
 
 
 def fetch(
-    server: Frankfurter,
-    provider: Provider,
-    selection: Selection,
-    days: Collection[date],
-    due: date,
-    tries: int,
+    server: Frankfurter, health: Health, days: Collection[date], tries: int
 ) -> Iterator[Reply]:
+    provider, selection, due = health.provider, health.selection, health.due
     # Every bank has the witness, so it shows a fixing on a day that has none of the wanted rates.
     codes = {WITNESS, *selection.named}
     lately, unknown = server.known_rates(provider, (due - RECENT, due), tries, codes)
