@@ -1,7 +1,7 @@
 """Whole columns in Arrow and NumPy, and the ways between them and Python.
 
-`pa.array`, `to_numpy` and a Python value in a compute function all import pandas, which takes as
-long as converting 100,000 lines. The functions here do not.
+`pa.array`, `to_numpy` and a Python value in a compute function all import pandas. These do not.
+With those calls, the ratios of `benchmarks.speed files` at 100,000 lines are 12% to 25% lower.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
