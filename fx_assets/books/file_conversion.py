@@ -1,6 +1,6 @@
 """Converting each line of a user's file, and saying which rate it got or why it has none."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -11,15 +11,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import lookups, quotes
+from fx_assets.books import currencies, lookups, quotes
 from fx_assets.books.line_rates import Finder, Rates
 from fx_assets.books.rules import Rule
 from fx_assets.sheets import arrays
+from fx_assets.sheets.amounts import Amounts
 from fx_assets.sheets.arrays import Coded, Mask
+from fx_assets.sheets.fields import Problem
 from fx_assets.sheets.ledger import Ledger
 from fx_assets.sheets.other_rows import Kind
 
 K = TypeVar("K")
+# With 18 digits before the point and a million lines, so many fit a sum of amounts.
+_SUMMED_DECIMALS = 12
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Outcome:
     problems: Coded[str]
     sums: dict[str, Decimal]
     closed_months: list[date]
+    # After a revaluation: a header, and a row of sums for each currency.
+    by_currency: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -56,22 +62,29 @@ def convert(
     days = Coded.repeat(on, len(is_line)) if on else ledger.days
     codes = _of_lines(ledger.currencies, is_line)
     keys = codes.paired(_of_lines(days, is_line).map(partial(finder.rate_day, rule)).compacted())
-    booked = _value(finder, ledger, keys, lambda asked: finder.by_rule(asked, rule))
-    columns = {"converted": booked.money}
-    columns |= {name: booked.field(name) for name in ("rate", "fixing", "provider")}
-    problems, months = _first_of(ledger.problems, booked.reasons), booked.rates.closed_months
-    revaluation = {}
+    first = _value(finder, ledger, keys, lambda asked: finder.by_rule(asked, rule))
+    columns = {"converted": first.money}
+    columns |= {name: first.field(name) for name in ("rate", "fixing", "provider")}
+    problems, months = _first_of(ledger.problems, first.reasons), first.rates.closed_months
+    revaluation, by_currency = {}, []
     if revalue_on:
         now = _value(finder, ledger, codes, lambda asked: finder.for_revaluation(asked, revalue_on))
         reasons = now.reasons.map(lambda reason: reason and f"It cannot be revalued. {reason}")
         problems, months = _first_of(problems, reasons), months | now.rates.closed_months
+        origin, before = "converted", first.money
+        if ledger.booked:
+            origin = "booked"
+            before, reasons = _booked(finder, ledger.booked, is_line)
+            problems = _first_of(problems, reasons)
         # Arrow wants room for one more digit in a difference.
-        narrower = pa.decimal128(37, booked.money.type.scale)
+        narrower = pa.decimal128(37, first.money.type.scale)
         revaluation = {
             "revalued": now.money,
             "revaluation_rate": now.field("rate"),
-            "difference": pc.subtract(now.money.cast(narrower), booked.money.cast(narrower)),
+            "difference": pc.subtract(now.money.cast(narrower), before.cast(narrower)),
         }
+        money = {origin: before, "revalued": now.money, "difference": revaluation["difference"]}
+        by_currency = _by_currency(ledger, money)
     remarks = _first_of(
         problems, ledger.kinds.map(lambda k: k.value if isinstance(k, Kind) else "")
     )
@@ -83,7 +96,38 @@ def convert(
     summed: list[str] = [name for name in ("converted", "difference") if name in columns]
     sums = {name: pc.sum(columns[name], min_count=0).as_py() for name in summed}
     converted = int((is_line & ~problems.where()).sum())
-    return Outcome(columns, converted, problems, sums, sorted(months))
+    return Outcome(columns, converted, problems, sums, sorted(months), by_currency)
+
+
+def _booked(finder: Finder, booked: Amounts, is_line: Mask) -> tuple[pa.Array, Coded[str]]:
+    """The user's own values as money of the target, and why a line has none."""
+
+    def reason(unit: str | Problem) -> str:
+        if isinstance(unit, Problem):
+            return f"Its booked value cannot be read. {unit.text}"
+        if unit and finder.target not in currencies.meanings(unit):
+            return f"Its booked value has another currency beside it than {finder.target}."
+        return ""
+
+    reasons = booked.units.map(reason).put(~is_line, "")
+    ones = arrays.from_numpy(np.ones(len(is_line), np.int64))
+    at_par = pa.table({"numerator": ones, "denominator": ones})
+    values = arrays.only(booked.values, is_line & ~reasons.where())
+    return quotes.money(finder.con, values, at_par, finder.target), reasons
+
+
+def _by_currency(ledger: Ledger, money: Mapping[str, pa.Array]) -> list[list[str]]:
+    """The sums of the lines that have a difference."""
+    counts = arrays.to_numpy(money["difference"].is_valid())
+    amounts = ledger.amounts.cast(pa.decimal128(38, _SUMMED_DECIMALS), safe=False)
+    rows = [["currency", "amount", *money]]
+    for code in sorted(filter(None, ledger.currencies.among(counts))):
+        own = arrays.from_numpy(counts & ledger.currencies.equals(code))
+        amount, *sums = (pc.sum(each.filter(own)).as_py() for each in (amounts, *money.values()))
+        rounded = currencies.shown(amount, code)
+        exact = rounded if rounded == amount else amount.normalize()
+        rows.append([code, *(f"{figure:f}" for figure in (exact, *sums))])
+    return rows
 
 
 def free_names(header: Sequence[str], wanted: Iterable[str]) -> dict[str, str]:
@@ -115,7 +159,4 @@ def _value(
 
 
 def _first_of(texts: Coded[str], others: Coded[str]) -> Coded[str]:
-    if not any(others.values):
-        return texts
-    codes = np.where(texts.where(), texts.codes, others.codes + len(texts.values))
-    return Coded([*texts.values, *others.values], codes)
+    return texts.merged(~texts.where(), others) if any(others.values) else texts

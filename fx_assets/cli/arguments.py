@@ -13,7 +13,7 @@ from fx_assets.rates.providers import parse_key
 from fx_assets.settings import currency_code, source_name
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.layout import codec
-from fx_assets.sheets.numbers import Mark, Side
+from fx_assets.sheets.numbers import Mark
 
 T = TypeVar("T")
 
@@ -54,7 +54,20 @@ Column = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column's name, or its number from 1.")
 ]
 DecimalMark = Annotated[Mark | None, typer.Option(help="Settles an amount like 1,234.")]
-Negative = Annotated[Side | None, typer.Option(help="Which mark makes an amount negative.")]
+Negative = Annotated[
+    str | None,
+    typer.Option(metavar="VALUE", help="The negative values of --side, with commas; or cr or dr."),
+]
+SideColumn = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN|none", help="A column of marks such as Debit and Credit."),
+]
+MinusColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN|none", help="A column to subtract from the amount.")
+]
+DueColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN|none", help="The day on which a line falls due.")
+]
 DateOrder = Annotated[Order | None, typer.Option(help="Settles a date like 01/02/2024.")]
 Worksheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
 Encoding = Annotated[

@@ -9,7 +9,7 @@ import typer
 from fx_assets.books import lookups, naming
 from fx_assets.books.rules import Rule
 from fx_assets.cli import arguments, progress
-from fx_assets.cli.output import say
+from fx_assets.cli.output import print_table, say
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
@@ -49,6 +49,12 @@ def convert_file(
     amount: arguments.Column = None,
     currency: arguments.Column = None,
     day: arguments.Column = None,
+    side: arguments.SideColumn = None,
+    minus: arguments.MinusColumn = None,
+    booked: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The value in your books, to revalue from."),
+    ] = None,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
     dates: arguments.DateOrder = None,
@@ -64,9 +70,12 @@ def convert_file(
         raise UsageError(f"{out} is the input, which is never overwritten: name another file.")
     if (origin and currency) or (on is not None and day):
         raise UsageError("--from stands in for --currency, and --on for --day: give only one.")
+    if booked and not revalue_on:
+        raise UsageError("--booked needs --revalue-on.")
     target.check(out, ENDINGS)
     one_day = None if on in (None, LATEST) else arguments.day(str(on))
     columns = {"amount": amount, "currency": currency, "day": day}
+    columns |= {"side": side, "minus": minus, "booked": booked}
     layout = Layout(columns, decimal, negative, sheet, encoding, dates, origin, _FOR_EVERY_LINE)
     settings = load_settings()
     with progress.bar(f"Reading {file.name}") as show:
@@ -90,6 +99,9 @@ def convert_file(
         say(f"Line {lines.sheet.lines[row]}: {outcome.problems[row]}")
     if len(failed) > PROBLEMS_SHOWN:
         say(f"See the column {names['problem']} for {len(failed) - PROBLEMS_SHOWN:,} more.")
+    if outcome.by_currency:
+        header, *rows = outcome.by_currency
+        print_table(header, rows, figures_from=1)
     for name, money in outcome.sums.items():
         caveat = " (some lines have none)" if len(failed) else ""
         print(f"Sum of {names[name]}: {money:f} {to}{caveat}")
@@ -100,6 +112,9 @@ def convert_file(
 def _say_notices(
     lines: "Ledger", outcome: "Outcome", names: dict[str, str], revalue_on: date | None
 ) -> None:
+    from fx_assets.sheets import columns
+
+    say(columns.used(lines.sheet))
     for notice in lines.notices("Not converted"):
         say(notice)
     renamed = [name for usual, name in names.items() if name != usual]

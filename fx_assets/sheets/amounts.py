@@ -4,14 +4,15 @@ Which digit stands where changes nothing about how a cell is read. So Python rea
 once, as `-1,111.11 EUR` for `-2,480.75 EUR`, and Arrow then takes the digits out of the cells.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fx_assets.books import currencies
 from fx_assets.sheets import Unreadable, arrays, fields, numbers, table
@@ -37,17 +38,32 @@ class Amounts:
     # The decimal mark that the file uses, if it shows one.
     mark: Mark | None
 
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """For comparing. NaN where a cell cannot be read."""
+        return arrays.to_numpy(self.values.fill_null(arrays.scalar("nan")).cast(pa.float64()))
 
-def read(cells: Cells, lines: Positions, layout: Layout) -> Amounts:
-    texts = _texts(cells, ".")
+
+def read(columns: Sequence[Cells], lines: Positions, layout: Layout) -> list[Amounts]:
+    """Several columns are read as one, because any of them may show the decimal mark."""
+    joined, found = _read(columns, np.tile(lines, len(columns)), layout), []
+    for n in range(len(columns)):
+        part = slice(n * len(lines), (n + 1) * len(lines))
+        units = Coded(joined.units.values, joined.units.codes[part])
+        found.append(Amounts(joined.values[part], units, joined.is_empty[part], joined.mark))
+    return found
+
+
+def _read(columns: Sequence[Cells], lines: Positions, layout: Layout) -> Amounts:
+    texts = _texts(columns, ".")
     forms = _forms(texts)
-    is_typed = table.is_typed(cells)
+    is_typed = np.concatenate([table.is_typed(cells) for cells in columns])
     mark = _settle(texts, forms.put(is_typed, ""), lines, layout)
     used = mark or Mark.point
     if used is Mark.comma and is_typed.any():
-        texts = _texts(cells, ",")
+        texts = _texts(columns, ",")
         forms = _forms(texts)
-    value = partial(_value, used, layout.negative)
+    value = partial(_value, used, layout.negative_mark)
     is_bad = forms.where(lambda form: isinstance(value(form), Problem))
     if is_bad.any():
         # A problem quotes its cell, so those cells stand for themselves.
@@ -58,7 +74,9 @@ def read(cells: Cells, lines: Positions, layout: Layout) -> Amounts:
     readings = forms.map(lambda form: (form, value(form)))
     units = readings.map(lambda pair: pair[1] if isinstance(pair[1], Problem) else _unit(pair[0]))
     values = _values(texts, readings, used, value)
-    return Amounts(values, units, ~forms.where(), mark)
+    # In a pair of columns, a dash stands for nothing.
+    empty = ("", "-", "\u2013") if layout.names("minus") else ("",)
+    return Amounts(values, units, forms.where(lambda form: form in empty), mark)
 
 
 def shapes(texts: pa.Array) -> pa.Array:
@@ -78,8 +96,8 @@ def _forms(texts: pa.Array) -> Coded[str]:
     return table.distinct(map(shapes, arrays.batches(texts)), _WHAT)
 
 
-def _texts(cells: Cells, point: str) -> pa.Array:
-    texts = pa.concat_arrays(list(fields.trimmed(cells, point)))
+def _texts(columns: Sequence[Cells], point: str) -> pa.Array:
+    texts = pa.concat_arrays([part for cells in columns for part in fields.trimmed(cells, point)])
     if arrays.to_numpy(pc.string_is_ascii(texts)).all():
         return texts
     return arrays.changed(texts, arrays.matches(texts, r"[^\P{Nd}0-9]"), numbers.ascii_digits)
@@ -101,7 +119,7 @@ def _settle(texts: pa.Array, forms: Coded[str], lines: Positions, layout: Layout
         amount = numbers.amount(forms.values[code])
         if not amount:
             continue
-        if amount.side and not layout.negative:
+        if amount.side and not layout.negative_mark:
             raise Unreadable(
                 f"does not show whether CR or DR is negative, as in {quote([code])}; "
                 "say which with --negative cr or --negative dr"

@@ -125,6 +125,15 @@ class Coded(Generic[T]):
             return self
         return Coded([*self.values, value], np.where(rows, len(self.values), self.codes))
 
+    def among(self, rows: Mask) -> Sequence[T]:
+        """The different values of some rows."""
+        return Coded(self.values, self.codes[rows]).compacted().values
+
+    def merged(self, rows: Mask, other: "Coded[U]") -> "Coded[T | U]":
+        """With the other column's values in some rows."""
+        codes = np.where(rows, other.codes + len(self.values), self.codes)
+        return Coded([*self.values, *other.values], codes)
+
     def paired(self, other: "Coded[U]") -> "Coded[tuple[T, U]]":
         """Its values are only the pairs that some row has."""
         width = len(other.values)

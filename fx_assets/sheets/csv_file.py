@@ -12,10 +12,11 @@ import pyarrow.csv
 from fx_assets.errors import plain
 from fx_assets.sheets import Unreadable, arrays, delimited, table
 from fx_assets.sheets.arrays import Mask, Positions
-from fx_assets.sheets.header import Header, Search
+from fx_assets.sheets.header import Header, Search, reads
 from fx_assets.sheets.table import Dialect, Sheet
 
 _LINE_END = r"\r\n|\r|\n"
+_TELLING = ("amount", "rate", "day", "currency")
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
@@ -46,10 +47,13 @@ def read(path: Path, search: Search, encoding: str) -> Sheet:
     if _count_lines(data) - 1 > len(widths):
         breaks = sum(arrays.to_numpy(pc.count_substring_regex(c, _LINE_END)) for c in columns)
         lines += np.cumsum(breaks) - breaks
+        _refuse_swallowed_lines(columns, np.flatnonzero(breaks), lines, header, separator)
     start = int(header.has_names)
     names = [column[0].as_py() if header.has_names else "" for column in columns]
     columns = [column[start:] for column in columns]
     overlong = _overlong(header, names, columns, widths[start:], separator)
+    if separator == ",":
+        overlong |= _cut_at_thousands(header, columns)
     dialect = Dialect(separator, encoding, has_mark)
     return Sheet(names, columns, header.roles, lines[start:], overlong, title_rows, dialect)
 
@@ -91,6 +95,52 @@ def _with_plain_quotes(data: bytes, separator: str, title_rows: int) -> bytes:
             line = title_rows + _count_lines(data[: valid.end()])
             raise Unreadable(f"is not valid CSV in line {line}; check its quotes")
     return data
+
+
+def _refuse_swallowed_lines(
+    columns: list[pa.ChunkedArray],
+    rows: Positions,
+    lines: Positions,
+    header: Header,
+    separator: str,
+) -> None:
+    """A stray quote closes one that was left open, and so makes one cell of the lines between."""
+
+    def is_line(text: str) -> bool:
+        cells = text.split(separator)
+        found = [reads(role, cells, n) for role, n in header.roles.items() if role in _TELLING]
+        return len(cells) >= header.width - 1 and any(found) and all(found)
+
+    for n, column in enumerate(columns):
+        texts = table.take(column, rows)
+        is_long = arrays.to_numpy(pc.count_substring(texts, separator)) >= max(header.width - 2, 1)
+        for row in rows[is_long & arrays.matches(texts, _LINE_END)].tolist():
+            cells = [other[row].as_py().replace(separator, "") for other in columns]
+            cells[n] = column[row].as_py()
+            if sum(map(is_line, re.split(_LINE_END, separator.join(cells)))) > 1:
+                raise Unreadable(
+                    f"has a quote in line {lines[row]} that makes one cell of several lines; "
+                    "check its quotes"
+                )
+
+
+def _cut_at_thousands(header: Header, columns: list[pa.ChunkedArray]) -> Mask:
+    """An unquoted 1,234.50 makes no cell too many in a row that omits its last one.
+
+    It shows if the next column has no other numbers.
+    """
+    amount = header.roles.get("amount", len(columns))
+    nowhere = np.zeros(len(columns[0]), bool)
+    if amount + 1 >= len(columns) or amount + 1 in header.roles.values():
+        return nowhere
+    amounts, beside = columns[amount : amount + 2]
+    decimals = r"\.\d+" if arrays.matches(amounts, r"\.\d").any() else r"(\.\d+)?"
+    is_cut = arrays.matches(amounts, r"^[^\d.]*[1-9]\d{0,2}$")
+    is_cut &= arrays.matches(beside, rf"^\d{{3}}{decimals}\)?$")
+    if not is_cut.any() or (is_cut.all() and len(is_cut) > 1):
+        return nowhere
+    has_other_numbers = (arrays.matches(beside, r"^\PL*\d\PL*$") & ~is_cut).any()
+    return nowhere if has_other_numbers else is_cut
 
 
 def _columns(data: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArray], Positions]:

@@ -71,6 +71,17 @@ def month(cell: str) -> date | None:
     return _date([*parts, "1"], Order.ymd) if is_year_first else _date(["1", *parts], Order.dmy)
 
 
+def months(cells: Iterable[str]) -> dict[str, date | None]:
+    """As a number, 2026.10 is 2026.1. So that is a month only if the other cells show which."""
+    found = {cell: month(cell) for cell in cells}
+    endings = {cell[5:] for cell in found if re.fullmatch(r"\d{4}[.,]\d\d", cell)}
+    for cell, day in found.items():
+        if day and re.fullmatch(r"\d{4}[.,]1", cell) and "10" not in endings:
+            is_padded = any(ending.startswith("0") for ending in endings)
+            found[cell] = day.replace(month=10) if is_padded else None
+    return found
+
+
 def is_serial(cell: str) -> bool:
     return bool(_SERIAL.fullmatch(cell))
 

@@ -81,7 +81,7 @@ def days(cells: Cells, lines: Positions, order: Order | None) -> Coded[date | Pr
         return f"'{shown(text)}' in line {lines[texts.equals(text).argmax()]}"
 
     is_made = table.is_typed(cells) | texts.where(dates.is_serial)
-    made = Coded(texts.values, texts.codes[is_made]).compacted().values
+    made = texts.among(is_made)
     swapped = dates.half_swapped(made, texts.values)
     if swapped:
         raise Unreadable(

@@ -19,6 +19,10 @@ USUAL_NAMES = {
 Rows = Sequence[Sequence[Cell]]
 
 
+class NoHeader(Unreadable):
+    """No row has the columns that are needed."""
+
+
 class Header(NamedTuple):
     # The position of the table's first row, which is a line if the file has no names.
     row: int
@@ -42,6 +46,7 @@ class Search:
 
     def __init__(self, layout: Layout, needed: Collection[str], optional: Collection[str] = ()):
         self._layout = layout
+        optional = [role for role in optional if not layout.denies(role)]
         given = {role: layout.columns.get(role) for role in (*needed, *optional)}
         self._needed = [role for role, name in given.items() if name or role in needed]
         self._names = {
@@ -62,21 +67,21 @@ class Search:
             key: found for key, rows in tops.items() if (found := self._by_lines(rows))
         }
         if not fits:
-            raise Unreadable(self._why_absent([row for rows in tops.values() for row in rows]))
+            raise NoHeader(self._why_absent([row for rows in tops.values() for row in rows]))
         most = max(score for score, _, _ in fits.values())
         return {key: (row, names) for key, (score, row, names) in fits.items() if score == most}
 
     def header(self, rows: Rows, row: int, has_names: bool) -> Header:
         names = [name_of(cell) for cell in rows[row]] if has_names else []
         if has_names and self._absent(rows[row]):
-            raise Unreadable(self._why_absent([rows[row]]))
+            raise NoHeader(self._why_absent([rows[row]]))
         roles = {}
         for role in self._names:
             matches = [n for n, name in enumerate(names) if name in self._names[role]]
             if role == "day" and len(matches) > 1:
                 # Beside a column Date, a column Day often has the weekday.
                 below = rows[row + 1 :]
-                matches = [n for n in matches if any(_reads(role, r, n) for r in below)] or matches
+                matches = [n for n in matches if any(reads(role, r, n) for r in below)] or matches
             if len(matches) > 1:
                 both = " and ".join(f"'{shown(rows[row][n])}' in column {n + 1}" for n in matches)
                 advice = f"give the right number with --{role}" if self._has_option(role) else ""
@@ -143,23 +148,36 @@ class Search:
         """With only numbers for columns, the names are in the row above the lines, or nowhere."""
         if set(self._needed) - self._numbers.keys():
             return None
-        read = [
-            [_reads(role, row, n) for role, n in self._numbers.items() if role in ("amount", "day")]
-            for row in rows
-        ]
+        read = [self._read(row) for row in rows]
         lines = [n for n, row in enumerate(rows) if all(read[n]) and not self._absent(row)]
         if not lines:
             return None
         first = lines[0]
         for above in reversed(range(first)):
             row = rows[above]
-            if any(read[above]) and not self._absent(row):
+            is_line = any(read[above]) or self._lacks_only_a_figure(row, rows[first])
+            if is_line and not self._absent(row):
                 first = above
             elif not all(map(is_empty, row)):
                 if self._is_filled(row):
                     return len(lines), above, True
                 break
         return len(lines), first, False
+
+    def _read(self, row: Sequence[Cell]) -> list[bool]:
+        """Whether the row has its figure and its day, as far as their columns are numbered."""
+        found = []
+        for roles in (("amount", "minus", "rate"), ("day",)):
+            numbered = [role for role in roles if role in self._numbers]
+            if numbered:
+                found.append(any(reads(role, row, self._numbers[role]) for role in numbered))
+        return found
+
+    def _lacks_only_a_figure(self, row: Sequence[Cell], line: Sequence[Cell]) -> bool:
+        """As a credit does, which has its amount in the column beside the debits."""
+        cells, usual = ([cell for cell in each if not is_empty(cell)] for each in (row, line))
+        has_number = any(numbers.amount(text_of(cell)) for cell in cells)
+        return has_number and len(cells) >= len(usual) and not self._is_filled(row)
 
     def _why_absent(self, rows: Rows) -> str:
         filled = [row for row in rows if not all(map(is_empty, row))]
@@ -175,6 +193,8 @@ class Search:
         return self.lacking([*self._absent(nearest), *unnamed], nearest)
 
 
-def _reads(role: str, row: Sequence[Cell], column: int) -> bool:
+def reads(role: str, row: Sequence[Cell], column: int) -> bool:
     text = text_of(row[column]) if column < len(row) else ""
+    if role == "currency":
+        return len(text.strip()) == 3
     return dates.is_date(text) if role == "day" else bool(numbers.amount(text))

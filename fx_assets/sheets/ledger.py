@@ -1,36 +1,53 @@
 """A user's table of amounts: each line as it was meant, or the reason why it cannot be read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fx_assets.books import currencies
 from fx_assets.errors import some
-from fx_assets.sheets import Unreadable, amounts, arrays, fields, other_rows, reading, table
+from fx_assets.sheets import (
+    Unreadable,
+    amounts,
+    arrays,
+    columns,
+    fields,
+    other_rows,
+    questions,
+    reading,
+    sides,
+    table,
+)
+from fx_assets.sheets.amounts import Amounts
 from fx_assets.sheets.arrays import Coded, Mask
 from fx_assets.sheets.fields import Problem
 from fx_assets.sheets.header import Search, shown
 from fx_assets.sheets.layout import Layout
 from fx_assets.sheets.numbers import Mark
 from fx_assets.sheets.other_rows import Kind
+from fx_assets.sheets.reading import Source
 from fx_assets.sheets.table import Sheet
 from fx_assets.sheets.totals import Verdict
 
 LINES_NAMED = 10
 _OVERLONG = "The line has more cells than the header; check its separators."
 _WHY_LEFT_OUT = {
-    Kind.total: "the words and the sum are those of a total",
+    Kind.total: "the amount is a total of other lines",
+    Kind.balance: "the amount is an opening or closing balance",
     Kind.note: "there is no amount and no currency",
     Kind.header: "the header is repeated",
 }
 _NO_SUM = {
     Verdict.wrong_total: "The row is called a total, but is not the sum of the lines above it.",
     Verdict.unclear: (
-        "The row may be a total or a line. Remove it, or if it is a line, its word for a total."
+        "The row may be a total or a line. Remove it or, if it is a line, fill it in like the "
+        "others, with no word for a total."
     ),
 }
 
@@ -50,6 +67,10 @@ class Ledger:
     kinds: Coded[Kind | Verdict | None]
     # The decimal mark that the file uses, if it shows one.
     mark: Mark | None
+    # What each line stands at in the user's books, if a column was named for that.
+    booked: Amounts | None
+    # What may be wrong, although it is not likely enough for a refusal.
+    doubts: list[str]
 
     def notices(self, left_out: str) -> Iterator[str]:
         """What the user should know of the reading. `left_out` is, say, 'Not converted'."""
@@ -70,46 +91,46 @@ class Ledger:
                 lines = "1 line is" if count == 1 else f"{count:,} lines are"
                 unit = f"{code}, of which {currencies.per_major(code):,} are one"
                 yield f"{lines} in {unit} {currencies.major(code)}."
+        yield from self.doubts
 
     def name(self, rows: Mask) -> str:
         lines = self.sheet.lines[rows]
         return f"{'line' if len(lines) == 1 else 'lines'} {some(lines.tolist(), LINES_NAMED)}"
 
 
-def read(path: Path, layout: Layout, days: Literal["day", "due"] | None) -> Ledger:
+def read(source: Source, layout: Layout, days: Literal["day", "due"] | None) -> Ledger:
     """`days` is the role of the column with the days. Only a due day may be absent."""
     needed = ["amount", "day"] if days == "day" else ["amount"]
+    needed += filter(layout.names, ["side", "minus", "booked"])
     search = Search(layout, needed, ["currency", "due"] if days == "due" else ["currency"])
-    with reading.refusals(path):
-        return _read_lines(reading.read(path, search, layout), search, layout)
+    with reading.refusals(source):
+        sheet = reading.read(source, search, layout)
+        if not len(sheet.lines):
+            raise Unreadable("has a header but no lines")
+        questions.about_amount(sheet, layout)
+        # What is at risk is a balance, and what is converted are the movements.
+        return _read_lines(sheet, search, layout, counts_opening=days == "due")
 
 
-def _read_lines(sheet: Sheet, search: Search, layout: Layout) -> Ledger:
-    cells = {role: sheet.columns[n] for role, n in sheet.roles.items()}
-    length = len(sheet.lines)
-    if not length:
-        raise Unreadable("has a header but no lines")
-    days: Coded[date | Problem | None] = Coded.repeat(None, length)
-    if "day" in cells:
-        days = fields.days(cells["day"], sheet.lines, layout.order)
-    elif "due" in cells:
-        undated = fields.day_texts(cells["due"]).equals("")
-        days = fields.days(cells["due"], sheet.lines, layout.order).put(undated, None)
+def _read_lines(sheet: Sheet, search: Search, layout: Layout, counts_opening: bool) -> Ledger:
+    days = _days(sheet, layout)
     has_day = days.where(lambda day: isinstance(day, date))
-    if "day" not in cells:
+    if "day" not in sheet.roles:
         has_day |= other_rows.days_in_any_column(sheet)
-    money = amounts.read(cells["amount"], sheet.lines, layout)
-    stated = fields.codes(cells["currency"]) if "currency" in cells else Coded.repeat("", length)
-    units = money.units.map(lambda unit: unit if isinstance(unit, str) else "").compacted()
-    codes = stated.paired(units).map(lambda pair: _currency(*pair, layout.currency))
+    money, booked, open_signs = _money(sheet, layout)
+    codes = _currencies(sheet, money, layout)
     known = codes.map(lambda code: code if isinstance(code, str) and _is_known(code) else None)
-    if "currency" not in cells and not layout.currency and not any(known.values):
-        raise Unreadable(search.lacking(["currency"], sheet.header))
-    kinds = other_rows.kinds(sheet, money, known, has_day)
+    kinds = other_rows.kinds(sheet, money, known, has_day, counts_opening)
     is_other = kinds.where(lambda kind: isinstance(kind, Kind))
+    if "currency" not in sheet.roles and not layout.currency and not any(known.among(~is_other)):
+        raise Unreadable(search.lacking(["currency"], sheet.header))
+    could_be_line = ~sheet.overlong & (has_day if "day" in sheet.roles else True)
+    is_sure = could_be_line & kinds.where(lambda kind: kind in (None, Verdict.line))
+    questions.about_minus(sheet, layout, money, is_sure, could_be_line)
+    doubts = list(questions.about_side(sheet, layout, money, is_sure))
     if is_other.all():
         raise Unreadable("has a header but no lines")
-    problems = _problems(money.units, codes, days)
+    problems = _problems(money.units, open_signs, codes, days)
     for verdict, text in _NO_SUM.items():
         problems = problems.put(kinds.equals(verdict), text)
     problems = problems.put(sheet.overlong, _OVERLONG).put(is_other, "")
@@ -122,7 +143,71 @@ def _read_lines(sheet: Sheet, search: Search, layout: Layout) -> Ledger:
         problems,
         kinds,
         money.mark,
+        booked,
+        [*doubts, *_repeated_documents(sheet, money, ~no_line)],
     )
+
+
+def _days(sheet: Sheet, layout: Layout) -> Coded[date | Problem | None]:
+    if "day" in sheet.roles:
+        return fields.days(sheet.columns[sheet.roles["day"]], sheet.lines, layout.order)
+    if "due" in sheet.roles:
+        cells = sheet.columns[sheet.roles["due"]]
+        undated = fields.day_texts(cells).equals("")
+        return fields.days(cells, sheet.lines, layout.order).put(undated, None)
+    return Coded.repeat(None, len(sheet.lines))
+
+
+def _money(sheet: Sheet, layout: Layout) -> tuple[Amounts, Amounts | None, Coded[Problem | None]]:
+    """The amounts with their signs, any booked values, and the rows whose sign is open."""
+    roles = [role for role in ("amount", "minus", "booked") if role in sheet.roles]
+    cells = [sheet.columns[sheet.roles[role]] for role in roles]
+    found = dict(zip(roles, amounts.read(cells, sheet.lines, layout), strict=True))
+    money, booked = found["amount"], found.get("booked")
+    open_signs: Coded[Problem | None] = Coded.repeat(None, len(sheet.lines))
+    if "minus" in found:
+        money = sides.less(money, found["minus"], sheet)
+    if "side" in sheet.roles:
+        money, open_signs = sides.by_side(money, sheet, layout)
+    has_signs_apart = "minus" in found or "side" in sheet.roles
+    if booked and has_signs_apart and not (booked.numbers < 0).any():
+        booked = sides.negated(booked, money.numbers < 0)
+    return money, booked, open_signs
+
+
+def _currencies(sheet: Sheet, money: Amounts, layout: Layout) -> Coded[str | Problem]:
+    stated = Coded.repeat("", len(sheet.lines))
+    if "currency" in sheet.roles:
+        stated = fields.codes(sheet.columns[sheet.roles["currency"]])
+    units = money.units.map(lambda unit: unit if isinstance(unit, str) else "").compacted()
+    codes = stated.paired(units).map(lambda pair: _currency(*pair, layout.currency))
+    # A whole column often has one format, so a format does not count against a currency's cell.
+    for sign in set(sheet.signs.values()) if layout.currency else ():
+        if layout.currency not in currencies.meanings(sign):
+            lines = [line for line, own in sheet.signs.items() if own == sign]
+            text = f"The amount is formatted as {sign}, and not as {layout.currency}."
+            codes = codes.put(np.isin(sheet.lines, lines) & stated.equals(""), Problem(text))
+    return codes
+
+
+def _repeated_documents(sheet: Sheet, money: Amounts, is_line: Mask) -> Iterator[str]:
+    """An export of items may have the whole invoice's amount on each of them."""
+    follows = is_line[1:] & is_line[:-1]
+    same_amount = follows & (money.numbers[1:] == money.numbers[:-1])
+    for n in columns.of_labels(sheet) if same_amount.any() else ():
+        if not all(re.search(r"\d", text) for text in columns.sample(sheet.columns[n])):
+            continue
+        texts = table.texts(sheet.columns[n])
+        same = follows & arrays.to_numpy(pc.equal(texts[1:], texts[:-1]))
+        same &= ~table.are_empty(texts[1:])
+        if same.any() and (follows & ~same).any() and not (same & ~same_amount).any():
+            lines = np.union1d(sheet.lines[1:][same], sheet.lines[:-1][same])
+            yield (
+                f"The lines {some(lines.tolist(), LINES_NAMED)} repeat an amount with the same "
+                f"{columns.title(sheet, n)}. Each counts, so if that is a whole invoice's amount, "
+                "name the items' own with --amount."
+            )
+            return
 
 
 def _currency(cell: str, unit: str, for_all: str | None) -> str | Problem:
@@ -146,10 +231,10 @@ def _is_known(code: str) -> bool:
     return currencies.is_known(currencies.major(code))
 
 
-def _problems(*columns: Coded[object]) -> Coded[str]:
+def _problems(*parts: Coded[object]) -> Coded[str]:
     """All that is wrong with each row."""
-    found = Coded.repeat("", len(columns[0].codes))
-    for column in columns:
+    found = Coded.repeat("", len(parts[0].codes))
+    for column in parts:
         if any(isinstance(value, Problem) for value in column.values):
             own = column.map(lambda value: value.text if isinstance(value, Problem) else "")
             pairs = found.paired(own.compacted())

@@ -5,7 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
-from fx_assets.books.currencies import SIGNS
+from fx_assets.books.currencies import SIGNS, is_known, major, meanings
 
 
 class Mark(StrEnum):
@@ -97,3 +97,9 @@ def amount(cell: str) -> Amount | None:
     if signs not in _IS_MINUS or len(units) > 1 or len(sides) + bool(signs) > 1:
         return None
     return Amount(_IS_MINUS[signs], found["figure"], "".join(units), sides[0] if sides else None)
+
+
+def is_amount(cell: str) -> bool:
+    """Not if what stands beside the figure is no currency, as in INV 1001."""
+    found = amount(cell)
+    return found is not None and (not found.unit or is_known(major(meanings(found.unit)[0])))

@@ -1,20 +1,19 @@
-"""The rows of a ledger that were never meant as lines: empty ones, headers, notes and totals."""
+"""The rows of a ledger that were never meant as lines: empty ones, headers, notes and sums."""
 
-import re
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from enum import Enum
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.sheets import arrays, dates, fields, numbers, table, totals
+from fx_assets.sheets import arrays, columns, dates, fields, numbers, table, totals, wordless_totals
 from fx_assets.sheets.amounts import Amounts
 from fx_assets.sheets.arrays import Coded, Mask
-from fx_assets.sheets.delimited import SEPARATORS, TITLE_ROWS
-from fx_assets.sheets.header import USUAL_NAMES, name_of
+from fx_assets.sheets.delimited import SEPARATORS
+from fx_assets.sheets.header import name_of
 from fx_assets.sheets.table import Cells, Sheet
-from fx_assets.sheets.totals import Label, Verdict
+from fx_assets.sheets.totals import Figures, Label, Verdict
 
 
 class Kind(Enum):
@@ -24,12 +23,13 @@ class Kind(Enum):
     header = "A repeated header."
     note = "A note or a detail, with no amount and no currency."
     total = "A total, which is not converted."
+    balance = "An opening or closing balance, which is not converted."
 
 
 def kinds(
-    sheet: Sheet, amounts: Amounts, codes: Coded[str | None], has_day: Mask
+    sheet: Sheet, amounts: Amounts, codes: Coded[str | None], has_day: Mask, counts_opening: bool
 ) -> Coded[Kind | Verdict | None]:
-    """What each row is. A line has None or, if it has the words of a total, the verdict on it."""
+    """What each row is. A line has None or, if it looks like a total, the verdict on it."""
     has_amount = arrays.to_numpy(amounts.values.is_valid())
     blank = table.every(sheet.columns, table.are_empty, amounts.is_empty)
     repeated = _repeated_headers(sheet, ~has_amount & ~amounts.is_empty)
@@ -40,34 +40,62 @@ def kinds(
     found: Coded[Kind | Verdict | None] = Coded.repeat(None, len(blank))
     found = found.put(notes, Kind.note).put(repeated, Kind.header).put(blank, Kind.blank)
     breaks = notes | repeated | blank
-    labels = _labels(sheet, ~has_day & ~breaks & ~sheet.overlong)
+    rows = ~breaks & ~sheet.overlong
+    labels = _labels(sheet, rows & ~has_day, range(len(sheet.columns)))
+    dated = _labels(sheet, rows & has_day, columns.of_labels(sheet))
     if "day" not in sheet.roles:
         # The day may be that of a whole report, which the user should hear of.
-        dated = np.zeros_like(has_day)
-        dated[list(_labels(sheet, has_day))] = True
-        found = found.put(dated & ~breaks, Verdict.line)
-    if not labels:
-        return found
-    values = amounts.values.fill_null(arrays.scalar("nan")).cast(pa.float64())
-    by_row = np.array(codes.values, object)[codes.codes].tolist()
-    edges = np.flatnonzero(breaks & ~has_day).tolist()
-    verdicts = totals.judge(arrays.to_numpy(values), by_row, labels, edges)
+        found = found.put(_mask(dated, len(rows)), Verdict.line)
+    figures = Figures(amounts.numbers, codes, labels, set(np.flatnonzero(breaks & ~has_day)))
+    rows &= has_amount
+    balances = _balances(sheet, figures, has_day, rows)
+    if balances:
+        opening, closing = balances
+        rows &= ~_mask(balances, len(rows))
+        figures = Figures(
+            np.where(_mask([closing], len(rows)), np.nan, amounts.numbers),
+            codes,
+            {row: label for row, label in labels.items() if row not in balances},
+            {*figures.breaks, opening + 1},
+        )
+        left_out = [closing] if counts_opening else balances
+        found = found.put(_mask(left_out, len(rows)), Kind.balance)
+    worded = {row for row, label in dated.items() if label.is_bare and rows[row]}
+    wordless = wordless_totals.suspects(sheet, figures, has_day, rows & ~_mask(labels, len(rows)))
+    verdicts = wordless_totals.judge(sheet, figures, has_day, wordless, worded)
     for verdict in Verdict:
-        rows = np.zeros(len(blank), bool)
-        rows[[row for row in verdicts if verdicts[row] is verdict]] = True
-        found = found.put(rows, Kind.total if verdict is Verdict.total else verdict)
+        judged = _mask([row for row in verdicts if verdicts[row] is verdict], len(rows))
+        found = found.put(judged, Kind.total if verdict is Verdict.total else verdict)
     return found
 
 
+def _mask(rows: Iterable[int], length: int) -> Mask:
+    found = np.zeros(length, bool)
+    found[list(rows)] = True
+    return found
+
+
+def _balances(sheet: Sheet, figures: Figures, has_day: Mask, rows: Mask) -> list[int]:
+    """The first row and the last, if they have no day, and the lines lead from one to the other."""
+    called_totals = [row for row, label in figures.labels.items() if label.is_bare]
+    others = np.flatnonzero(rows & ~_mask(called_totals, len(rows)))
+    lines = rows & has_day
+    if not lines.any() or has_day[others[0]] or has_day[others[-1]]:
+        return []
+    if "due" in sheet.roles and not columns.of_days(sheet):
+        # Any line may lack a due day.
+        return []
+    first, last = int(others[0]), int(others[-1])
+    codes = set(figures.codes.among(lines | _mask([first, last], len(rows)))) - {None}
+    gap = math.fsum([figures.amounts[first], *figures.amounts[lines], -figures.amounts[last]])
+    return [first, last] if len(codes) <= 1 and abs(gap) < 0.005 else []
+
+
 def days_in_any_column(sheet: Sheet) -> Mask:
-    """Which rows have a day, for a command that reads none: in a column that is named for days, or
-    that starts with dates which no account number could be taken for."""
+    """Which rows have a day, for a command that reads none."""
     found = np.zeros(len(sheet.lines), bool)
-    for n, cells in enumerate(sheet.columns):
-        top = list(filter(None, next(fields.trimmed(cells[:TITLE_ROWS])).to_pylist()))
-        days = [t for t in top if re.search(r"\d{4}\D|\D\d{4}", t) and dates.is_date(t)]
-        if name_of(sheet.header[n]) in USUAL_NAMES["day"] or 2 * len(days) > len(top):
-            found |= fields.day_texts(cells).where(dates.is_date)
+    for n in columns.of_days(sheet):
+        found |= fields.day_texts(sheet.columns[n]).where(dates.is_date)
     return found
 
 
@@ -85,7 +113,7 @@ def _repeated_headers(sheet: Sheet, among: Mask) -> Mask:
 
 def _prose(sheet: Sheet, among: Mask, codes: Coded[str | None]) -> Mask:
     """A remark that starts in the column of amounts or currencies, or that its commas cut apart."""
-    if len(sheet.roles) == 1:
+    if sheet.roles.keys() <= {"amount", "minus"}:
         # With nothing but amounts to read, such a row may as well be a mistyped one.
         return np.zeros_like(among)
     if "currency" in sheet.roles:
@@ -121,11 +149,10 @@ def _lines_in_one_cell(sheet: Sheet, among: Mask) -> Mask:
     return found
 
 
-def _labels(sheet: Sheet, among: Mask) -> dict[int, Label]:
-    pattern = rf"(?i)(?:^|\PL)(?:{totals.WORDS})(?:$|\PL)"
+def _labels(sheet: Sheet, among: Mask, searched: Iterable[int]) -> dict[int, Label]:
     labels: dict[int, Label] = {}
-    for cells in filter(table.is_text, sheet.columns):
-        for row, text in _matching(cells, among, pattern, 200):
+    for cells in filter(table.is_text, (sheet.columns[n] for n in searched)):
+        for row, text in _matching(cells, among, totals.PATTERN, 200):
             if row not in labels or not labels[row].is_bare:
                 labels[row] = totals.label(text)
     return labels

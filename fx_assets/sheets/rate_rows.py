@@ -50,7 +50,7 @@ def _rows(sheet: Sheet, layout: Layout) -> Iterator[Row | int]:
     texts = {role: fields.day_texts(cells[role]) for role in cells if role in _DAY_ROLES}
     days = {role: fields.days(cells[role], sheet.lines, layout.order) for role in texts}
     texts |= {role: fields.codes(cells[role]) for role in ("base", "quote", "rate")}
-    money = amounts.read(cells["rate"], sheet.lines, layout)
+    (money,) = amounts.read([cells["rate"]], sheet.lines, layout)
     header = {role: name_of(sheet.header[n]) for role, n in sheet.roles.items()}
     for n, (line, rate) in enumerate(
         zip(sheet.lines.tolist(), money.values.to_pylist(), strict=True)

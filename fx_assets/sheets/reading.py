@@ -1,9 +1,10 @@
-"""The table in a user's CSV, XLSX or Parquet file."""
+"""The table in a user's CSV, XLSX or Parquet file, or in a data frame."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,21 +15,33 @@ from fx_assets.sheets.header import Search
 from fx_assets.sheets.layout import ENDINGS, Layout
 from fx_assets.sheets.table import Sheet
 
+# A file's path, or a frame of any library.
+Source: TypeAlias = Path | Any
+
 
 @contextmanager
-def refusals(path: Path) -> Iterator[None]:
-    """Turns whatever stops a file from being read into a sentence that names it."""
+def refusals(source: Source) -> Iterator[None]:
+    """Turns whatever stops a table from being read into a sentence that names it."""
+    subject = f"The file {source}" if isinstance(source, Path) else "The frame"
     try:
         yield
     except Unreadable as error:
-        raise UsageError(f"The file {path} {error}.") from None
+        raise UsageError(f"{subject} {error}.") from None
     except pa.ArrowException as error:
-        raise UsageError(f"The file {path} cannot be read ({plain(error, 120)}).") from None
+        raise UsageError(f"{subject} cannot be read ({plain(error, 120)}).") from None
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror or plain(error, 120)}.") from None
+        raise UsageError(f"Cannot read {source}: {error.strerror or plain(error, 120)}.") from None
 
 
-def read(path: Path, search: Search, layout: Layout) -> Sheet:
+def read(source: Source, search: Search, layout: Layout) -> Sheet:
+    if isinstance(source, Path):
+        return _read_file(source, search, layout)
+    from fx_assets.sheets import frame_table
+
+    return frame_table.read(source, search)
+
+
+def _read_file(path: Path, search: Search, layout: Layout) -> Sheet:
     if path.stat().st_size > table.SIZE_LIMIT:
         raise Unreadable(f"is larger than the limit of {table.SIZE_LIMIT >> 20} MB")
     match path.suffix.lower():
@@ -59,4 +72,5 @@ def _without_margins(sheet: Sheet) -> Sheet:
         roles={role: kept.index(n) for role, n in sheet.roles.items()},
         lines=sheet.lines[:length],
         overlong=sheet.overlong[:length],
+        positions=[sheet.number(n) - 1 for n in kept],
     )

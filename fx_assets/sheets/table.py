@@ -53,6 +53,14 @@ class Sheet:
     dialect: Dialect = Dialect()
     # A Parquet file's own, with its metadata.
     schema: pa.Schema | None = field(default=None, repr=False)
+    # Each column's position in the file, if empty ones were left out.
+    positions: Sequence[int] = ()
+    # By line, the currency sign or code that a worksheet's format shows beside the amount.
+    signs: Mapping[int, str] = field(default_factory=dict)
+
+    def number(self, column: int) -> int:
+        """As the user counts it."""
+        return (self.positions[column] if self.positions else column) + 1
 
 
 def check_size(rows: int, columns: int, unpacked: int = 0) -> None:
@@ -183,7 +191,13 @@ def is_empty(cell: Cell) -> bool:
 def are_empty(cells: Cells) -> Mask:
     if not isinstance(cells, list) and not is_text(cells):
         return arrays.to_numpy(cells.is_null())
-    return ~arrays.to_numpy(pc.binary_length(pc.utf8_trim_whitespace(texts(cells)))).astype(bool)
+    found = texts(cells)
+    offsets, data = arrays.to_bytes(found)
+    empty = offsets[1:] == offsets[:-1]
+    first_bytes = data[offsets[:-1][~empty]]
+    if ((first_bytes > ord(" ")) & (first_bytes < 128)).all():
+        return np.asarray(empty)
+    return ~arrays.to_numpy(pc.binary_length(pc.utf8_trim_whitespace(found))).astype(bool)
 
 
 def take(cells: Cells, rows: Positions) -> Cells:

@@ -8,8 +8,9 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import takewhile
@@ -19,6 +20,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from fx_assets.books import currencies
 from fx_assets.sheets import Unreadable, table
 from fx_assets.sheets.delimited import TITLE_ROWS
 from fx_assets.sheets.header import Header, Search, shown
@@ -32,6 +34,8 @@ _CHECKED_ROWS = 100
 # The number formats for dates and times that a workbook need not spell out.
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), 45, 46, 47, *range(50, 59)}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|(?<=s)[.,]0+', re.IGNORECASE)
+# In a number's format: a bracket's locale or colour, padding, quotes, and the places of digits.
+_BESIDE_A_SIGN = re.compile(r'\[\$|-\w+\]|\[(?!\$)[^\]]*\]|[_*].|General|[-\]"\\\s0#?,.()]')
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
 _DAMAGE = zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError
 
@@ -52,7 +56,10 @@ def read(path: Path, search: Search, worksheet: str | None) -> Sheet:
                     f"has such a table on several sheets ({names}); choose one with --sheet"
                 )
             ((name, place),) = best.items()
-            return _sheet(book.rows(name), search.header(tops[name], *place))
+            header = search.header(tops[name], *place)
+            money = {n for role, n in header.roles.items() if role in ("amount", "minus")}
+            sheet = _sheet(book.rows(name, money), header)
+            return replace(sheet, signs=book.signs)
     except (*_DAMAGE, LookupError, ValueError):
         raise Unreadable("is not an XLSX workbook, or is damaged or has a password") from None
 
@@ -94,6 +101,7 @@ def _sheet(rows: Iterator[tuple[int, Row]], header: Header) -> Sheet:
         np.arange(length) + first_line,
         np.zeros(length, bool),
         header.row,
+        positions=positions,
     )
 
 
@@ -115,7 +123,10 @@ class _Book:
         self._epoch = datetime(1904, 1, 1) if "date1904" in settings else datetime(1899, 12, 30)
         # A program that cannot calculate saves 0 for each formula, and asks for this.
         self._is_uncalculated = "fullCalcOnLoad" in settings
-        self._date_styles = _date_styles(self._xml(links["styles"])) if "styles" in links else set()
+        styles = self._xml(links["styles"]) if "styles" in links else Element("styles")
+        self._date_styles, self._sign_of_style = _date_styles(styles), _signs(styles)
+        # By line, the currency that a format shows in the columns of money.
+        self.signs: dict[int, str] = {}
         shared = self._elements(links["sharedStrings"], "si") if "sharedStrings" in links else ()
         self._strings = [self._text(element) for element in shared]
 
@@ -129,7 +140,7 @@ class _Book:
             raise Unreadable(f"has no sheet '{shown(only)}', only {known}")
         return names
 
-    def rows(self, name: str) -> Iterator[tuple[int, Row]]:
+    def rows(self, name: str, money: Container[int] = ()) -> Iterator[tuple[int, Row]]:
         """The number of each row that has something, and its cells by position."""
         line = 0
         for element in self._elements(self._sheets[name][0], "row"):
@@ -143,6 +154,10 @@ class _Book:
                 value = self._value(cell) if len(cell) else ""
                 if value != "":
                     row[position] = value
+                if position in money and type(value) is float:
+                    sign = self._sign_of_style.get(cell.get("s", "0"))
+                    if sign and value:
+                        self.signs[line] = sign
             if row:
                 yield line, row
 
@@ -216,6 +231,18 @@ def _date_styles(styles: Element) -> set[str]:
         is_date[own.attrib["numFmtId"]] = bool(re.search("[dmyhs]", code)) and not has_digits
     used = styles.iterfind("{*}cellXfs/{*}xf")
     return {str(n) for n, style in enumerate(used) if is_date.get(style.get("numFmtId", ""))}
+
+
+def _signs(styles: Element) -> dict[str, str]:
+    """The currency sign or code of each style that shows one."""
+    sign_of_format = {}
+    for own in styles.iterfind("{*}numFmts/{*}numFmt"):
+        positive = own.get("formatCode", "").partition(";")[0]
+        rest = _BESIDE_A_SIGN.sub("", positive).replace("\uffe5", "¥")
+        if rest in currencies.SIGNS or currencies.is_known(rest):
+            sign_of_format[own.get("numFmtId")] = rest
+    formats = [style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf")]
+    return {str(n): sign_of_format[key] for n, key in enumerate(formats) if key in sign_of_format}
 
 
 @cache

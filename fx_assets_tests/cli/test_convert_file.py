@@ -129,7 +129,14 @@ def test_a_years_mean_and_a_revaluation_equal_exact_fractions(convert):
         assert money == [before, after, after - before]
         assert float(row["revaluation_rate"]) == pytest.approx(float(rate), rel=1e-15)
         assert row["fixing"] == "2023-01-02 to 2023-12-29"
-    assert convert.out.splitlines() == [
+    by_currency = [["currency", "amount", "converted", "revalued", "difference"]]
+    for code in sorted(codes):
+        own = [n for n, line in enumerate(lines) if line[1] == code]
+        amount = sum(lines[n][0] for n in own)
+        before, after = sum(booked[n] for n in own), sum(now[n] for n in own)
+        by_currency.append([code, *map(str, (amount, before, after, after - before))])
+    assert [line.split() for line in convert.out.splitlines()[:5]] == by_currency
+    assert convert.out.splitlines()[5:] == [
         f"Sum of converted: {sum(booked)} GBP",
         f"Sum of difference: {sum(now) - sum(booked)} GBP",
     ]

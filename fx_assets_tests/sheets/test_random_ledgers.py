@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from fx_assets.errors import UsageError
+from fx_assets.sheets import ledger
 from fx_assets.sheets.dates import Order
+from fx_assets.sheets.layout import Layout
 from fx_assets.sheets.numbers import Mark, Side
 from fx_assets_tests import exact
 from fx_assets_tests.sheets.test_ledger import amounts, problems, read_file, workbook
@@ -23,6 +25,17 @@ DATES = {"%Y-%m-%d": None, "%d.%m.%Y": "dmy", "%m/%d/%Y": "mdy", "%d/%m/%y 09:30
 DATES |= {"%d %b %Y": None, "%Y%m%d": None, "unix": None}
 PAYEES = ["Müller, Söhne", 'The "Sum" Ltd', "Total Freight", "Total", "  Taxi", "A;B", "two\nlines"]
 NOTES = ["Prepared for review, figures before tax", "Page 2", "Totals follow", "E. & O. E."]
+MARKS = [("Credit", "Debit"), ("H", "S"), ("BUY", "SELL"), ("Receivable", "Payable"), ("+", "-")]
+# Each makes a line's cell from the random numbers, the style and the line's position.
+EXTRAS = {
+    "Document": lambda rng, style, n: str(1800000 + n),
+    "Memo": lambda rng, style, n: rng.choice(["", "", "rent", "see 12", "INV-7"]),
+    "Tax amount": lambda rng, style, n: f"{rng.randrange(50)}{style.point}{rng.randrange(10)}0",
+    "Quantity": lambda rng, style, n: rng.choice(["1", "10", "100"]),
+    "Status": lambda rng, style, n: rng.choice(["Open", "Paid", "Credit"]),
+    "Entered": lambda rng, style, n: f"2024-03-{rng.randint(10, 28)}",
+    "Foreign ref": lambda rng, style, n: "",
+}
 
 
 class Line(NamedTuple):
@@ -143,3 +156,70 @@ def test_the_command_gives_those_lines_their_exact_money(fx, history, tmp_path, 
         for line in truth
         if line and not line.is_spoiled
     ]
+
+
+def random_export(seed, folder):
+    """The file, its style, the options that give its signs, and each row's Line or None."""
+    rng = random.Random(seed)
+    style, rows, truth = Style(rng), [], []
+    signs, (plus, minus) = rng.choice(["own", "side", "minus"]), rng.choice(MARKS)
+    extras, nothing = rng.sample(list(EXTRAS), rng.randint(0, 4)), rng.choice(["", "0"])
+    for name in extras + ([] if signs == "own" else [signs]):
+        style.columns.insert(rng.randint(0, len(style.columns)), name)
+
+    def cells(value, code):
+        row = {"currency": code, "amount": style.amount(value, code)}
+        if signs == "side":
+            row |= {"amount": style.amount(abs(value), code), "side": minus if value < 0 else plus}
+        elif signs == "minus" and value < 0:
+            row |= {"amount": nothing, "minus": style.amount(-value, code)}
+        elif signs == "minus":
+            row |= {"minus": nothing}
+        return row
+
+    totals = rng.choice(["none", "below", "below", "above"])
+    for _ in range(rng.randint(1, 4)):
+        code, group, lines = rng.choice(list(SIGNS)), [], []
+        for _ in range(rng.randint(1 if truth else 2, 5)):
+            # Round amounts often equal a sum by chance. The first two have opposite signs.
+            size = rng.choice([Decimal(rng.randint(1, 10**7)) / 100, rng.randint(1, 3) * 100])
+            position = len(truth) + len(lines)
+            value = size * ([1, -1][position] if position < 2 else rng.choice([1, 1, -1]))
+            day = date(2024, 1, 1) + timedelta(rng.randrange(366))
+            row = {name: EXTRAS[name](rng, style, position) for name in extras}
+            row |= {"payee": f"Payee {rng.choice('ABC')}", "date": style.day(day)}
+            group.append(row | cells(value, code))
+            lines.append(Line(value, code, day, False))
+        if totals != "none":
+            place = len(lines) if totals == "below" else 0
+            group.insert(place, cells(sum(line.amount for line in lines), code))
+            lines.insert(place, None)
+        rows += group
+        truth += lines
+    path = folder / f"export{style.ending}"
+    style.write(path, rows)
+    negative = f"{minus},dr" if signs == "side" else "dr"
+    return path, style, ({} if signs == "own" else {signs: signs}, negative), truth
+
+
+@pytest.mark.parametrize("days", ["day", "due"])
+def test_a_sign_in_another_column_is_asked_about_and_a_harmless_column_is_not(tmp_path, days):
+    asked = unaided = 0
+    for seed in range(150):
+        path, style, (columns, negative), truth = random_export(seed, tmp_path)
+        spelling = {
+            "encoding": style.encoding,
+            "order": Order(DATES[style.dates] or "dmy"),
+            "decimal": Mark.point if style.point == "." else Mark.comma,
+        }
+        try:
+            book = ledger.read(path, Layout(negative="dr", **spelling), days)
+            unaided += 1
+        except UsageError as refusal:
+            assert columns and f"--{next(iter(columns))} " in str(refusal), (seed, refusal)
+            book = ledger.read(path, Layout(columns, negative=negative, **spelling), days)
+            asked += 1
+        found = [(amount, book.currencies[row]) for row, amount in enumerate(amounts(book))]
+        assert problems(book) == {}, seed
+        assert found == [line[:2] if line else (None, None) for line in truth], seed
+    assert asked > 80 and unaided > 30

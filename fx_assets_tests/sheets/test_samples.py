@@ -282,7 +282,7 @@ def test_a_unix_time_counts_for_its_day_in_utc(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "kept", "bad"),
     [
-        ("A,D,EUR,70|Total,D,EUR,70", [0, 1], []),
+        ("A,D,EUR,70|Total,D,EUR,70", [0], [1]),
         ("A,D,EUR,70|B,D,EUR,30|Total,,EUR,100.01", [0, 1], [2]),
         ("A,D,EUR,70|B,D,EUR,30|Total,,,30", [0, 1], [2]),
         ("A,D,EUR,70|B,D,EUR,30|C,,EUR,100", [0, 1], [2]),
@@ -295,7 +295,7 @@ def test_a_unix_time_counts_for_its_day_in_utc(tmp_path):
         ('A,D,EUR,7|"B,2024-03-14,EUR,5"', [0], [1]),
     ],
 )
-def test_a_total_takes_words_and_a_sum_and_no_day(saved, rows, kept, bad):
+def test_a_total_with_a_word_takes_a_sum(saved, rows, kept, bad):
     book = read_file(saved(PAYEES + rows.replace(",D,", f",{DAY},").replace("|", "\n")))
     assert book.currencies.where().nonzero()[0].tolist() == kept and list(problems(book)) == bad
 
@@ -327,7 +327,7 @@ def test_a_book_is_summed_once_or_refused(saved, rows, result):
         assert holdings(path) == {"EUR": result}
 
 
-def test_a_day_makes_a_line_even_where_days_are_not_read(saved):
+def test_a_day_makes_a_line_even_where_days_are_not_read(saved, history):
     path = saved(
         f"Buchung,payee,currency,amount\n{DAY},A,EUR,7\n{DAY},TOTAL,EUR,7\n,Total,EUR,14\n"
     )
@@ -365,7 +365,7 @@ def test_a_formula_counts_only_with_a_value_that_a_spreadsheet_saved(tmp_path):
     ):
         for name in source.namelist():
             copy.writestr(name, source.read(name).replace(b' fullCalcOnLoad="1"', b""))
-    assert amounts(read_file(path)) == [0, 0]
+    assert amounts(read_file(path, {"minus": "none"})) == [0, 0]
 
 
 def test_dates_beside_text_are_read_if_no_spreadsheet_can_have_swapped_them(tmp_path):
