@@ -75,6 +75,12 @@ def matches(texts: pa.Array, pattern: str) -> Mask:
     return to_numpy(pc.match_substring_regex(texts, pattern))
 
 
+def matches_anywhere(texts: pa.Array, pattern: str) -> bool:
+    """In all the texts run together, which takes a third of the time of each alone."""
+    offsets, data = to_bytes(texts)
+    return bool(matches(from_bytes(offsets[[0, -1]], data), pattern)[0])
+
+
 def changed(texts: pa.Array, rows: Mask, change: Callable[[str], str]) -> pa.Array:
     """For the rare cells that need Python."""
     if not rows.any():
@@ -107,7 +113,10 @@ class Coded(Generic[T]):
         return Coded([function(value) for value in self.values], self.codes)
 
     def where(self, test: Callable[[T], object] = bool) -> Mask:
-        return np.array([bool(test(value)) for value in self.values], bool)[self.codes]
+        passes = np.array([bool(test(value)) for value in self.values], bool)
+        if passes.all() or not passes.any():
+            return np.full(len(self.codes), passes.any())
+        return passes[self.codes]
 
     def equals(self, wanted: object) -> Mask:
         return self.where(lambda value: value == wanted)

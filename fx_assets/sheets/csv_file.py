@@ -77,8 +77,13 @@ def _as_utf8(path: Path, encoding: str) -> tuple[bytes, bool]:
 
 
 def _count_lines(data: bytes) -> int:
-    lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    return data.count(b"\n") + lone_returns + 1
+    text = np.frombuffer(data, np.uint8)
+    ends = text == ord("\n")
+    if b"\r" in data:
+        returns = text == ord("\r")
+        returns[:-1] &= ~ends[1:]
+        ends |= returns
+    return int(np.count_nonzero(ends)) + 1
 
 
 def _with_plain_quotes(data: bytes, separator: str, title_rows: int) -> bytes:

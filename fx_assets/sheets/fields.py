@@ -57,6 +57,10 @@ def day_texts(cells: Cells) -> Coded[str]:
     """Without the time of day, which would make every cell a different one."""
     if not isinstance(cells, list) and pa.types.is_timestamp(cells.type):
         cells = pc.local_timestamp(cells).cast(pa.date32(), safe=False)
+    if not isinstance(cells, list) and pa.types.is_date32(cells.type):
+        days = arrays.whole(cells).dictionary_encode("encode")
+        texts = table.distinct([table.texts(days.dictionary)], "cells for a day")
+        return Coded(texts.values, texts.codes[arrays.to_numpy(days.indices)])
     return table.distinct(map(_without_times, trimmed(cells)), "cells for a day")
 
 

@@ -151,7 +151,10 @@ def _lines_in_one_cell(sheet: Sheet, among: Mask) -> Mask:
 
 def _labels(sheet: Sheet, among: Mask, searched: Iterable[int]) -> dict[int, Label]:
     labels: dict[int, Label] = {}
-    for cells in filter(table.is_text, (sheet.columns[n] for n in searched)):
+    rows = np.flatnonzero(among)
+    for cells in filter(table.is_text, (sheet.columns[n] for n in searched if len(rows))):
+        if not arrays.matches_anywhere(table.texts(table.take(cells, rows)), f"(?i){totals.WORDS}"):
+            continue
         for row, text in _matching(cells, among, totals.PATTERN, 200):
             if row not in labels or not labels[row].is_bare:
                 labels[row] = totals.label(text)
