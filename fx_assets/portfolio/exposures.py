@@ -34,13 +34,12 @@ def read(
     layout: Layout | None = None,
     say: Callable[[str], None] = lambda _: None,
     home: Path | None = None,
-    *,
-    name_columns: bool = False,
+    say_columns: Callable[[str], None] = lambda _: None,
 ) -> Book:
     """The net units of each currency and due day, in the order of their codes.
 
-    `say` is told which rows were not counted and why, and with `name_columns` which columns were
-    used. `home` has the newest fixing, and defaults to FX_HOME.
+    `say` is told which rows were not counted and why, and `say_columns` which columns were used.
+    `home` has the newest fixing, and defaults to FX_HOME.
     """
     layout = layout or Layout()
     has_options = any(layout.columns.values()) or replace(layout, columns={}) != Layout()
@@ -59,8 +58,7 @@ def read(
     book = ledger.read(exposures, layout, "due")
     notices = [*book.notices("Not counted"), *_about_days(exposures, book, layout, home)]
     _refuse_bad_lines(exposures, book)
-    if name_columns:
-        say(columns.used(book.sheet))
+    say_columns(columns.used(book.sheet))
     for notice in notices:
         say(notice)
     return _net(_lines(book))
