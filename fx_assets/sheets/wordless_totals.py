@@ -69,6 +69,9 @@ def judge(
         fits = figures.sums(rows)
         evidence = looks.evidence({row: fits[row] for row in fits.keys() & rows})
         verdicts = {row: _verdict(facts) for row, facts in evidence.items()}
+        for row in verdicts if len(fits) == 1 else ():
+            if verdicts[row] is Verdict.total and _is_among_lines(figures, row, fits[row]):
+                verdicts[row] = Verdict.unclear if fits[row].sums_several else Verdict.line
         lines = {row for row in verdicts if verdicts[row] is Verdict.line}
         lines = lines or _counted_by_a_total(figures, rows, fits, verdicts)
         if not lines:
@@ -110,6 +113,12 @@ def _verdict(row: _Evidence) -> Verdict:
     if habit or (row.lacked > 1 and not row.has_label):
         return Verdict.total
     return Verdict.line if row.lacked == 1 and row.has_label else Verdict.unclear
+
+
+def _is_among_lines(figures: Figures, row: int, fit: Fit) -> bool:
+    """A file's only total follows its lines at once, or else stands at the top."""
+    start = fit.nearest + 1 if fit.nearest < row else 0
+    return not np.isnan(figures.amounts[start:row]).all()
 
 
 def _counted_by_a_total(

@@ -308,6 +308,7 @@ def test_a_frame_is_read_like_a_file(held):
         ("name|A,100|B,200|C,300", 600),
         ("name|A,100|B,200|,250", 550),
         ("name|A,100|,100", "Line 3"),
+        ("name|A,5|,300|B,100|C,200", "Line 3"),
         ("name|A,33000.40|B,67000.40|,100001", "Line 4"),
         ("name|A,1|B,2|,3|C,4|D1,5|,9|E,1|G,1|,7", "Line 10"),
         ("name,memo|A,x,100|A,,100", 200),
