@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fx_assets.books.frames import convert
     from fx_assets.portfolio.assessment import risk
+    from fx_assets.rates.importing import import_rates
 
-__all__ = ["convert", "risk"]
+__all__ = ["convert", "import_rates", "risk"]
 
 
 def __getattr__(name: str) -> Any:
@@ -19,6 +20,10 @@ def __getattr__(name: str) -> Any:
         from fx_assets.books.frames import convert
 
         return convert
+    if name == "import_rates":
+        from fx_assets.rates.importing import import_rates
+
+        return import_rates
     if name == "risk":
         from fx_assets.portfolio.assessment import risk
 

@@ -35,6 +35,8 @@ class Outcome:
     problems: Coded[str]
     sums: dict[str, Decimal]
     closed_months: list[date]
+    # A sentence for each of them whose rates differ from today's.
+    remarks: list[str]
     # After a revaluation: a header, and a row of sums for each currency.
     by_currency: list[list[str]]
 
@@ -66,11 +68,12 @@ def convert(
     columns = {"converted": first.money}
     columns |= {name: first.field(name) for name in ("rate", "fixing", "provider")}
     problems, months = _first_of(ledger.problems, first.reasons), first.rates.closed_months
-    revaluation, by_currency = {}, []
+    remarks, revaluation, by_currency = first.rates.remarks, {}, []
     if revalue_on:
         now = _value(finder, ledger, codes, lambda asked: finder.for_revaluation(asked, revalue_on))
         reasons = now.reasons.map(lambda reason: reason and f"It cannot be revalued. {reason}")
         problems, months = _first_of(problems, reasons), months | now.rates.closed_months
+        remarks = list(dict.fromkeys([*remarks, *now.rates.remarks]))
         origin, before = "converted", first.money
         if ledger.booked:
             origin = "booked"
@@ -85,18 +88,16 @@ def convert(
         }
         money = {origin: before, "revalued": now.money, "difference": revaluation["difference"]}
         by_currency = _by_currency(ledger, money)
-    remarks = _first_of(
-        problems, ledger.kinds.map(lambda k: k.value if isinstance(k, Kind) else "")
-    )
+    notes = _first_of(problems, ledger.kinds.map(lambda k: k.value if isinstance(k, Kind) else ""))
     columns["problem"] = pa.DictionaryArray.from_arrays(
-        arrays.only(arrays.from_numpy(remarks.codes), remarks.where()),
-        arrays.from_texts(remarks.values),
+        arrays.only(arrays.from_numpy(notes.codes), notes.where()),
+        arrays.from_texts(notes.values),
     )
     columns |= revaluation
     summed: list[str] = [name for name in ("converted", "difference") if name in columns]
     sums = {name: pc.sum(columns[name], min_count=0).as_py() for name in summed}
     converted = int((is_line & ~problems.where()).sum())
-    return Outcome(columns, converted, problems, sums, sorted(months), by_currency)
+    return Outcome(columns, converted, problems, sums, sorted(months), remarks, by_currency)
 
 
 def _booked(finder: Finder, booked: Amounts, is_line: Mask) -> tuple[pa.Array, Coded[str]]:

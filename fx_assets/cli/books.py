@@ -13,6 +13,10 @@ from fx_assets.cli.output import print_table, say
 from fx_assets.settings import load_settings
 from fx_assets.sheets import target
 
+CodeOrColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN|CODE", help="A column of codes, or every row's code.")
+]
+
 
 def close(
     month: Annotated[date, typer.Argument(parser=arguments.month, metavar="YYYY-MM")],
@@ -59,6 +63,21 @@ def import_rates(
     replace: Annotated[
         bool, typer.Option("--replace", help="Remove the provider's rows that the file lacks.")
     ] = False,
+    base: CodeOrColumn = None,
+    quote: CodeOrColumn = None,
+    rate: arguments.Column = None,
+    units: Annotated[
+        str | None, typer.Option(metavar="COLUMN|none", help="How many of the base a rate is for.")
+    ] = None,
+    day: arguments.Column = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN|next", help="A row's last day, or until its pair's next row."),
+    ] = None,
+    month: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN|YYYY-MM", help="A column of months, or every row's month."),
+    ] = None,
     decimal: arguments.DecimalMark = None,
     dates: arguments.DateOrder = None,
     sheet: arguments.Worksheet = None,
@@ -67,5 +86,7 @@ def import_rates(
     """Store your own rates as a provider. Columns: base, quote, rate, and month or day."""
     config = {"file": str(file.absolute()), "name": name, "reason": reason, "replace": replace}
     layout = {"decimal": decimal and decimal.value, "dates": dates and dates.value}
+    layout |= {"base": base, "quote": quote, "rate": rate, "units": units}
+    layout |= {"day": day, "until": until, "month": month}
     with running(require_rates(load_settings())) as runner:
         say(runner.report("import_rates", **config, **layout, sheet=sheet, encoding=encoding))

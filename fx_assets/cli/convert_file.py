@@ -123,6 +123,8 @@ def _say_notices(
     if outcome.closed_months:
         months = ", ".join(f"{month:%Y-%m}" for month in outcome.closed_months)
         say(f"The rates for {months} are those of the close.")
+    for remark in outcome.remarks:
+        say(remark)
     if revalue_on:
         later = lines.days.where(lambda day: day and day > revalue_on)
         if later.any():

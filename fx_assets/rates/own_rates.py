@@ -9,13 +9,15 @@ from fx_assets.books import currencies
 from fx_assets.errors import FxError, UsageError, some
 from fx_assets.home import Home
 from fx_assets.rates import calendar, provider_rates, providers
-from fx_assets.sheets.rate_rows import Row
+from fx_assets.sheets.rate_spans import Row
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, column, literal, mark_for_publication, value
 
 SOURCE = "import"
 # How far a rate may lie from the ECB's cross, and how far if its inverse lies within the third.
 FAR, FAR_IF_INVERTED, NEAR = 0.30, 0.10, 0.05
+# Near parity, a rate is inverted if it is this far off and its inverse is so many times nearer.
+OFF_NEAR_PARITY, TIMES_NEARER = 0.03, 4
 # Of one name, counting each pair's days. Every publication lists them.
 MOST_DAYS = 1_000_000
 LINES_NAMED = 5
@@ -147,8 +149,9 @@ def _compare_with_the_ecb(con: Connection) -> list[str]:
             LEFT JOIN ecb unit ON (unit.as_of, unit.currency) = (fixing, base)
             LEFT JOIN ecb priced ON (priced.as_of, priced.currency) = (fixing, quote)
         )
-        SELECT *, rate / ecb_cross - 1 AS distance, CASE
-            WHEN abs(distance) > {FAR_IF_INVERTED} AND abs(1 / rate / ecb_cross - 1) <= {NEAR}
+        SELECT *, rate / ecb_cross - 1 AS distance, abs(1 / rate / ecb_cross - 1) AS inverse, CASE
+            WHEN abs(distance) > {FAR_IF_INVERTED} AND inverse <= {NEAR} THEN 'inverted'
+            WHEN abs(distance) > {OFF_NEAR_PARITY} AND inverse * {TIMES_NEARER} <= abs(distance)
                 THEN 'inverted'
             WHEN abs(distance) > {FAR} THEN 'far_from_ecb' END AS rule
         FROM crossed"""

@@ -7,6 +7,8 @@ from datetime import date, timedelta
 from enum import StrEnum
 
 SPREADSHEET_EPOCH = date(1899, 12, 30)
+# The years for which a user's own rate may be.
+RATE_YEARS = range(1990, 2100)
 
 TIME = r",?[ T]\d\d?:\d\d.*$"
 # Seconds or milliseconds since 1970, from 1998 to 2033. A longer span would take in 2024031409.

@@ -1,6 +1,6 @@
 """Reading a whole column as days or as currencies. Each different cell is read once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -78,7 +78,10 @@ def _without_times(texts: pa.Array) -> pa.Array:
     return days.take(encoded.indices)
 
 
-def days(cells: Cells, lines: Positions, order: Order | None) -> Coded[date | Problem]:
+def days(
+    cells: Cells, lines: Positions, order: Order | None, beside: Sequence[str] = ()
+) -> Coded[date | Problem]:
+    """The dates of other columns, `beside`, may settle the order of this one's."""
     texts = day_texts(cells)
 
     def quote(text: str) -> str:
@@ -94,6 +97,9 @@ def days(cells: Cells, lines: Positions, order: Order | None) -> Coded[date | Pr
             "text, or make dates of them all"
         )
     ways = dates.readings(texts.values, [order] if order else Order)
+    if len(ways) > 1 and beside:
+        together = dates.readings([*texts.values, *beside], [order] if order else Order)
+        ways = together if len(together) == 1 else ways
     if len(ways) > 1:
         text, question = dates.doubt(ways)
         raise Unreadable(

@@ -189,7 +189,9 @@ class Search:
             return f"has no line in its first rows that can be read with {options}"
         # An optional column may be there under another name, so its option is worth a mention.
         optional = [r for r in self._names if r not in self._needed and self._has_option(r)]
-        unnamed = [role for role in optional if role not in self._named(nearest)]
+        unnamed = [
+            r for r in optional if r in ("currency", "due") and r not in self._named(nearest)
+        ]
         return self.lacking([*self._absent(nearest), *unnamed], nearest)
 
 

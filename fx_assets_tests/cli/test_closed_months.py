@@ -18,7 +18,7 @@ def convert(home, fx, tmp_path):
         lines = "".join(f"1000000,{code},{day}\n" for code in ("EUR", "DEM", "USD"))
         (tmp_path / "in.csv").write_text(f"amount,currency,day\n{lines}")
         options = f"--to GBP --rule {rule} --revalue-on 2024-12-31"
-        fx(f"convert-file {tmp_path}/in.csv {tmp_path}/out.csv {options}")
+        run.err = fx(f"convert-file {tmp_path}/in.csv {tmp_path}/out.csv {options}").err
         return pd.read_csv(tmp_path / "out.csv", dtype=str).to_dict("list")
 
     return run
@@ -41,3 +41,14 @@ def test_a_revision_changes_no_line_of_a_closed_month_under_any_rule(convert, ho
     assert [convert(*case) for case in cases] == before
     revise(home, "2024-11-29", GBP="0.83")
     assert convert("same-day", "2024-12-01")["converted"][0] == "830000.00"
+
+
+def test_the_command_says_once_that_a_close_differs_from_todays_rates(convert, home):
+    close(date(2024, 12, 1), "GBP", year_starts=7)
+    convert("month-end", "2024-12-05")
+    unrevised = convert.err.splitlines()
+    assert unrevised[-1] == "The rates for 2024-12 are those of the close."
+    revise(home, "2024-12-31", GBP="0.83168")
+    convert("month-end", "2024-12-05")
+    *same, remark = convert.err.splitlines()
+    assert same == unrevised and "2024-12" in remark and "0.83168" in remark

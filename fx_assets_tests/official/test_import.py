@@ -1,11 +1,19 @@
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
+import dagster as dg
 import pandas as pd
+import polars as pl
 import pytest
 
+import fx_assets
+from fx_assets.definitions import build_definitions
+from fx_assets.errors import FxError, UsageError
+from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_history
 
+EXPORTS = Path(__file__).parents[1] / "sheets/exports"
 HEADER = "base,quote,rate,day,until\n"
 BUDGET = "month,base,quote,rate\n2024-03,EUR,USD,1.1\n2024-03,GBP,EUR,1.15\n2031-01,EUR,USD,1.05\n"
 ROWS = """SELECT as_of::VARCHAR, until::VARCHAR, base, quote, rate::DOUBLE FROM fx_provider_rates
@@ -71,7 +79,10 @@ def test_a_bad_line_is_named_and_nothing_is_imported(import_rates, sql):
 
 def test_only_the_column_that_is_missing_is_asked_for(import_rates):
     said = import_rates("base,rate,day\nEUR,1.08,2024-03-01\n", code=2)
-    assert "has no column 'quote', only base, rate, day." in said.err
+    assert (
+        "has no column 'quote', only base, rate, day; give its name or number with --quote,"
+        in said.err
+    )
 
 
 def converted(sql, *pairs, day="2024-03-02"):
@@ -163,3 +174,98 @@ def test_a_change_of_unit_is_a_factor_of_five_between_consecutive_rates(
 ):
     import_rates(weekly("USD", "VES", *rates))
     assert means(fx, tmp_path, "USD", "VES") == pytest.approx([mean] * 3, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count", "said", "money"),
+    [
+        ("per-100-units.csv", "--units units", 2, "'units' for units", "10000 CLP PLN 03-15 41.00"),
+        (
+            "other-column-names.csv",
+            "--base 3 --quote 4 --rate 5",
+            3,
+            "",
+            "100 EUR USD 03-01 108.00",
+        ),
+        (
+            "one-base-in-the-header.csv",
+            "--base GBP --quote 3 --rate 4 --day 5 --until 6",
+            3,
+            "'End date' for until",
+            "1000 USD GBP 03-15 793.65",
+        ),
+        (
+            "currencies-across.csv",
+            "--encoding cp1250 --day 1 --quote PLN",
+            6,
+            "Not used: 'nr tabeli'",
+            "100000 JPY PLN 03-13 2650.00",
+        ),
+        ("months-across.xlsx", "--base 1 --quote USD", 6, "", "100 GBP USD 02-15 126.00"),
+        ("computed-in-a-cell.xlsx", "", 2, "Rounded to", "1000 USD EUR 03-15 925.93"),
+        ("with-the-home-row.csv", "", 1, "itself at 1: line 2", "100 EUR USD 03-15 108.00"),
+        ("in-both-directions.csv", "", 1, "earlier line: line 3", "100 GBP USD 03-15 125.00"),
+        (
+            "until-the-next-row.csv",
+            "",
+            3,
+            "2024-04-08 to 2024-04-30. With --until next",
+            "100 EUR USD 03-07 108.00",
+        ),
+        ("until-the-next-row.csv", "--until next", 3, "", "100 EUR USD 03-15 108.00"),
+    ],
+)
+@pytest.mark.slow
+def test_a_publishers_file_loads_as_it_comes(fx, sql, name, options, count, said, money):
+    result = fx(f"import-rates --name X {options}", EXPORTS / f"rates-{name}")
+    assert f"{count} new" in result.err and said in result.err and "Columns used: " in result.err
+    amount, origin, target, day, expected = money.split()
+    call = f"fx_money({amount}, '{origin}', '{target}', '2024-{day}', provider := 'X')"
+    assert sql(f"SELECT {call}") == [(Decimal(expected),)]
+
+
+def test_a_rate_that_is_inverted_near_parity_is_refused(sql):
+    with pytest.raises(FxError, match=r"Line 2: 1 CHF = 0.96 EUR is -8% .* looks inverted"):
+        fx_assets.import_rates(EXPORTS / "rates-inverted-near-parity.csv", "X")
+    assert sql(ROWS) == []
+    # The cross is 1.0436. One is too near to it, and the other's inverse is not near enough.
+    rates = pd.DataFrame({"day": ["2024-03-01", "2024-03-02"], "rate": [1.02, 0.99]})
+    assert "2 new" in fx_assets.import_rates(rates, "X", base="CHF", quote="EUR")[0]
+
+
+def test_the_job_takes_the_commands_options_and_names_a_bad_field(sql):
+    job = build_definitions(Settings(), executor=False).resolve_job_def("import_rates")
+
+    def run(**fields):
+        config = {"file": str(EXPORTS / "rates-per-100-units.csv"), "name": "X"} | fields
+        run_config = {"ops": {"import_file": {"config": config}}}
+        return job.execute_in_process(run_config, raise_on_error=False)
+
+    for fields, cause in [
+        ({"decimal": "dot"}, "decimal: 'dot' is not one of point, comma."),
+        ({}, "--units 4, and otherwise --units none. In the UI, an option is the field"),
+    ]:
+        assert cause in run(**fields).failure_data_for_node("import_file").error.message
+    assert run(units="4").success and sql(ROWS)[0][2:] == ("CLP", "PLN", 0.0041)
+
+
+def test_an_asset_of_ones_own_imports_a_frame(sql, home, monkeypatch):
+    @dg.asset
+    def plan():
+        rates = pl.DataFrame({"day": [date(2024, 3, 4)], "EUR": [1.08], "100 JPY": [2 / 3]})
+        return fx_assets.import_rates(rates, "plan", quote="USD", until="next")
+
+    said = dg.materialize([plan]).output_for_node("plan")
+    assert said[0] == "Imported PLAN: 2 new and 0 revised rates." and "Rounded" in said[2]
+    assert sql(ROWS) == [
+        ("2024-03-04", "2024-03-31", "EUR", "USD", 1.08),
+        ("2024-03-04", "2024-03-31", "JPY", "USD", 0.0066666667),
+    ]
+    monkeypatch.setenv("FX_HOME", str(home / "nowhere"))
+    rates = pd.DataFrame({"month": ["2024-03"], "base": ["EUR"], "quote": ["USD"], "rate": [2]})
+    with pytest.raises(FxError, match="There are no rates in"):
+        fx_assets.import_rates(rates, "plan")
+    with pytest.raises(UsageError, match="must be a pandas or Polars DataFrame"):
+        fx_assets.import_rates([1.08], "plan", home=home)
+    fx_assets.import_rates(rates, "plan", "A stress test", True, home)
+    assert sql(ROWS, home) == [("2024-03-01", "2024-03-31", "EUR", "USD", 2)]

@@ -10,13 +10,11 @@ from fx_assets.defs.metadata import column_schema
 from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
 from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import UsageError, as_usage_error, some
+from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.home import Home
 from fx_assets.rates import tables
+from fx_assets.rates.provider_rates import OPEN_ROW_DAYS
 from fx_assets.rates.providers import parse_key
-from fx_assets.sheets.dates import Order
-from fx_assets.sheets.layout import Layout, codec
-from fx_assets.sheets.numbers import Mark
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -38,18 +36,17 @@ class ImportConfig(dg.Config):
     name: str = Field(description="The provider's key that its rates get, such as BUDGET.")
     reason: str | None = Field(None, description="Why doubtful rates or codes are right.")
     replace: bool = Field(False, description="Remove the provider's rows that the file lacks.")
+    base: str | None = Field(None, description="A column of codes, or one code for all.")
+    quote: str | None = Field(None, description="A column of codes, or one code for all.")
+    rate: str | None = Field(None, description="The column's name, or its number in quotes.")
+    units: str | None = Field(None, description="The column with the base's count, or none.")
+    day: str | None = Field(None, description="The column with a row's first day.")
+    until: str | None = Field(None, description="The column with a row's last day, or next.")
+    month: str | None = Field(None, description="A column of months, or YYYY-MM for all.")
     decimal: str | None = Field(None, description="point or comma. It settles a rate like 1,234.")
     dates: str | None = Field(None, description="dmy, mdy or ymd. It settles 01/02/2024.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
     encoding: str | None = Field(None, description="Of a CSV file. Default: UTF-8.")
-
-    def layout(self) -> Layout:
-        return Layout(
-            decimal=Mark(self.decimal) if self.decimal else None,
-            order=Order(self.dates) if self.dates else None,
-            worksheet=self.sheet,
-            encoding=codec(self.encoding) if self.encoding else None,
-        )
 
 
 @dg.op(out=MESSAGE)
@@ -59,16 +56,16 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
     from fx_assets.rates import own_rates
     from fx_assets.sheets import rate_rows
 
-    with as_usage_error():
-        key, layout = parse_key(config.name), config.layout()
+    with as_usage_error("name"):
+        key = parse_key(config.name)
+    layout = rate_rows.layout_of(config.model_dump(exclude={"file", "name", "reason", "replace"}))
     path = fx.settings.home / Path(config.file).expanduser()
     try:
-        rows, notes = rate_rows.read(path, layout)
+        rows, notices = rate_rows.read(path, layout, OPEN_ROW_DAYS)
     except UsageError as error:
         raise UsageError(remedies.with_fields(str(error))) from None
     remarks = own_rates.store(fx, key, rows, config.reason, replace=config.replace)
-    if notes:
-        remarks.append(f"Left out as notes: the lines {some(notes, 10)}.")
+    remarks += map(remedies.with_fields, notices)
     shown = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
     context.log_event(dg.AssetMaterialization(tables.PROVIDER_RATES.name, remarks[0], shown))
     context.log.info(text := "\n".join(remarks))

@@ -1,0 +1,41 @@
+"""From a user's file or frame to stored rates, in Python and without Dagster."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fx_assets import remedies
+from fx_assets.errors import FxError, as_usage_error
+from fx_assets.home import Home
+from fx_assets.rates import own_rates
+from fx_assets.rates.provider_rates import OPEN_ROW_DAYS
+from fx_assets.rates.providers import parse_key
+from fx_assets.settings import load_settings
+from fx_assets.sheets import rate_rows
+from fx_assets.warehouse.published import FILE_NAME
+
+
+def import_rates(
+    rates: Any,
+    name: str,
+    reason: str | None = None,
+    replace: bool = False,
+    home: str | Path | None = None,
+    **options: object,
+) -> list[str]:
+    """Store your own rates as the provider `name`, and return what the command would say.
+
+    `rates` is a pandas or Polars frame, an Arrow table, or the path of a spreadsheet. `options` are
+    those of the command, such as `quote="USD"` or `until="next"`. `home` defaults to FX_HOME.
+    This starts no Dagster run, so an asset of your own may call it.
+    """
+    settings = load_settings()
+    if home:
+        settings = settings.model_copy(update={"home": Path(home).expanduser().resolve()})
+    if not any((settings.home / part).exists() for part in ("warehouse", FILE_NAME)):
+        raise FxError(f"There are no rates in {settings.home}. Check FX_HOME, or {remedies.SYNC}.")
+    with as_usage_error("name"):
+        key = parse_key(name)
+    source = Path(rates).expanduser() if isinstance(rates, str | PathLike) else rates
+    rows, notices = rate_rows.read(source, rate_rows.layout_of(options), OPEN_ROW_DAYS)
+    return own_rates.store(Home(settings), key, rows, reason, replace=replace) + notices
