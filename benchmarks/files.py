@@ -98,6 +98,9 @@ def worst_files(scratch):
         "ragged rows without a rate": lambda n: (
             f'{days[n % 90_000]},{codes[n // 90_000]},{n}.5, "😀"' + ",abcdefg" * (n % 17)
         ),
+        "a total without a word after each line": lambda n: (
+            f",EUR,{n - 1}.5" if n % 2 else f"{days[n % 9000]},EUR,{n}.5" + ",abc" * 17
+        ),
         "a total after each line": lambda n: (
             f"Total,EUR,{n - 1}.5" if n % 2 else f"{days[n % 9000]},EUR,{n}.5"
         ),

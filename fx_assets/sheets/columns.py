@@ -2,40 +2,29 @@
 
 import re
 
-import numpy as np
-
 from fx_assets.errors import some
-from fx_assets.sheets import dates, fields, numbers, table
-from fx_assets.sheets.header import name_of, shown
-from fx_assets.sheets.table import Cells, Sheet
+from fx_assets.sheets import dates, numbers
+from fx_assets.sheets.header import USUAL_NAMES, name_of, shown
+from fx_assets.sheets.table import Sheet
 
-_SAMPLE = 100
 _UNUSED_NAMED = 20
 # Unlike an account's number or a sort code: with a whole year, slashes, dots or a month's name.
 _LIKE_A_DATE = re.compile(r"\d{4}\D|\D\d{4}|/.*/|^\d\d\.\d\d\.\d\d|[a-zA-Z]{3}")
-_NAMED_FOR_DAYS = re.compile(r"date\b|\b(day|due|maturity)\b")
+_NAMED_FOR_DAYS = re.compile(r"(?i:^date\b|(?<!to )(?<![a-z])(date|day|maturity)$)|[a-z]Date$")
 
 
 def unused(sheet: Sheet) -> list[int]:
     return [n for n in range(len(sheet.columns)) if n not in sheet.roles.values()]
 
 
-def sample(cells: Cells) -> list[str]:
-    """The first cells that are filled."""
-    top = cells[:_SAMPLE]
-    if table.are_empty(top).all():
-        top = table.take(cells, np.flatnonzero(~table.are_empty(cells))[:_SAMPLE])
-    return [text for batch in fields.trimmed(top) for text in batch.to_pylist() if text]
-
-
 def of_days(sheet: Sheet) -> list[int]:
     """The unused columns with dates. A plain number is one only under a name for days."""
     found = []
     for n in unused(sheet):
-        texts = sample(sheet.columns[n])
-        days = [text for text in texts if dates.is_date(text)]
-        is_named = _NAMED_FOR_DAYS.search(name_of(sheet.header[n]))
-        if days and (is_named or 2 * sum(map(_is_like_a_date, days)) >= len(texts)):
+        texts = sheet.samples[n]
+        is_named = _NAMED_FOR_DAYS.search(sheet.header[n].strip())
+        days = sum(map(dates.is_date, texts if is_named else filter(_is_like_a_date, texts)))
+        if days and (2 * days >= len(texts) or name_of(sheet.header[n]) in USUAL_NAMES["day"]):
             found.append(n)
     return found
 
@@ -47,7 +36,7 @@ def _is_like_a_date(text: str) -> bool:
 def of_labels(sheet: Sheet) -> list[int]:
     """The unused columns that say what a line is, such as its payee or its document's number."""
     days = of_days(sheet)
-    return [n for n in unused(sheet) if n not in days and _has_labels(sample(sheet.columns[n]))]
+    return [n for n in unused(sheet) if n not in days and _has_labels(sheet.samples[n])]
 
 
 def _has_labels(texts: list[str]) -> bool:

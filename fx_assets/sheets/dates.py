@@ -69,6 +69,9 @@ def month(cell: str) -> date | None:
     parts = [digits or word for digits, word in _PART.findall(text)]
     if len(parts) != 2 or all(part.isdigit() and len(part) < 4 for part in parts):
         return None
+    if re.search(r"(?<![^\W\d])(?!m\d)[a-z]{1,2}(?![^\W\d])", text):
+        # Q2 2024 is no February, although 2024M02 is.
+        return None
     is_year_first = parts[0].isdigit() and len(parts[0]) == 4
     return _date([*parts, "1"], Order.ymd) if is_year_first else _date(["1", *parts], Order.dmy)
 

@@ -195,7 +195,7 @@ def _repeated_documents(sheet: Sheet, money: Amounts, is_line: Mask) -> Iterator
     follows = is_line[1:] & is_line[:-1]
     same_amount = follows & (money.numbers[1:] == money.numbers[:-1])
     for n in columns.of_labels(sheet) if same_amount.any() else ():
-        if not all(re.search(r"\d", text) for text in columns.sample(sheet.columns[n])):
+        if not all(re.search(r"\d", text) for text in sheet.samples[n]):
             continue
         texts = table.texts(sheet.columns[n])
         same = follows & arrays.to_numpy(pc.equal(texts[1:], texts[:-1]))

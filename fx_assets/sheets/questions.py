@@ -30,7 +30,7 @@ def about_amount(sheet: Sheet, layout: Layout) -> None:
         return
     for n in columns.unused(sheet):
         name = name_of(sheet.header[n])
-        if "amount" in name and "foreign" in name and columns.sample(sheet.columns[n]):
+        if "amount" in name and "foreign" in name and sheet.samples[n]:
             own = sheet.roles["amount"]
             raise Unreadable(
                 f"has the column {columns.title(sheet, n)} beside {columns.title(sheet, own)}; "
@@ -55,7 +55,7 @@ def about_minus(sheet: Sheet, layout: Layout, money: Amounts, lines: Mask, rows:
     for n in (n for n in columns.unused(sheet) if n not in labels):
         cells = sheet.columns[n]
         filled = gaps[~_are_nil(table.take(cells, gaps))]
-        texts = columns.sample(table.take(cells, filled))
+        texts = table.sample(table.take(cells, filled))
         has_numbers = 2 * sum(map(numbers.is_amount, texts)) > len(texts)
         if has_numbers and _are_nil(table.take(cells, np.flatnonzero(lines & counts))).all():
             raise Unreadable(
@@ -79,7 +79,7 @@ def about_side(sheet: Sheet, layout: Layout, money: Amounts, lines: Mask) -> Ite
     has_minus = (lines & (money.numbers < 0)).any()
     rows = np.flatnonzero(lines & (money.numbers > 0) if has_minus else lines)
     for n in columns.unused(sheet):
-        pair = _opposite_marks(sheet.columns[n], rows)
+        pair = _opposite_marks(sheet, n, rows)
         if not pair:
             continue
         found = f"'{shown(pair[0])}' and '{shown(pair[1])}' in its column {columns.title(sheet, n)}"
@@ -95,12 +95,13 @@ def about_side(sheet: Sheet, layout: Layout, money: Amounts, lines: Mask) -> Ite
         )
 
 
-def _opposite_marks(cells: Cells, rows: arrays.Positions) -> tuple[str, str] | None:
+def _opposite_marks(sheet: Sheet, n: int, rows: arrays.Positions) -> tuple[str, str] | None:
     """Letters may be grades, so they must fill the column. Words need only fill most of it."""
     known = {spelling for pair in sides.OPPOSITES for mark in pair for spelling in mark}
-    if known.isdisjoint(text.casefold() for text in columns.sample(cells)):
+    if known.isdisjoint(text.casefold() for text in sheet.samples[n]):
         return None
-    tally = pc.value_counts(pc.utf8_trim_whitespace(table.texts(table.take(cells, rows))))
+    cells = table.take(sheet.columns[n], rows)
+    tally = pc.value_counts(pc.utf8_trim_whitespace(table.texts(cells)))
     texts, counts = tally.field(0).to_pylist(), tally.field(1).to_pylist()
     count_of = {text: count for text, count in zip(texts, counts, strict=True) if text}
     for pair in sides.OPPOSITES:

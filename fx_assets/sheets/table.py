@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,8 @@ UNPACKED_LIMIT = 200 * 2**20
 ROW_SIZE_LIMIT = 8 * 2**20
 # Python holds each different day, code and unreadable cell. This many days are 270 years.
 DISTINCT_LIMIT = 100_000
+# So many cells show what a column holds.
+SAMPLE, _SAMPLED_CELLS = 100, 10_000
 
 Cell = Any
 # A worksheet's column is a list, because it may mix kinds of values.
@@ -57,6 +60,12 @@ class Sheet:
     positions: Sequence[int] = ()
     # By line, the currency sign or code that a worksheet's format shows beside the amount.
     signs: Mapping[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def samples(self) -> list[list[str]]:
+        """Of each column, the first cells that are filled. A very wide table gives fewer."""
+        size = min(SAMPLE, 5 + _SAMPLED_CELLS // len(self.columns))
+        return [sample(cells, size) for cells in self.columns]
 
     def number(self, column: int) -> int:
         """As the user counts it."""
@@ -206,6 +215,15 @@ def take(cells: Cells, rows: Positions) -> Cells:
     # Arrow cannot take from every type, such as string_view, but it can from its text.
     source = texts(cells) if is_text(cells) else cells
     return source if len(rows) == len(cells) else source.take(arrays.from_numpy(rows))
+
+
+def sample(cells: Cells, size: int = SAMPLE) -> list[str]:
+    """The start of each of the first cells that are filled."""
+    top = cells[:size]
+    if are_empty(top).all():
+        top = take(cells, np.flatnonzero(~are_empty(cells))[:size])
+    starts = pc.utf8_slice_codeunits(pc.utf8_trim_whitespace(texts(top)), 0, 200)
+    return list(filter(None, starts.to_pylist()))
 
 
 def every(columns: Sequence[Cells], test: Callable[[Cells], Mask], among: Mask) -> Mask:

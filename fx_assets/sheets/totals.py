@@ -117,21 +117,18 @@ class Figures:
     def _codes(self) -> list[str | None]:
         return list(np.array(self.codes.values, object)[self.codes.codes])
 
-    @cached_property
-    def _millionths(self) -> list[float]:
-        return list((self.amounts * _SCALE).round().tolist())
-
     def _add_fits(self, fits: dict[int, Fit], rows: range, suspects: Set[int], fewest: int) -> None:
         """A label that names more than a total must sum `fewest` lines."""
-        amounts, codes, labels = self._millionths, self._codes, self.labels
+        amounts: Sequence[float] = (self.amounts * _SCALE).round().data
+        codes, labels, breaks = self._codes, self.labels, self.breaks
         everything = _Tally(amounts)
         by_currency: dict[str | None, _Tally] = defaultdict(lambda: _Tally(amounts))
         in_group: set[str | None] = set()
-        edges = {*self.breaks, *labels}
         for row in rows:
             amount, code = amounts[row], codes[row]
             counts = amount == amount
-            if row in edges or row in suspects:
+            is_edge = row in labels or row in breaks
+            if is_edge or row in suspects:
                 own, fit = labels.get(row), None
                 if counts and own:
                     least = 1 if own.is_bare else fewest
@@ -142,7 +139,7 @@ class Figures:
                 if fit:
                     fits.setdefault(row, fit)
                 counts = counts and row not in fits and not (own and own.is_bare)
-                if row in edges or row in fits:
+                if is_edge or row in fits:
                     for tally in (everything, *map(by_currency.__getitem__, in_group)):
                         tally.start_group()
                     in_group.clear()
@@ -160,6 +157,7 @@ class _Tally:
         self.pending: list[int] = []
         self._amounts = amounts
         self._sum = self._lines = self._last = 0
+        # By the sum in cents: the sum, and the number of lines.
         self._starts = {0: (0, 0)}
 
     def start_group(self) -> None:

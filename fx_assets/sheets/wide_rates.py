@@ -114,7 +114,7 @@ def unfolded(sheet: Sheet, across: dict[int, Heading]) -> tuple[Sheet, list[int]
         is_dated = day is None or re.search(r"\d", when)
         is_header = all(text == sheet.header[n].strip() for n, text in texts.items())
         if not is_dated:
-            _refuse_other_counts(sheet, across, rates, line)
+            _refuse_other_headings(sheet, across, rates, line)
         if is_header or (not is_dated and (when or not any(map(_is_number, rates.values())))):
             notes += [line] if when or rates else []
             continue
@@ -129,13 +129,17 @@ def unfolded(sheet: Sheet, across: dict[int, Heading]) -> tuple[Sheet, list[int]
     return long, notes
 
 
-def _refuse_other_counts(
+def _refuse_other_headings(
     sheet: Sheet, across: dict[int, Heading], texts: dict[int, str], line: int
 ) -> None:
-    """A row of units, which is left out, must say what the header says."""
-    for n, text in texts.items() if questions.are_counts(list(texts.values())) else ():
-        if re.sub(r"\D", "", text) != across[n].get("units", "1"):
+    """A row of codes or of units, which is left out, must say what the header says."""
+    are_counts = questions.are_counts(list(texts.values()))
+    for n, text in texts.items():
+        found = f"has '{shown(text)}' in line {line} under {columns.title(sheet, n)}"
+        if are_counts and re.sub(r"\D", "", text) != across[n].get("units", "1"):
             raise Unreadable(
-                f"has '{shown(text)}' in line {line} under {columns.title(sheet, n)}; if the rates "
-                "are for so many units, write that in the header, as in 100 JPY"
+                f"{found}; if the rates are for so many units, write that in the header, as in "
+                "100 JPY"
             )
+        if currencies.is_known(text[-3:]) and text[-3:] not in sheet.header[n].upper():
+            raise Unreadable(f"{found}; give each table a file of its own")

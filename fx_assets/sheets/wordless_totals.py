@@ -5,7 +5,7 @@ a sum by chance, so a row that could be either is a problem.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +68,7 @@ def judge(
     for _ in range(_ROUNDS):
         fits = figures.sums(rows)
         evidence = looks.evidence({row: fits[row] for row in fits.keys() & rows})
-        verdicts = {row: _verdict(facts) for row, facts in evidence.items()}
+        verdicts = {row: _verdict(facts) for row, facts in evidence}
         for row in verdicts if len(fits) == 1 else ():
             if verdicts[row] is Verdict.total and _is_among_lines(figures, row, fits[row]):
                 verdicts[row] = Verdict.unclear if fits[row].sums_several else Verdict.line
@@ -79,11 +79,12 @@ def judge(
         rows -= lines
     doubtful = _failed_totals(figures, looks, rows - fits.keys(), verdicts)
     verdicts |= dict.fromkeys(doubtful, Verdict.unclear)
-    no_lines = {row: verdict for row, verdict in verdicts.items() if verdict is not Verdict.line}
+    found = figures.verdicts(fits)
     for row, verdict in verdicts.items():
-        if verdict is Verdict.unclear and not figures.amounts[row]:
-            del no_lines[row]
-    return figures.verdicts(fits) | no_lines
+        # It makes no difference what a row of 0 is.
+        if verdict is Verdict.total or (verdict is Verdict.unclear and figures.amounts[row]):
+            found[row] = verdict
+    return found
 
 
 def _verdict(row: _Evidence) -> Verdict:
@@ -160,18 +161,19 @@ class _Looks:
         for n in self._labels:
             self._has_label |= self._filled[n]
         self.is_bare = ~self._has_label & ~has_day & bool(self._labels)
+        # Rows of one form fill the same columns, and all have the word for a total or none has.
         patterns = np.column_stack([filled[rows] for filled in self._filled.values()])
-        self.forms = {
-            row: (pattern.tobytes(), row in worded)
-            for row, pattern in zip(rows, patterns, strict=True)
-        }
-        self._rows_alike = Counter(self.forms.values())
+        known: dict[tuple[bytes, bool], int] = {}
+        self.forms = [-1] * len(has_day)
+        for row, pattern in zip(rows, patterns, strict=True):
+            self.forms[row] = known.setdefault((pattern.tobytes(), row in worded), len(known))
+        self._rows_alike = Counter(self.forms)
 
-    def evidence(self, fits: Mapping[int, Fit]) -> dict[int, _Evidence]:
+    def evidence(self, fits: Mapping[int, Fit]) -> Iterator[tuple[int, _Evidence]]:
         rows = np.array(list(fits), int)
         beside = np.array([fit.nearest for fit in fits.values()], int)
         lacks = {n: filled[beside] & ~filled[rows] for n, filled in self._filled.items()}
-        lacked = np.sum(list(lacks.values()), axis=0)
+        lacked = np.count_nonzero(list(lacks.values()), axis=0)
         nowhere = np.zeros(len(rows), bool)
         lacks_due = lacks.get(self._sheet.roles.get("due", -1), nowhere)
         lacks_currency = lacks.get(self._sheet.roles.get("currency", -1), nowhere)
@@ -185,8 +187,8 @@ class _Looks:
             has_own_label |= differs & ~is_word & self._filled[n][rows] & self._filled[n][beside]
         fitting = Counter(self.forms[row] for row in fits)
         several = Counter(self.forms[row] for row in fits if fits[row].sums_several)
-        return {
-            row: _Evidence(
+        for n, (row, fit) in enumerate(fits.items()):
+            evidence = _Evidence(
                 sums_several=fit.sums_several,
                 stands_above=row < fit.nearest,
                 has_word=row in self._worded,
@@ -199,5 +201,4 @@ class _Looks:
                 sums_alike=several[self.forms[row]],
                 is_like_lines=2 * fitting[self.forms[row]] <= self._rows_alike[self.forms[row]],
             )
-            for n, (row, fit) in enumerate(fits.items())
-        }
+            yield row, evidence

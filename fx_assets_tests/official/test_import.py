@@ -173,7 +173,8 @@ def test_a_change_of_unit_is_a_factor_of_five_between_consecutive_rates(
     import_rates, fx, tmp_path, rates, mean
 ):
     import_rates(weekly("USD", "VES", *rates))
-    assert means(fx, tmp_path, "USD", "VES") == pytest.approx([mean] * 3, rel=1e-14)
+    expected = pytest.approx([mean] * 3, rel=1e-14) if mean else [None] * 3
+    assert means(fx, tmp_path, "USD", "VES") == expected
 
 
 @pytest.mark.parametrize(

@@ -284,6 +284,11 @@ def test_other_days_and_numbers_are_not(held, saved, cell):
     assert held(saved(f"currency,amount,entered|EUR,5,{cell}")) == {"EUR": 5}
 
 
+@pytest.mark.parametrize("header", ["Amount due", "Mandate", "Year to date"])
+def test_a_figure_is_not_taken_for_a_serial_day(held, saved, header):
+    assert held(saved(f"currency,amount,{header}|EUR,5,47000")) == {"EUR": 5}
+
+
 def test_a_frame_is_read_like_a_file(held):
     columns = {"Net": [10.0, 4.5], "ccy": ["EUR"] * 2, "deal": ["Buy", "Sell"]}
     mixed = pd.DataFrame(columns | {"memo": [1, "a"]})

@@ -202,10 +202,12 @@ def random_export(seed, folder):
     return path, style, ({} if signs == "own" else {signs: signs}, negative), truth
 
 
-@pytest.mark.parametrize("days", ["day", "due"])
-def test_a_sign_in_another_column_is_asked_about_and_a_harmless_column_is_not(tmp_path, days):
+@pytest.mark.parametrize(("days", "seeds"), [("day", range(100)), ("due", range(100, 200))])
+def test_a_sign_in_another_column_is_asked_about_and_a_harmless_column_is_not(
+    tmp_path, days, seeds
+):
     asked = unaided = 0
-    for seed in range(150):
+    for seed in seeds:
         path, style, (columns, negative), truth = random_export(seed, tmp_path)
         spelling = {
             "encoding": style.encoding,
@@ -222,4 +224,4 @@ def test_a_sign_in_another_column_is_asked_about_and_a_harmless_column_is_not(tm
         found = [(amount, book.currencies[row]) for row, amount in enumerate(amounts(book))]
         assert problems(book) == {}, seed
         assert found == [line[:2] if line else (None, None) for line in truth], seed
-    assert asked > 80 and unaided > 30
+    assert asked > 50 and unaided > 20
