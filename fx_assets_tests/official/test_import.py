@@ -234,6 +234,7 @@ def test_a_rate_that_is_inverted_near_parity_is_refused(sql):
     assert "2 new" in fx_assets.import_rates(rates, "X", base="CHF", quote="EUR")[0]
 
 
+@pytest.mark.slow
 def test_the_job_takes_the_commands_options_and_names_a_bad_field(sql):
     job = build_definitions(Settings(), executor=False).resolve_job_def("import_rates")
 
