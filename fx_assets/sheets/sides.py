@@ -41,7 +41,9 @@ def by_side(money: Amounts, sheet: Sheet, layout: Layout) -> tuple[Amounts, Code
     _refuse_a_slip(sheet, layout, others, bool(is_negative.any()))
     problems: Coded[Problem | None] = Coded.repeat(None, len(counts))
     has_minus = money.numbers < 0
-    if (has_minus == is_negative)[counts].all():
+    marked = counts & side.where()
+    if has_minus[marked].any() and (has_minus == is_negative)[marked].all():
+        # The signs follow the sides already.
         return money, problems
     if others:
         problems = problems.put(counts & side.equals(""), Problem("The side is empty."))

@@ -207,6 +207,8 @@ def test_each_pair_of_marks_is_asked_about_and_then_gives_the_sign(saved, plus, 
         ("D,10,Credit|D,4,Credit", "debit", ([10, 4], [])),
         ("D,10,Credit|D,-4,Debit", "debit", ([10, -4], [])),
         ("D,10,Credit|D,4,Debit|D,-3,Debit", "debit", ([10, -4], [2])),
+        ("D,1,Credit|D,-4,Debit|Total,-3,", "debit", ([1, -4], [])),
+        ("D,10,Credit|D,3,", "debit", ([10], [1])),
         ("D,10,Credit|D,4,Debit|D,3,", "debit", ([10, -4], [2])),
     ],
 )
