@@ -178,7 +178,9 @@ def backtest(
     horizon: risk.Horizon = None,
     amount: arguments.Column = None,
     currency: arguments.Column = None,
-    due: arguments.Column = None,
+    due: arguments.DueColumn = None,
+    side: arguments.SideColumn = None,
+    minus: arguments.MinusColumn = None,
     dates: arguments.DateOrder = None,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
@@ -187,11 +189,11 @@ def backtest(
 ) -> None:
     """Score walk-forward forecasts of the trainer in FX_MODEL, refitted each January."""
     arguments.check_range(first, last)
-    columns = {"amount": amount, "currency": currency, "due": due}
+    columns = {"amount": amount, "currency": currency, "due": due, "side": side, "minus": minus}
     layout = Layout(columns, decimal, negative, sheet, encoding, dates)
     if not exposures and horizon is not None:
         raise UsageError("--horizon needs --exposures.")
-    if not exposures and any((amount, currency, due, dates, decimal, negative, sheet, encoding)):
+    if not exposures and any((*columns.values(), dates, decimal, negative, sheet, encoding)):
         raise UsageError("The options for reading a file need --exposures.")
     if out:
         target.check(out, (".csv", ".parquet"))
@@ -202,7 +204,7 @@ def backtest(
     if exposures:
         from fx_assets.portfolio.exposures import read
 
-        book = read(exposures, layout, say)
+        book = read(exposures, layout, say, say_columns=say)
         return risk.backtest_book(settings, book, base, horizon, (first, last), out)
     from fx_assets.model.backtest import backtest
 

@@ -37,7 +37,9 @@ def risk(
     out: Annotated[Path | None, typer.Option(help="Also write a page, as .html.")] = None,
     amount: arguments.Column = None,
     currency: arguments.Column = None,
-    due: arguments.Column = None,
+    due: arguments.DueColumn = None,
+    side: arguments.SideColumn = None,
+    minus: arguments.MinusColumn = None,
     dates: arguments.DateOrder = None,
     decimal: arguments.DecimalMark = None,
     negative: arguments.Negative = None,
@@ -50,10 +52,10 @@ def risk(
     settings = load_settings_with_model()
     from fx_assets.portfolio import assessment, exposures, wording
 
-    columns = {"amount": amount, "currency": currency, "due": due}
+    columns = {"amount": amount, "currency": currency, "due": due, "side": side, "minus": minus}
     layout = Layout(columns, decimal, negative, sheet, encoding, dates)
     notices: list[str] = []
-    book = exposures.read(file, layout, notices.append)
+    book = exposures.read(file, layout, notices.append, say_columns=say)
     result = assessment.assess(settings, book, horizon, notices)
     for warning in result.warnings:
         say(warning)

@@ -111,19 +111,23 @@ def read_market(con: Connection, base: str, book: Book) -> Market:
     return Market(base, rates, joined(rates, extra), frozenset(extra.columns), no_fixings.days(con))
 
 
-def risk(exposures: Any, horizon: Horizon = None, *, home: str | Path | None = None) -> Risk:
+def risk(
+    exposures: Any, horizon: Horizon = None, *, home: str | Path | None = None, **options: object
+) -> Risk:
     """Value at risk and expected shortfall of a book, as positive amounts of FX_BASE.
 
     `exposures` gives the units held of each currency, negative if owed: a mapping, a frame with
     the columns `currency`, `amount` and optionally `due`, or the path of a spreadsheet with them.
     `horizon` is 1 to 260 fixings, a day, "month-end" or "quarter-end". By default it reaches the
-    last due day, or is one fixing. `home` defaults to FX_HOME.
+    last due day, or is one fixing. `home` defaults to FX_HOME. `options` are those with which
+    `fx-assets risk` reads a file, such as `side="Type", negative="Payable"` or `due="none"`.
     """
     settings = load_settings_with_model()
     if home:
         settings = settings.model_copy(update={"home": Path(home).expanduser().resolve()})
     notices: list[str] = []
-    book = exposures_file.read(exposures, say=notices.append)
+    layout = exposures_file.layout_of(options)
+    book = exposures_file.read(exposures, layout, notices.append, settings.home)
     return assess(settings, book, horizon, notices)
 
 

@@ -37,7 +37,8 @@ def test_the_figures_are_losses_in_the_base_and_the_shares_add_up(fx, sql):
     result = fx("risk book.csv --json")
     risk, shares = json.loads(result.out), pd.DataFrame(json.loads(result.out)["by_currency"])
     about = [risk[name] for name in ("base", "as_of", "horizon", "until", "model_version")]
-    assert (about, result.err) == (["USD", "2004-01-02", 1, "2004-01-05", 1], "")
+    assert about == ["USD", "2004-01-02", 1, "2004-01-05", 1]
+    assert result.err == "Columns used: 'amount' for amount, 'currency' for currency.\n"
     worth = " + ".join(f"fx_convert({n}, '{c}', 'USD', '2004-01-02')" for c, n in BOOK.items())
     assert risk["value"] == pytest.approx(sql(f"SELECT {worth}")[0][0])
     assert 0 < risk["var95"] < risk["var99"] < risk["es975"] < 0.03 * risk["value"]
@@ -159,7 +160,9 @@ def test_lines_are_at_risk_until_they_fall_due(fx, name):
     result = fx(f"risk book.csv --json {option and '--' + option}")
     risk = json.loads(result.out)
     assert (risk["horizon"], risk["until"]) == (25, "2004-02-06")
-    assert result.err.startswith("2 lines were due before 2004-01-02. An overdue line stays open")
+    used, overdue, *_ = result.err.splitlines()
+    assert f"'{column}' for due" in used
+    assert overdue.startswith("2 lines were due before 2004-01-02. An overdue line stays open")
     months = pd.DataFrame(risk["by_month"])
     assert list(months["month"]) == ["2003-12", "2004-01", "2004-02", None]
     for figure in ("value", *MEASURES):
@@ -169,10 +172,37 @@ def test_lines_are_at_risk_until_they_fall_due(fx, name):
 
 
 def test_a_plain_date_is_not_a_due_day_and_the_command_says_so(fx):
-    Path("book.csv").write_text(DATED.format("Date"))
+    Path("book.csv").write_text("currency,amount,Date\nEUR,1000,2004-01-09\n")
     result = fx("risk book.csv --json")
     assert "'Date' is not used" in result.err and "--due" in result.err
     assert (json.loads(result.out)["horizon"], json.loads(result.out)["by_month"]) == (1, [])
+
+
+def test_days_that_lie_ahead_are_asked_about(fx):
+    Path("book.csv").write_text(DATED.format("Payment date"))
+    said = fx("risk book.csv", code=2).err
+    assert "'Payment date'" in said and "--due 3, and otherwise --due none" in said
+    assert json.loads(fx("risk book.csv --json --due none").out)["horizon"] == 1
+    assert fx_assets.risk("book.csv", due="Payment date").horizon == 25
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("deal|EUR,900,Buy|EUR,400,Sell", {"side": "deal", "negative": "sell"}),
+        ("paid|EUR,900,|EUR,,400", {"minus": 3}),
+    ],
+)
+def test_a_hedge_in_another_column_offsets_the_position(fx, text, options):
+    Path("book.csv").write_text("currency,amount," + text.replace("|", "\n"))
+    flags = " ".join(f"--{name} {value}" for name, value in options.items())
+    assert flags.split()[0] in fx("risk book.csv", code=2).err
+    expected = fx_assets.risk({"EUR": 500})
+    assert json.loads(fx(f"risk book.csv --json {flags}").out)["var99"] == expected.var99
+    for book in ("book.csv", pd.read_csv("book.csv")):
+        assert fx_assets.risk(book, **options) == expected
+    backtest = "model backtest --from 2003-12-01 --to 2003-12-30 --exposures book.csv"
+    assert flags.split()[0] in fx(backtest, code=2).err
 
 
 def test_due_days_are_the_same_by_every_route(fx):
@@ -252,7 +282,8 @@ def test_the_terminal_json_and_the_page_have_the_same_warnings_and_notes(fx, mon
     terminal = fx("risk book.csv --out page.html")
     warnings = json.loads(fx("risk book.csv --json").out)["warnings"]
     page = html.unescape(Path("page.html").read_text())
-    assert terminal.err.splitlines() == [*warnings, "Wrote page.html."]
+    used = "Columns used: 'amount' for amount, 'currency' for currency, 'due' for due."
+    assert terminal.err.splitlines() == [used, *warnings, "Wrote page.html."]
     assert re.findall('class="warning">(.*?)</p>', page) == warnings
     assert list(fx_assets.risk("book.csv").warnings) == warnings
     for words in ("The header is in line", "only a rough guide", "overdue", "pegged"):

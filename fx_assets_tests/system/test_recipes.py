@@ -13,7 +13,7 @@ from fx_assets_tests.extra.conftest import pegged
 from fx_assets_tests.official.conftest import invented
 from fx_assets_tests.stand_in import ecb_history
 from fx_assets_tests.system.processes import BIN, ROOT, run, serving, wait_for
-from fx_assets_tests.test_docs import blocks, in_shell, recipe
+from fx_assets_tests.test_docs import blocks, in_shell, output_of, recipe
 
 pytestmark = pytest.mark.slow
 
@@ -86,7 +86,8 @@ def test_a_polish_invoice_and_a_budget(server, history_folder, monkeypatch):
     page = (ROOT / "docs/providers.md").read_text()
     for name, text in re.findall(r"`(\w+\.csv)`[^\n]*\n\n```csv\n(.*?)```", page, re.DOTALL):
         Path(name).write_text(text)
-    (_, invoice, _), (_, budget, shown) = blocks("docs/providers.md")
+    (_, invoice, _), (_, budget, shown), (_, plan, said) = blocks("docs/providers.md")
     in_shell(invoice)
     assert "4332.30,4.3323,2024-05-02,NBP" in Path("in-pln.csv").read_text()
     assert in_shell(budget) == shown
+    assert output_of("python", plan) == said
