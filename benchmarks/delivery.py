@@ -18,7 +18,7 @@ from subprocess import PIPE, Popen
 import psycopg
 
 from benchmarks.measuring import PEERS, forget_settings, ours, peer, report, timed
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.system.postgres import running_postgres
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks import conversion
 from benchmarks.measuring import forget_settings, megabytes, ours, report
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests.extra import banks
 from fx_assets_tests.stand_in import StandIn, ecb_history
 

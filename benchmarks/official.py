@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import conversion
 from benchmarks.measuring import forget_settings, ours, report
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests.official.conftest import CODES, invented
 from fx_assets_tests.stand_in import StandIn
 

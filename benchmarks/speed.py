@@ -29,12 +29,12 @@ from benchmarks.measuring import (
     report,
     timed,
 )
+from fx_assets import calendar
 from fx_assets.definitions import build_definitions
 from fx_assets.defs import commands
 from fx_assets.defs.commands import runner
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import green_days
-from fx_assets.rates import calendar
+from fx_assets.defs.partitions import green_days
 from fx_assets.settings import Settings
 from fx_assets_tests.stand_in import HISTORY, StandIn, answer, ecb_history, later_days, zipped
 

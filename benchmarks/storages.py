@@ -10,7 +10,7 @@ import psycopg
 
 from benchmarks.measuring import BIN, imports, report
 from fx_assets.defs.instance import open_instance, prepare
-from fx_assets.defs.rates.partitions import green_days
+from fx_assets.defs.partitions import green_days
 from fx_assets_tests.system.postgres import running_postgres
 
 ROUNDS = 3

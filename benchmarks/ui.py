@@ -14,7 +14,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.measuring import imports, report, timed
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests.system.processes import serving, session_of, wait_for
 from fx_assets_tests.system.test_browser import GRAPH, LOOPBACK_ONLY
 

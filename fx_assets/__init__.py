@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fx_assets.books.frames import convert
     from fx_assets.portfolio.assessment import risk
-    from fx_assets.rates.importing import import_rates
+    from fx_assets.upkeep.importing import import_rates
 
 __all__ = ["convert", "import_rates", "risk"]
 
@@ -21,7 +21,7 @@ def __getattr__(name: str) -> Any:
 
         return convert
     if name == "import_rates":
-        from fx_assets.rates.importing import import_rates
+        from fx_assets.upkeep.importing import import_rates
 
         return import_rates
     if name == "risk":

@@ -24,7 +24,7 @@ class StorageError(FxError):
 
 
 class NeedsRepair(StorageError):
-    """The warehouse is lost or damaged. `Warehouse.repair` restores it from fx.duckdb."""
+    """The warehouse is lost or damaged. `upkeep.repairs` restores it from fx.duckdb."""
 
 
 class UsageError(FxError):

@@ -17,12 +17,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from fx_assets import urls
-from fx_assets.books import currencies
+from fx_assets import calendar, currencies, urls
 from fx_assets.errors import UsageError, plain
 from fx_assets.model_rules import BUILTIN, DEFAULT_RULES, FIXINGS_BETWEEN_ATTEMPTS, NO_MODEL, Rules
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import (
+from fx_assets.providers import (
     BANKS,
     ECB,
     EVERYTHING,

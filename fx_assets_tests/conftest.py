@@ -9,11 +9,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from fx_assets import calendar
 from fx_assets.cli.app import main
 from fx_assets.defs.instance import open_instance
 from fx_assets.home import Home
-from fx_assets.rates import calendar, loading
-from fx_assets.rates.providers import ECB
+from fx_assets.providers import ECB
+from fx_assets.rates import loading
 from fx_assets.settings import Settings
 from fx_assets_tests.stand_in import StandIn
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests import stand_in_banks
 from fx_assets_tests.stand_in_banks import CARRIED_DAYS
 

@@ -1,1 +1,1 @@
-"""The outbox, the incidents that fill it, and sending its messages."""
+"""The outbox, and sending its messages."""

@@ -6,8 +6,9 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import uuid4
 
-from fx_assets.rates import calendar
-from fx_assets.warehouse.sql import Connection, column, value
+from duckdb import DuckDBPyConnection as Connection
+
+from fx_assets import calendar
 
 
 class Kind(StrEnum):
@@ -72,7 +73,8 @@ def exists(con: Connection, kind: Kind, once: str) -> bool:
 def last_key(con: Connection, kind: Kind, prefix: str) -> str:
     """The greatest `once` of this kind that starts with the prefix. It may be empty."""
     query = "SELECT max(key) FROM notices WHERE starts_with(key, ?)"
-    return str(value(con, query, f"{kind.name} {prefix}") or "").removeprefix(f"{kind.name} ")
+    ((key,),) = con.execute(query, [f"{kind.name} {prefix}"]).fetchall()
+    return str(key or "").removeprefix(f"{kind.name} ")
 
 
 def unsent(con: Connection) -> list[Notice]:
@@ -87,7 +89,7 @@ def mark(con: Connection, notices: list[Notice], *, sent: bool) -> None:
 
 
 def incidents(con: Connection) -> set[str]:
-    return set(column(con, "FROM incidents"))
+    return {subject for (subject,) in con.execute("FROM incidents").fetchall()}
 
 
 def store_incidents(con: Connection, subjects: Collection[str]) -> None:

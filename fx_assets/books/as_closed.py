@@ -5,13 +5,13 @@ from datetime import date
 from fractions import Fraction
 from functools import cache
 
-from fx_assets.books import close_tables, closes, currencies, periods
+from fx_assets import calendar, currencies
+from fx_assets.books import close_tables, closes, periods
 from fx_assets.books.imported_rates import ImportedRates
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.periods import Fixing
 from fx_assets.books.quotes import Quote
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB, LEGAL
+from fx_assets.providers import ECB, LEGAL
 from fx_assets.warehouse.sql import Connection
 
 # The days of a range that a currency's mean needs today.
@@ -154,7 +154,7 @@ class AsClosed:
         return self._own(close_tables.versions(self._con, month, self._base)[-1].fixings)
 
     def _read_present(self, month: date) -> _Fixings:
-        span = month, periods.month_end(month)
+        span = month, calendar.month_end(month)
         if self._named:
             return self._own(self._named.fixings(*span, self._base))
         return self._own(close_tables.published_fixings(self._con, *span))

@@ -7,10 +7,9 @@ from typing import Any
 from fx_assets.books import closes, imported_fixings
 from fx_assets.books.closes import Change, Close
 from fx_assets.books.periods import Fixing, PeriodRate
-from fx_assets.rates import no_fixings, provider_rates
-from fx_assets.rates.calendar import Span
-from fx_assets.rates.providers import ECB, LEGAL, PROVIDERS, find, per_euro
-from fx_assets.warehouse import views
+from fx_assets.calendar import Span
+from fx_assets.providers import ECB, LEGAL, PROVIDERS, find, per_euro
+from fx_assets.warehouse import no_fixings, provider_rates, views
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 _ONE = "month = $1 AND base = $2 AND version = $3"

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence, Set
 from datetime import date
 from pathlib import Path
 
+from fx_assets import calendar
 from fx_assets.books import periods
 from fx_assets.books.closes import Close
 from fx_assets.books.periods import PERIODS, Fixing
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB, FILE, PROVIDERS, Provider, find
+from fx_assets.providers import ECB, FILE, PROVIDERS, Provider, find
 from fx_assets.sheets import target, workbook
 from fx_assets.sheets.table import Cell
 from fx_assets.sheets.workbook import Page

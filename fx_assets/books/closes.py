@@ -7,11 +7,11 @@ from decimal import Decimal
 from math import inf
 from typing import NamedTuple
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.books import periods
 from fx_assets.books.periods import PERIODS, Fixing, PeriodRate
 from fx_assets.errors import some
-from fx_assets.rates.providers import ECB
+from fx_assets.providers import ECB
 
 CHANGES_NAMED = 5
 
@@ -49,7 +49,7 @@ class Close:
 
     @property
     def span(self) -> tuple[date, date]:
-        return self.year_start, periods.month_end(self.month)
+        return self.year_start, calendar.month_end(self.month)
 
 
 class Change(NamedTuple):

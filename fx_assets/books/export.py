@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 
+from fx_assets import calendar
 from fx_assets.books import gaps
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.errors import FxError, some
-from fx_assets.rates import calendar
 from fx_assets.sheets import target
 from fx_assets.warehouse import migrations, views
 from fx_assets.warehouse.sql import Connection, column, literal, value

@@ -7,16 +7,16 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
-from fx_assets import remedies
+from fx_assets import calendar, providers, remedies
 from fx_assets.books import close_tables, gaps
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError
-from fx_assets.rates import calendar, healths, provider_rates, providers
+from fx_assets.providers import Provider
+from fx_assets.rates import healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
-from fx_assets.warehouse import views
+from fx_assets.warehouse import provider_rates, views
 from fx_assets.warehouse.sql import Connection, column, day_list, literal, value
 
 

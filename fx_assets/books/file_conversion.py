@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import currencies, lookups, quotes
+from fx_assets import currencies
+from fx_assets.books import lookups, quotes
 from fx_assets.books.line_rates import Finder, Rates
 from fx_assets.books.rules import Rule
 from fx_assets.sheets import arrays

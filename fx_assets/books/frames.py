@@ -12,9 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import currencies, lookups, naming
+from fx_assets import currencies
+from fx_assets.books import lookups, naming
 from fx_assets.errors import UsageError, plain
-from fx_assets.rates.providers import parse_key
+from fx_assets.providers import parse_key
 from fx_assets.settings import load_settings
 from fx_assets.warehouse.published import reading
 from fx_assets.warehouse.sql import Connection, literal

@@ -5,11 +5,10 @@ from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 
-from fx_assets import remedies
-from fx_assets.books import currencies
-from fx_assets.rates import calendar, health_queries, healths
+from fx_assets import calendar, currencies, remedies
+from fx_assets.providers import BDI, ECB_CURRENCIES, EVERYTHING, per_euro
+from fx_assets.rates import health_queries, healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import BDI, ECB_CURRENCIES, EVERYTHING, per_euro
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, column
 

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Collection
 from decimal import Decimal
 
+from fx_assets import calendar
 from fx_assets.books.periods import Fixing
-from fx_assets.rates import calendar, provider_rates
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse.sql import Connection, literal
 
 

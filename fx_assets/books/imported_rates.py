@@ -4,12 +4,12 @@ from collections.abc import Sequence, Set
 from datetime import date
 from functools import cache, cached_property
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.books import close_tables, imported_fixings
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.periods import Fixing
-from fx_assets.rates import calendar, provider_rates
 from fx_assets.settings import Settings
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse.sql import Connection, column
 
 

@@ -12,13 +12,13 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from fx_assets.books import currencies, periods, quotes
+from fx_assets import currencies
+from fx_assets.books import periods, quotes
 from fx_assets.books.as_closed import AsClosed
 from fx_assets.books.gaps import Gaps
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.quotes import Key, Quote
 from fx_assets.books.rules import Rule
-from fx_assets.rates.gate import jumps
 from fx_assets.settings import Settings
 from fx_assets.sheets import arrays
 from fx_assets.warehouse.sql import Connection, column
@@ -155,7 +155,7 @@ def _as_it_was(closed: Quote | None, today: Quote | None) -> Quote | None:
 
 
 def _changes_unit(daily: Sequence[Quote]) -> bool:
-    return jumps.changes_unit([quote.rate for quote in daily])
+    return currencies.changes_unit([quote.rate for quote in daily])
 
 
 def _mean(daily: Sequence[Quote]) -> Quote:

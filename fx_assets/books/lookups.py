@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.books.gaps import Gaps, unknown
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.errors import FxError, UsageError
-from fx_assets.rates import healths
-from fx_assets.rates.health import Health
-from fx_assets.rates.providers import (
+from fx_assets.providers import (
     ECB_CURRENCIES,
     per_euro,
 )
+from fx_assets.rates import healths
+from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection, literal, value
 

@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.books import close_tables as stored
 from fx_assets.books import closes, naming, periods, readiness
 from fx_assets.books.closes import Close
@@ -14,12 +14,12 @@ from fx_assets.books.named_rates import NamedRates, require_key
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, healths, provider_rates
+from fx_assets.providers import DEFAULT, ECB, ECB_SITE, FILE
+from fx_assets.rates import healths
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import DEFAULT, ECB, ECB_SITE, FILE
 from fx_assets.settings import Settings
-from fx_assets.warehouse import views
+from fx_assets.warehouse import provider_rates, views
 from fx_assets.warehouse.sql import Connection
 
 
@@ -109,7 +109,7 @@ def _freeze(
     if request.reopen and not earlier:
         raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
     year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
-    span = periods.starts(month, year_starts)["year"], periods.month_end(month)
+    span = periods.starts(month, year_starts)["year"], calendar.month_end(month)
     basis = (
         _named_basis(naming.of(con, settings, key), base, span)
         if key

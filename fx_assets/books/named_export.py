@@ -3,11 +3,10 @@
 from datetime import date
 from pathlib import Path
 
-from fx_assets.books import periods
+from fx_assets import calendar
 from fx_assets.books.export import Written, write
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.errors import FxError, UsageError
-from fx_assets.rates import calendar
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, day_list, literal, value
 
@@ -24,7 +23,7 @@ def export(
     if table not in ("rates", "daily", "monthly"):
         raise UsageError(f"The table {table} has no choice of provider.")
     days = named.days or {date.max}
-    first, last = max(span[0], min(days)), min(span[1], periods.month_end(max(days)))
+    first, last = max(span[0], min(days)), min(span[1], calendar.month_end(max(days)))
     is_as_published = table == "rates" and not base and named.is_in_pairs
     if is_as_published:
         query = f"""FROM fx_provider_rates WHERE provider = {literal(named.key)}
@@ -47,7 +46,7 @@ def export(
 def _in_base(named: NamedRates, table: str, base: str, first: date, last: date) -> str:
     """The columns are those of the same table without a provider, but for the rates per euro."""
     if table == "monthly":
-        first, last = first.replace(day=1), periods.month_end(last)
+        first, last = first.replace(day=1), calendar.month_end(last)
     days = named.mean_days_query(base, first, last)
     if table == "daily":
         codes = f"(SELECT unnest({sorted(named.codes - {base})}) AS currency, NULL AS needed)"

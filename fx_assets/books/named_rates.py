@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
 from datetime import date
 
-from fx_assets.books import currencies
+from fx_assets import calendar, currencies
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import UsageError
-from fx_assets.rates import calendar, provider_rates
+from fx_assets.providers import Provider
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse.sql import Connection
 
 

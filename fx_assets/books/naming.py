@@ -1,10 +1,10 @@
 """From the key that someone gives to that provider's rates."""
 
+from fx_assets import providers
 from fx_assets.books.fetched_rates import BankRates, EcbRates, ExtraRates, FetchedRates
 from fx_assets.books.imported_rates import ImportedRates
 from fx_assets.books.named_rates import NamedRates
-from fx_assets.rates import providers
-from fx_assets.rates.providers import BankProvider, EcbProvider, ExtraProvider
+from fx_assets.providers import BankProvider, EcbProvider, ExtraProvider
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from calendar import monthrange
 from collections.abc import Iterable, Mapping, Sequence, Set
 from datetime import date
 from decimal import Context, Decimal, localcontext
@@ -10,11 +9,9 @@ from enum import StrEnum
 from operator import truediv
 from typing import NamedTuple
 
-from fx_assets.books import currencies
+from fx_assets import calendar, currencies
 from fx_assets.errors import plain
-from fx_assets.rates import calendar
-from fx_assets.rates.gate import jumps
-from fx_assets.rates.providers import LEGAL, OTHERS_RANK, RANKS
+from fx_assets.providers import LEGAL, OTHERS_RANK, RANKS
 
 
 class Period(StrEnum):
@@ -93,10 +90,6 @@ def parse_month(text: str) -> date:
     if not found:
         raise ValueError(f"'{plain(text)}' is not a month written YYYY-MM")
     return date(int(found[1]), int(found[2]), 1)
-
-
-def month_end(day: date) -> date:
-    return day.replace(day=monthrange(day.year, day.month)[1])
 
 
 def starts(month: date, year_starts: int) -> dict[str, date]:
@@ -191,7 +184,7 @@ def _without_carried(days: Sequence[date], own: Mapping[date, Fixing]) -> list[d
 
 def _changes_unit(pairs: Sequence[tuple[Fixing, Fixing]]) -> bool:
     """A mean of rates in an old unit and a new one would be a rate in neither."""
-    return jumps.changes_unit([float(truediv(*own.per(base))) for own, base in pairs])
+    return currencies.changes_unit([float(truediv(*own.per(base))) for own, base in pairs])
 
 
 def _period_rate(

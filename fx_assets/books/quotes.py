@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.sheets import arrays, table
 from fx_assets.warehouse.sql import Connection, literal
 

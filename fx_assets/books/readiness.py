@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence, Set
 from datetime import date, timedelta
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.books.periods import Absences
 from fx_assets.errors import FxError
-from fx_assets.rates import calendar
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
 

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from enum import StrEnum
 
-from fx_assets.books.periods import month_end
+from fx_assets.calendar import month_end
 
 
 class Rule(StrEnum):

@@ -6,10 +6,11 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from fx_assets.books import currencies, periods
+from fx_assets import currencies
+from fx_assets.books import periods
+from fx_assets.calendar import FIRST_DAY, parse_day
 from fx_assets.errors import UsageError, as_usage_error
-from fx_assets.rates.calendar import FIRST_DAY, parse_day
-from fx_assets.rates.providers import parse_key
+from fx_assets.providers import parse_key
 from fx_assets.settings import currency_code, source_name
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.layout import codec

@@ -14,8 +14,8 @@ from fx_assets.cli import arguments, dagster_ui, junit, progress, server
 from fx_assets.cli.arguments import First, Last, Port
 from fx_assets.cli.output import end_with, say
 from fx_assets.errors import FxError, UsageError
+from fx_assets.providers import ECB
 from fx_assets.rates import healths
-from fx_assets.rates.providers import ECB
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import FILE_NAME
 

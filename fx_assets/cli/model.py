@@ -278,7 +278,7 @@ def ui(port: Port = 5000) -> None:
 
 def _rates(settings: Settings, base: str) -> tuple["pd.DataFrame", set[date]]:
     from fx_assets.model import forecast_tables
-    from fx_assets.rates import no_fixings
+    from fx_assets.warehouse import no_fixings
 
     with reading(settings.home) as con:
         return forecast_tables.model_rates(con, base), no_fixings.days(con)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from fx_assets import providers
 from fx_assets.books import export as exports
 from fx_assets.books import lookups, named_export, naming
 from fx_assets.books.periods import Period
@@ -16,7 +17,6 @@ from fx_assets.cli import arguments
 from fx_assets.cli.arguments import Base, First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import UsageError
-from fx_assets.rates import providers
 from fx_assets.settings import load_settings, load_settings_with_model
 from fx_assets.sheets import target as out_file
 from fx_assets.warehouse.published import reading

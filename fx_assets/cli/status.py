@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from fx_assets import calendar
 from fx_assets.cli.arguments import Json
 from fx_assets.cli.output import end_with, print_json
 from fx_assets.errors import FxError
 from fx_assets.model.registry import attempts
 from fx_assets.model.status import Report, last_report
-from fx_assets.rates import calendar, healths
+from fx_assets.rates import healths
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings, load_settings
 from fx_assets.warehouse.published import reading

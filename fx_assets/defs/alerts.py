@@ -4,16 +4,15 @@ from datetime import timedelta
 
 import dagster as dg
 
-from fx_assets.alerts import incidents
-from fx_assets.defs import sensors
+from fx_assets import calendar
+from fx_assets.defs import own_runs, sensors
 from fx_assets.defs.rates import user_checks
 from fx_assets.defs.rates.automation import loads_due
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import why_failed
 from fx_assets.errors import DeliveryError, HeldError, NeedsRepair, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, healths
-from fx_assets.warehouse import repairs
+from fx_assets.rates import healths
+from fx_assets.upkeep import incidents, repairs
 
 _SEEN = "fx/reported"
 # News waits for follow-up runs, so that a backfill sends one message, but no longer than this.
@@ -23,10 +22,10 @@ LONGEST_SILENCE = timedelta(minutes=10)
 def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """Held days and faults of a source or Postgres show in the health. Others are noted here."""
     user_checks.collect(home, instance)
-    for run in own.recent(home, instance, incidents.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
-        if _SEEN in run.tags or not own.is_worth_an_alert(run):
+    for run in own_runs.recent(home, instance, incidents.KEPT_FOR, dg.DagsterRunStatus.FAILURE):
+        if _SEEN in run.tags or not own_runs.is_worth_an_alert(run):
             continue
-        error = why_failed(instance, run.run_id, lambda step: step in own.names(home).steps)
+        error = why_failed(instance, run.run_id, lambda step: step in own_runs.names(home).steps)
         if isinstance(error, NeedsRepair):
             repairs.repair(home)
         elif isinstance(error, StorageError):
@@ -40,7 +39,7 @@ def note_failed_runs(home: Home, instance: dg.DagsterInstance) -> None:
 
 def alert_sensor(context: dg.SensorEvaluationContext, home: Home) -> dg.SkipReason:
     """Sends the news to FX_NOTIFY_URLS, once the runs that belong together are over."""
-    busy = own.are_under_way(home, context.instance)
+    busy = own_runs.are_under_way(home, context.instance)
     note_failed_runs(home, context.instance)
     if not (news := incidents.news(home)):
         return dg.SkipReason(

@@ -6,8 +6,9 @@ import dagster as dg
 import pandas as pd
 import pandera.pandas as pa
 
+from fx_assets import calendar
 from fx_assets.defs.metadata import table
-from fx_assets.rates import calendar, schemas
+from fx_assets.rates import schemas
 
 FAILING_ROWS = 200
 

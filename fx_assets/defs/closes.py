@@ -8,16 +8,17 @@ import pandas as pd
 from pydantic import Field
 
 from fx_assets.books import closes, month_end, periods
+from fx_assets.defs import own_runs
 from fx_assets.defs.metadata import column_schema, table
 from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
+from fx_assets.providers import ECB, parse_key
 from fx_assets.rates import tables
-from fx_assets.rates.providers import ECB, parse_key
 from fx_assets.settings import currency_code
 from fx_assets.sheets import target
+from fx_assets.upkeep import repairs
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -65,6 +66,7 @@ def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
     out = fx.settings.home / Path(config.out).expanduser() if config.out else None
     if out:
         target.check(out, (".xlsx",))
+    repairs.restore(fx)
     made, is_new, remarks = month_end.close(fx, request)
     header, *rows = closes.summary(made)
     rates = table(pd.DataFrame(rows, columns=header))
@@ -80,7 +82,7 @@ def close(context: dg.OpExecutionContext, config: CloseConfig, fx: Fx) -> str:
     return text
 
 
-@dg.job(tags=own.ATTENDED_TAGS)
+@dg.job(tags=own_runs.ATTENDED_TAGS)
 def close_month() -> None:
     """Freezes a month's closing and mean rates in fx_closes, and can write its workbook."""
     close()

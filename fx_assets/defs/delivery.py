@@ -3,14 +3,14 @@
 import dagster as dg
 from pydantic import Field
 
-from fx_assets.defs import sensors
+from fx_assets.defs import own_runs, sensors
 from fx_assets.defs.metadata import CODE_VERSION
 from fx_assets.defs.resources import Fx
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.delivery import transfer
 from fx_assets.home import Home
 from fx_assets.rates import healths
+from fx_assets.upkeep import repairs
 
 LANE = "delivery"
 CHECK = dg.AssetCheckKey(dg.AssetKey("postgres_tables"), "equal")
@@ -31,13 +31,13 @@ def definitions(home: Home) -> dg.Definitions:
         kinds={"postgres"},
         group_name="delivery",
         code_version=CODE_VERSION,
-        tags={own.LANE_TAG: LANE},
+        tags={own_runs.LANE_TAG: LANE},
     )(postgres_tables)
     job = dg.define_asset_job(
         "deliver_to_postgres",
         dg.AssetSelection.assets(asset),
         description="Sends Postgres what has changed, and then compares the two sides.",
-        tags=own.TAGS | {own.LANE_TAG: LANE},
+        tags=own_runs.TAGS | {own_runs.LANE_TAG: LANE},
     )
     check = dg.asset_check(asset=asset, description=equal.__doc__)(equal)
     sensor = sensors.sensor(delivery_sensor, home, job, waits_for_runs=False)
@@ -51,6 +51,7 @@ def postgres_tables(
     """The rates with their views, the closes, the decisions and fx_money, in Postgres."""
     # A run that is repeated copies its config, and must not overwrite again.
     overwrite = config.overwrite and not context.run.parent_run_id
+    repairs.restore(fx)
     sent = transfer.deliver(fx, context.log.warning, overwrite=overwrite)
     changes = {
         table: f"{found.missing:,} added, {found.different:,} changed, {found.surplus:,} removed"
@@ -77,7 +78,7 @@ def delivery_sensor(
     context: dg.SensorEvaluationContext, home: Home
 ) -> dg.RunRequest | dg.SkipReason:
     """Follows any change of the rates or the closes with a delivery, until one works."""
-    if own.are_under_way(home, context.instance, LANE):
+    if own_runs.are_under_way(home, context.instance, LANE):
         return sensors.BUSY
     due = transfer.due(home)
     idle = dg.SkipReason("There is nothing to deliver. A delivery follows each change.")

@@ -9,13 +9,14 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from fx_assets import calendar
+from fx_assets.defs import partitions
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import partitions
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import explained
 from fx_assets.home import Home
 from fx_assets.model import forecast_tables
-from fx_assets.rates import calendar, kinds
+from fx_assets.rates import kinds
 from fx_assets.warehouse import published
 from fx_assets.warehouse.sql import frame
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs.runs import own
+from fx_assets import calendar
+from fx_assets.defs import own_runs
 from fx_assets.errors import NeedsRepair, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar
-from fx_assets.warehouse import repairs
+from fx_assets.upkeep import repairs
 
 Tick = Callable[[dg.SensorEvaluationContext, Home], Any]
 BUSY = dg.SkipReason("Waiting for a run to finish.")
@@ -23,7 +23,7 @@ def sensor(
 ) -> dg.SensorDefinition:
     def evaluate(context: dg.SensorEvaluationContext) -> Any:
         try:
-            if waits_for_runs and own.are_under_way(home, context.instance):
+            if waits_for_runs and own_runs.are_under_way(home, context.instance):
                 return BUSY
             try:
                 return tick(context, home)

@@ -4,7 +4,7 @@ from dagster_celery.app import app
 
 from fx_assets import urls
 from fx_assets.defs.assembly import build_definitions
-from fx_assets.defs.runs.own import LOST_AFTER
+from fx_assets.defs.own_runs import LOST_AFTER
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings
 

@@ -1,6 +1,7 @@
 """The tables that are delivered to Postgres, and the record of the last delivery."""
 
-from fx_assets.rates import calendar, tables
+from fx_assets import calendar
+from fx_assets.rates import tables
 from fx_assets.rates.health_queries import last_delivery
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection, digest, literal, mark_for_publication, value

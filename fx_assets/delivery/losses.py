@@ -6,12 +6,11 @@ the tables that `comparison.compare` leaves.
 
 from datetime import date
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.delivery import delivered
 from fx_assets.delivery.comparison import differences
 from fx_assets.errors import some
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import PROVIDERS
+from fx_assets.providers import PROVIDERS
 from fx_assets.warehouse.sql import Connection, column
 
 REFUSAL = (

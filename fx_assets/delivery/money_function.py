@@ -6,11 +6,11 @@ from string import Template
 
 from psycopg import sql
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.delivery.connection import Connection
 from fx_assets.delivery.postgres_table import MARK, require_own
-from fx_assets.rates import provider_rates
-from fx_assets.rates.providers import per_euro
+from fx_assets.providers import per_euro
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse import sql as duck
 
 NAME = "fx_money"

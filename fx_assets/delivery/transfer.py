@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock
 
-from fx_assets import remedies, urls
+from fx_assets import calendar, remedies, urls
 from fx_assets.delivery import comparison, delivered, losses
 from fx_assets.delivery.comparison import Differences
 from fx_assets.errors import DeliveryError, FxError
 from fx_assets.home import Home
-from fx_assets.rates import calendar
 from fx_assets.rates.health import Delivery
 from fx_assets.rates.health_queries import last_delivery
 from fx_assets.warehouse import published
@@ -174,7 +173,7 @@ def _both_sides(home: Home, *, writes: bool) -> Iterator[_Sides]:
 def _ready(home: Home) -> Delivery:
     """Neither an edited, outdated nor empty fx.duckdb may reach Postgres. Returns the last try."""
     if not home.warehouse.is_sound():
-        home.warehouse.repair()
+        home.warehouse.publish()
     with home.warehouse.reading() as con:
         if not value(con, "SELECT count(*) FROM fx_rates"):
             raise FxError(f"There are no rates to deliver: {remedies.SYNC}.")

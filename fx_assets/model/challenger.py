@@ -22,8 +22,8 @@ from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, wide
 from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
 from fx_assets.model_rules import DEFAULT_RULES, Rules
-from fx_assets.rates import healths, no_fixings
-from fx_assets.warehouse import published
+from fx_assets.rates import healths
+from fx_assets.warehouse import no_fixings, published
 from fx_assets.warehouse.sql import Connection
 
 if TYPE_CHECKING:

@@ -19,7 +19,8 @@ from fx_assets.model.registry import Attempt, attempts, registry_of
 from fx_assets.model.registry.alias import model_name
 from fx_assets.model.returns import Days, Returns, joined, long
 from fx_assets.model.status import ProductionModel, Report
-from fx_assets.rates import healths, no_fixings
+from fx_assets.rates import healths
+from fx_assets.warehouse import no_fixings
 from fx_assets.warehouse.sql import Connection
 
 if TYPE_CHECKING:

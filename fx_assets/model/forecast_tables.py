@@ -10,34 +10,6 @@ from fx_assets.warehouse.sql import Connection, frame, mark_for_publication, sta
 if TYPE_CHECKING:
     import pandas as pd
 
-# Each stored forecast with what followed, in the warehouse and in fx.duckdb alike.
-OUTCOMES = """
-    WITH quoted AS (
-        SELECT as_of, currency, rate_per_eur FROM fx_rates UNION ALL
-        SELECT as_of, currency, rate_per_eur FROM fx_extra_rates
-    ), followed AS (
-        SELECT made.*,
-            own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE AS rate,
-            CASE WHEN new_unit.as_of IS NULL THEN 100 * ln(
-                own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE
-                / (own.rate_per_eur::DOUBLE / base_before.rate_per_eur::DOUBLE)
-            ) END AS move
-        FROM fx_forecasts made
-        LEFT JOIN quoted own ON own.as_of = made.as_of AND own.currency = made.currency
-        LEFT JOIN fx_rates base_before
-            ON base_before.as_of = made.as_of AND base_before.currency = made.base
-        LEFT JOIN quoted own_after
-            ON own_after.as_of = made.target_day AND own_after.currency = made.currency
-        LEFT JOIN fx_rates base_after
-            ON base_after.as_of = made.target_day AND base_after.currency = made.base
-        LEFT JOIN fx_unit_changes new_unit
-            ON new_unit.as_of = made.target_day AND new_unit.currency = made.currency
-    )
-    SELECT *,
-        CASE WHEN move < q01 THEN 'q01' WHEN move > q99 THEN 'q99'
-            WHEN move < q05 THEN 'q05' WHEN move > q95 THEN 'q95' END AS broke
-    FROM followed"""
-
 
 def rates_per(con: Connection, base: str) -> "pd.DataFrame":
     """as_of, currency and rate in units per base, for every other currency."""
@@ -131,7 +103,7 @@ def newest_forecast(con: Connection, base: str) -> list[dict[str, Any]]:
 def recent_outcomes(con: Connection, base: str, fixings: int) -> "pd.DataFrame":
     """The outcomes of the last target days that have been fixed."""
     query = f"""SELECT model_version, as_of, target_day, currency, sigma, move, broke
-        FROM ({OUTCOMES}) WHERE base = ? AND move IS NOT NULL
+        FROM ({views.FORECAST_OUTCOMES}) WHERE base = ? AND move IS NOT NULL
         QUALIFY dense_rank() OVER (ORDER BY target_day DESC) <= ?"""
     return frame(con, query, base, fixings)
 

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
 
 Floats = npt.NDArray[np.float64]
 Mask = npt.NDArray[np.bool_]

@@ -27,8 +27,8 @@ from fx_assets.portfolio.book import (
 )
 from fx_assets.portfolio.measures import MEASURES
 from fx_assets.progress import Show
-from fx_assets.rates import no_fixings
 from fx_assets.settings import Settings, load_settings_with_model
+from fx_assets.warehouse import no_fixings
 from fx_assets.warehouse.published import reading
 from fx_assets.warehouse.sql import Connection
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.errors import UsageError, plain
 from fx_assets.portfolio.book import Book, Net
 from fx_assets.settings import load_settings

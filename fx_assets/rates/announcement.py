@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from fx_assets import calendar
 from fx_assets.alerts import notices
-from fx_assets.rates import calendar
 from fx_assets.settings import Settings
 from fx_assets.warehouse import views
 from fx_assets.warehouse.sql import Connection

@@ -5,10 +5,10 @@ from datetime import date
 
 import pandas as pd
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
+from fx_assets.providers import ECB, Provider, Source
 from fx_assets.rates.gate.answers import Answer, State
 from fx_assets.rates.gate.whole_days import Ruling
-from fx_assets.rates.providers import ECB, Provider, Source
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, day_list, mark_for_publication, value
 

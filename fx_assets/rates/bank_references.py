@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.alerts import notices
 from fx_assets.errors import some
-from fx_assets.rates import calendar
+from fx_assets.providers import Provider
 from fx_assets.rates.gate import bank_rates, single_rates
-from fx_assets.rates.providers import Provider
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection

@@ -4,9 +4,9 @@ from collections.abc import Callable, Set
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
+from fx_assets.providers import FILE, Source
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import FILE, Source
 
 # Twelve tries, at most an hour apart, see a late fixing through the evening.
 EVENING_TRIES = 12

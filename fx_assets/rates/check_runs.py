@@ -7,12 +7,12 @@ from collections.abc import Collection, Mapping, Set
 from datetime import date
 from typing import NamedTuple
 
+from fx_assets import calendar
 from fx_assets.alerts import notices
-from fx_assets.rates import calendar
+from fx_assets.providers import PROVIDERS, Provider
 from fx_assets.rates.findings import BLOCKING
 from fx_assets.rates.gate import user_checks
 from fx_assets.rates.gate.user_checks import CheckRun, Failures, Outcome
-from fx_assets.rates.providers import PROVIDERS, Provider
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 _NEXT_ID = "(SELECT coalesce(max(id), 0) + 1 FROM check_runs)"

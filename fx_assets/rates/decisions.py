@@ -6,19 +6,7 @@ from datetime import date
 from fx_assets import remedies
 from fx_assets.errors import FxError, UsageError, plain
 from fx_assets.home import Home
-from fx_assets.rates import (
-    answer_tables,
-    check_runs,
-    findings,
-    health_queries,
-    healths,
-    held_days,
-    kinds,
-    no_fixings,
-    provider_rates,
-)
-from fx_assets.rates.gate.answers import State
-from fx_assets.rates.providers import (
+from fx_assets.providers import (
     BUNDLED,
     ECB,
     ECB_SITE,
@@ -27,7 +15,18 @@ from fx_assets.rates.providers import (
     Provider,
     per_euro,
 )
+from fx_assets.rates import (
+    answer_tables,
+    check_runs,
+    findings,
+    health_queries,
+    healths,
+    held_days,
+    kinds,
+)
+from fx_assets.rates.gate.answers import State
 from fx_assets.rates.sources.ecb import Bundled
+from fx_assets.warehouse import no_fixings, provider_rates
 from fx_assets.warehouse.sql import Connection
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fx_assets import calendar
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.rates import answer_tables, calendar, kinds
+from fx_assets.providers import BUNDLED, ECB_SITE, FRANKFURTER, PROVIDERS
+from fx_assets.rates import answer_tables, kinds
 from fx_assets.rates.health import REVIEWED, Health
-from fx_assets.rates.providers import BUNDLED, ECB_SITE, FRANKFURTER, PROVIDERS
 from fx_assets.rates.sources import choice
 from fx_assets.rates.sources.frankfurter import Reply
 

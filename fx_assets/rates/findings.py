@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fx_assets import remedies
 from fx_assets.errors import plain
-from fx_assets.rates.providers import ECB_SITE
+from fx_assets.providers import ECB_SITE
 
 # This stands for any blocking check of a user's, whose name is then the finding's rule.
 BLOCKING = "blocking"

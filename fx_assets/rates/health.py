@@ -7,11 +7,11 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from fx_assets import remedies
-from fx_assets.rates import calendar, findings
+from fx_assets import calendar, remedies
+from fx_assets.providers import Provider, Selection
+from fx_assets.rates import findings
 from fx_assets.rates.findings import BLOCKING, HOLDING, Finding
 from fx_assets.rates.gate.user_checks import Failures
-from fx_assets.rates.providers import Provider, Selection
 
 # A secondary provider may still complete or correct this many of its newest fixings.
 RECENT_FIXINGS = 5

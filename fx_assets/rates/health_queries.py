@@ -4,11 +4,13 @@ from collections.abc import Collection
 from datetime import UTC, date
 from typing import TypeVar
 
-from fx_assets.rates import calendar, check_runs, no_fixings
+from fx_assets import calendar
+from fx_assets.providers import Provider
+from fx_assets.rates import check_runs
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Delivery, Health, Retry
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
+from fx_assets.warehouse import no_fixings
 from fx_assets.warehouse.sql import Connection, column, day_list
 
 _FINDINGS = """SELECT as_of, check_name, rule, currency, value, detail, source

@@ -1,9 +1,9 @@
 """Reading a provider's health, from the warehouse or from fx.duckdb alike. It needs no pandas."""
 
 from fx_assets.home import Home
+from fx_assets.providers import ECB, Provider
 from fx_assets.rates import kinds
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import Settings
 from fx_assets.warehouse.sql import Connection
 

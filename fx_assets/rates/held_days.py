@@ -2,19 +2,23 @@
 
 from collections.abc import Set
 from datetime import date
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fx_assets.rates import answer_tables, calendar
-from fx_assets.rates.fetching import Replies, Warn
+from fx_assets import calendar
+from fx_assets.providers import BUNDLED, ECB, ECB_SITE, FILE, Source
+from fx_assets.rates import answer_tables
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.gate import whole_days
 from fx_assets.rates.gate.answers import Answer, State
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import BUNDLED, ECB, ECB_SITE, FILE, Source
 from fx_assets.rates.sources import choice
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets.warehouse.sql import Connection
+
+if TYPE_CHECKING:
+    from fx_assets.rates.fetching import Replies, Warn
 
 # This is six half-lives of the usual move. Older fixings weigh under 2% together.
 REFERENCE_FIXINGS = 126
@@ -66,7 +70,7 @@ def objections(con: Connection, day: date) -> list[Finding]:
     return whole_days.objections(ECB, *_with_reference(con, day, day), day)
 
 
-def take_in(con: Connection, before: Health, replies: Replies, warn: Warn) -> None:
+def take_in(con: Connection, before: Health, replies: "Replies", warn: "Warn") -> None:
     """Judge what a fetch has brought."""
     asked, name = replies.asked, replies.source
     for source, days in replies.by_source.items():
@@ -88,7 +92,7 @@ def _withdraw_held_files(
         answer_tables.withdraw(con, days, [FILE])
 
 
-def _withdraw_unanswered(con: Connection, days: Set[date], name: str, warn: Warn) -> None:
+def _withdraw_unanswered(con: Connection, days: Set[date], name: str, warn: "Warn") -> None:
     """Release a hold when the source confirms that the day had no fixing.
 
     For an open day, only the ECB's own file can confirm that, and only if it alone was asked.
@@ -104,7 +108,7 @@ def _withdraw_unanswered(con: Connection, days: Set[date], name: str, warn: Warn
         warn(f"The ECB's file lacks {open_days}, which is no longer held. fx_answers keeps it.")
 
 
-def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: Warn) -> None:
+def _warn_of_outranked(con: Connection, fetch: int, source: str, warn: "Warn") -> None:
     if outranked := answer_tables.outranked(con, source, fetch):
         days = calendar.describe(day for day, _ in outranked)
         better = " and ".join(sorted({winner for _, winner in outranked}))

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fx_assets.rates import answer_tables, calendar, rate_tables
+from fx_assets import calendar
+from fx_assets.providers import EVERYTHING, WITNESS
+from fx_assets.rates import answer_tables, rate_tables
 from fx_assets.rates.findings import DOUBTFUL, FAR, FROZEN
 from fx_assets.rates.gate import single_rates
 from fx_assets.rates.gate.whole_days import Ruling
-from fx_assets.rates.providers import EVERYTHING, WITNESS
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, value
 

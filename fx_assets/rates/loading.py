@@ -5,26 +5,25 @@ from datetime import date
 
 import pandas as pd
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.alerts import notices
 from fx_assets.errors import FxError, HeldError, SourceError
 from fx_assets.home import Home
+from fx_assets.providers import ECB, Provider
 from fx_assets.rates import (
     announcement,
-    calendar,
     check_runs,
     fetching,
     health_queries,
     healths,
     kinds,
-    no_fixings,
     planning,
     rate_tables,
 )
 from fx_assets.rates.fetching import Replies, Warn
 from fx_assets.rates.health import Health
 from fx_assets.rates.kinds.bank import Bank
-from fx_assets.rates.providers import ECB, Provider
+from fx_assets.warehouse import no_fixings
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
 

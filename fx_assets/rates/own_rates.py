@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from fx_assets import remedies
-from fx_assets.books import currencies
+from fx_assets import calendar, currencies, providers, remedies
 from fx_assets.errors import FxError, UsageError, some
 from fx_assets.home import Home
-from fx_assets.rates import calendar, provider_rates, providers
+from fx_assets.rates import revisions
 from fx_assets.sheets.rate_spans import Row
-from fx_assets.warehouse import views
+from fx_assets.warehouse import provider_rates, views
 from fx_assets.warehouse.sql import Connection, column, literal, mark_for_publication, value
 
 SOURCE = "import"
@@ -46,7 +45,7 @@ def store(
         _refuse_overlaps(con, key)
         doubts = _unknown_codes(con, key) + _compare_with_the_ecb(con)
         _accept(con, doubts, reason)
-        provider_rates.revise(con, SOURCE)
+        revisions.revise_pairs(con, SOURCE)
         provider_rates.settle_home(con, key)
         if value(con, "SELECT count(*) FROM changed"):
             mark_for_publication(con)

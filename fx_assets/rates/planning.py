@@ -4,8 +4,9 @@ from collections.abc import Callable, Set
 from datetime import date
 from functools import partial
 
+from fx_assets import calendar
 from fx_assets.errors import SourceError
-from fx_assets.rates import calendar, catch_up, kinds
+from fx_assets.rates import catch_up, kinds
 from fx_assets.rates.catch_up import LONG_LOAD, Load
 from fx_assets.rates.health import Health
 from fx_assets.rates.sources import choice

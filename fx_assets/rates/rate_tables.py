@@ -2,9 +2,10 @@
 
 from datetime import date
 
-from fx_assets.rates import calendar, provider_rates
+from fx_assets import calendar, currencies
+from fx_assets.providers import ECB_CURRENCIES, Provider, per_euro
+from fx_assets.rates import revisions
 from fx_assets.rates.gate import jumps
-from fx_assets.rates.providers import ECB_CURRENCIES, Provider, per_euro
 from fx_assets.warehouse.sql import Connection, column
 
 WAITING = "state = 'in force' AND NOT loaded"
@@ -115,7 +116,7 @@ def _note_unit_changes(con: Connection, first: date, last: date) -> None:
             WHERE as_of BETWEEN '{since}' AND '{until}'
             WINDOW days AS (PARTITION BY currency ORDER BY as_of)
         ) WHERE as_of >= '{first}' AND distance <= {jumps.MEMORY.days}
-            AND greatest(step, 1 / step) >= {jumps.UNIT_CHANGE}"""
+            AND greatest(step, 1 / step) >= {currencies.UNIT_CHANGE}"""
     )
 
 
@@ -132,5 +133,5 @@ def record_revisions(con: Connection, unit: str, old_source: str) -> bool:
         RETURNING as_of, currency, old_rate_per_eur::DOUBLE, new_rate_per_eur::DOUBLE""",
         [calendar.utc()],
     ).fetchall()
-    provider_rates.tell_of_revisions(con, "Revised, per EUR", revised)
+    revisions.tell(con, "Revised, per EUR", revised)
     return bool(revised)

@@ -9,8 +9,8 @@ import pandas as pd
 import pandera.pandas as pa
 from pandera.errors import SchemaErrors
 
+from fx_assets.providers import ECB, Provider
 from fx_assets.rates import tables
-from fx_assets.rates.providers import ECB, Provider
 from fx_assets.rates.tables import Table
 
 

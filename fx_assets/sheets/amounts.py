@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.sheets import Unreadable, arrays, fields, numbers, table
 from fx_assets.sheets.arrays import Coded, Mask, Positions
 from fx_assets.sheets.fields import Problem

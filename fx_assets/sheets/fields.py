@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.sheets import Unreadable, arrays, dates, table
 from fx_assets.sheets.arrays import Coded, Positions
 from fx_assets.sheets.dates import Order

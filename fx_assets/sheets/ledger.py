@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.errors import some
 from fx_assets.sheets import (
     Unreadable,

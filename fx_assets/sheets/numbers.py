@@ -5,7 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
-from fx_assets.books.currencies import SIGNS, is_known, major, meanings
+from fx_assets.currencies import SIGNS, is_known, major, meanings
 
 
 class Mark(StrEnum):

@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from enum import Enum
 from typing import NamedTuple
 
-from fx_assets.books import currencies, periods
+from fx_assets import calendar, currencies
 from fx_assets.errors import some
 from fx_assets.sheets import Unreadable, amounts, dates, fields, rate_spans, rate_table, reading
 from fx_assets.sheets.dates import RATE_YEARS
@@ -174,10 +174,10 @@ def _span(
         raise ValueError("there must be either a month, or a day with or without an until")
     if "month" in said:
         day = months[said["month"]] or days.get("month")
-        if not isinstance(day, date) or day not in (day.replace(day=1), periods.month_end(day)):
+        if not isinstance(day, date) or day not in (day.replace(day=1), calendar.month_end(day)):
             doubt = "may be January or October, and so " if dates.month(said["month"]) else ""
             raise ValueError(f"'{shown(said['month'])}' {doubt}is not a month, such as 2024-03")
-        days = {"day": day.replace(day=1), "until": periods.month_end(day)}
+        days = {"day": day.replace(day=1), "until": calendar.month_end(day)}
     found = {}
     for role, day in days.items():
         if isinstance(day, Problem):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from fx_assets.books import periods
+from fx_assets import calendar
 from fx_assets.errors import some
 
 _DAY = timedelta(days=1)
@@ -34,7 +34,7 @@ def until_next(rows: Sequence[Row]) -> list[Row]:
     found = []
     for row in rows:
         after = following.get((row.pair, row.as_of))
-        found.append(row._replace(until=after - _DAY if after else periods.month_end(row.as_of)))
+        found.append(row._replace(until=after - _DAY if after else calendar.month_end(row.as_of)))
     return found
 
 

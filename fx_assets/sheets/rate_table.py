@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.sheets import Unreadable, columns, fields, questions, reading, table, wide_rates
 from fx_assets.sheets.header import NoHeader, Search
 from fx_assets.sheets.layout import NONE, Layout

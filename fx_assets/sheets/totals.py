@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.sheets.arrays import Coded
 
 WORDS = (

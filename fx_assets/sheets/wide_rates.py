@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from fx_assets.books import currencies, periods
+from fx_assets import calendar, currencies
 from fx_assets.sheets import Unreadable, columns, dates, numbers, questions, table
 from fx_assets.sheets.dates import Order
 from fx_assets.sheets.header import Rows, Search, name_of, shown
@@ -73,7 +73,7 @@ def _month(text: str) -> str:
 
 
 def _is_an_edge(day: date) -> bool:
-    return day.day == 1 or day == periods.month_end(day)
+    return day.day == 1 or day == calendar.month_end(day)
 
 
 def _is_number(cell: Cell) -> bool:

@@ -20,7 +20,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.sheets import Unreadable, table
 from fx_assets.sheets.delimited import TITLE_ROWS
 from fx_assets.sheets.header import Header, Search, shown

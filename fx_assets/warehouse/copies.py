@@ -7,10 +7,8 @@ The warehouse is attached as `warehouse`. In fx.duckdb, the tables whose names d
 from datetime import timedelta
 from pathlib import Path
 
-from fx_assets.model import forecast_tables
-from fx_assets.rates import no_fixings
-from fx_assets.rates.providers import ECB
-from fx_assets.warehouse import large_tables, migrations, views
+from fx_assets.providers import ECB
+from fx_assets.warehouse import large_tables, migrations, no_fixings, views
 from fx_assets.warehouse.sql import Connection, column, day_list, literal, value
 
 # These two can be made again, and only the warehouse has a use for them.
@@ -48,7 +46,7 @@ def build_published(con: Connection) -> None:
     con.execute(Path(__file__).with_name("published.sql").read_text())
     con.execute("SET search_path = 'fx.main,fx.internal'")
     views.create(con)
-    con.execute(f"CREATE VIEW fx_forecast_outcomes AS {forecast_tables.OUTCOMES}")
+    con.execute(f"CREATE VIEW fx_forecast_outcomes AS {views.FORECAST_OUTCOMES}")
     con.execute("COMMIT")
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import duckdb
 
+from fx_assets import calendar
 from fx_assets.errors import StorageError
-from fx_assets.rates import calendar
 from fx_assets.warehouse.sql import column, literal
 
 # The longest real transaction, the whole history, takes seconds.

@@ -11,8 +11,8 @@ from typing import Any
 import duckdb
 
 from fx_assets.errors import some
-from fx_assets.rates.provider_rates import imported
 from fx_assets.warehouse import files, migrations
+from fx_assets.warehouse.provider_rates import imported
 from fx_assets.warehouse.sql import column, literal
 
 _CLOSE = "SELECT strftime(month, '%Y-%m') || ' in ' || base, closed_at FROM"

@@ -4,7 +4,7 @@ A file is put in place only if all of it can be read, and it has every record th
 the other. A new file is made under another name, because one that was cut short would never open.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,14 +12,20 @@ import duckdb
 
 from fx_assets import remedies
 from fx_assets.alerts import notices
-from fx_assets.errors import StorageError
+from fx_assets.errors import NeedsRepair, StorageError
 from fx_assets.warehouse import copies, files, inventory, migrations, publisher
 from fx_assets.warehouse.inventory import Inventory
 from fx_assets.warehouse.sql import Connection, literal, mark_for_publication, value
 
+# Makes the tables of rates again from the stored answers.
+Derive = Callable[[Connection], None]
 
-def reconcile(path: Path, published: Path) -> None:
-    """Leave a warehouse that may replace fx.duckdb, or change nothing and raise."""
+
+def reconcile(path: Path, published: Path, derive: Derive | None = None) -> None:
+    """Leave a warehouse that may replace fx.duckdb, or change nothing and raise.
+
+    Only a repair, which has `derive`, restores the warehouse from fx.duckdb.
+    """
     own, other = inventory.take(path), inventory.take(published)
     is_later = other.progress > own.progress and not other.is_of_another_home(own)
     can_keep = own.is_sound and not other.beyond(own)
@@ -28,9 +34,9 @@ def reconcile(path: Path, published: Path) -> None:
         with _replacing(path) as con:
             migrations.create(con)
     elif can_restore and not own.is_sound:
-        _restore(path, published, "damaged" if own.exists else "lost")
+        _restore(path, published, "damaged" if own.exists else "lost", derive)
     elif can_restore and (is_later or (not can_keep and other.is_of_another_home(own))):
-        _restore(path, published, "outdated")
+        _restore(path, published, "outdated", derive)
     elif not can_keep:
         raise StorageError(_why_neither({path: own, published: other}))
 
@@ -75,16 +81,16 @@ def upgrade(path: Path) -> None:
         copies.upgrade_into_warehouse(con, path)
 
 
-def _restore(path: Path, published: Path, cause: str) -> None:
+def _restore(path: Path, published: Path, cause: str, derive: Derive | None) -> None:
+    if not derive:
+        raise NeedsRepair(f"{path} is {cause}. To restore it, {remedies.SYNC}.")
     with _replacing(path) as con:
         con.execute(f"ATTACH {literal(published)} AS fx (READ_ONLY)")
         version = value(con, "SELECT format_version FROM fx.fx_meta")
         copies.restore_warehouse(con, "fx", version)
         con.execute("UPDATE notices SET sent = true")
-        from fx_assets.rates import kinds
-
         # Nothing is left to tell whether someone has edited the rates, so they are derived again.
-        kinds.derive_again(con)
+        derive(con)
         # A file with someone's own table is not adopted, so that the next publication keeps it.
         prefixes = ("main.fx_", "main._fx_", "internal.")
         if all(table.startswith(prefixes) for table in copies.tables(con, "fx")):

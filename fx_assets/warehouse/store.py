@@ -48,9 +48,9 @@ class Warehouse:
             yield con
             con.commit()
 
-    def publish(self) -> None:
+    def publish(self, derive: recovery.Derive | None = None) -> None:
         """Build fx.duckdb again, if it lacks a change that was marked for publication."""
-        with self._locked(shared=False), self._writable() as con:
+        with self._locked(shared=False), self._writable(derive) as con:
             if not publisher.is_current(con, self.published):
                 self._publish(con)
 
@@ -65,12 +65,12 @@ class Warehouse:
     def is_tampered(self, con: Connection) -> bool:
         return publisher.is_tampered(con, self.published)
 
-    def repair(self) -> None:
+    def repair(self, derive: recovery.Derive) -> None:
         """Migrate, and restore whichever of the two files is lost, damaged, edited or behind."""
         with self._locked(shared=False):
             if self.path.exists() and files.is_damaged(self.path):
-                recovery.reconcile(self.path, self.published)
-        self.publish()
+                recovery.reconcile(self.path, self.published, derive)
+        self.publish(derive)
 
     @contextmanager
     def _locked(self, *, shared: bool) -> Iterator[None]:
@@ -88,7 +88,7 @@ class Warehouse:
             raise StorageError(f"Cannot use the warehouse in {self.path.parent}: {cause}") from None
 
     @contextmanager
-    def _writable(self) -> Iterator[Connection]:
+    def _writable(self, derive: recovery.Derive | None = None) -> Iterator[Connection]:
         """No write may go to a warehouse that has less than fx.duckdb, or an older format."""
         is_current_format = False
         if self.path.exists():
@@ -96,7 +96,7 @@ class Warehouse:
                 is_current_format = migrations.format_of(con) == migrations.FORMAT_VERSION
                 is_a_pair = not self.is_tampered(con)
         if not self.path.exists() or not is_a_pair:
-            recovery.reconcile(self.path, self.published)
+            recovery.reconcile(self.path, self.published, derive)
         if not is_current_format:
             recovery.upgrade(self.path)
         with self._attached() as con:

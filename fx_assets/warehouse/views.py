@@ -6,14 +6,42 @@ from itertools import product
 from pathlib import Path
 from string import Template
 
-from fx_assets.books import currencies
-from fx_assets.rates import provider_rates
-from fx_assets.rates.gate.jumps import UNIT_CHANGE
-from fx_assets.rates.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS, find, per_euro
+from fx_assets import currencies
+from fx_assets.providers import ECB, FILE, LEGAL, OTHERS_RANK, RANKS, find, per_euro
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse.sql import Connection, day_list, literal, quotes_of, value
 
 _LOOKUP = """_key = _fx_key(named, code, other) AND _spelling = _fx_spelling(code)
     AND _day = _fx_day(on_day, named)"""
+
+
+# Each stored forecast with what followed, in the warehouse and in fx.duckdb alike.
+FORECAST_OUTCOMES = """
+    WITH quoted AS (
+        SELECT as_of, currency, rate_per_eur FROM fx_rates UNION ALL
+        SELECT as_of, currency, rate_per_eur FROM fx_extra_rates
+    ), followed AS (
+        SELECT made.*,
+            own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE AS rate,
+            CASE WHEN new_unit.as_of IS NULL THEN 100 * ln(
+                own_after.rate_per_eur::DOUBLE / base_after.rate_per_eur::DOUBLE
+                / (own.rate_per_eur::DOUBLE / base_before.rate_per_eur::DOUBLE)
+            ) END AS move
+        FROM fx_forecasts made
+        LEFT JOIN quoted own ON own.as_of = made.as_of AND own.currency = made.currency
+        LEFT JOIN fx_rates base_before
+            ON base_before.as_of = made.as_of AND base_before.currency = made.base
+        LEFT JOIN quoted own_after
+            ON own_after.as_of = made.target_day AND own_after.currency = made.currency
+        LEFT JOIN fx_rates base_after
+            ON base_after.as_of = made.target_day AND base_after.currency = made.base
+        LEFT JOIN fx_unit_changes new_unit
+            ON new_unit.as_of = made.target_day AND new_unit.currency = made.currency
+    )
+    SELECT *,
+        CASE WHEN move < q01 THEN 'q01' WHEN move > q99 THEN 'q99'
+            WHEN move < q05 THEN 'q05' WHEN move > q95 THEN 'q95' END AS broke
+    FROM followed"""
 
 
 def file_rates(database: str = "") -> str:
@@ -175,7 +203,7 @@ def means(rates: str, base: str) -> str:
                 max(as_of) AS closing_as_of,
                 count(*) AS fixings,
                 count(*) = any_value(needed) AS is_whole,
-                coalesce(max(greatest(step, 1 / step)), 1) < {UNIT_CHANGE} AS one_unit,
+                coalesce(max(greatest(step, 1 / step)), 1) < {currencies.UNIT_CHANGE} AS one_unit,
                 arg_max(provider, {rank("provider")}) AS provider
             FROM steps GROUP BY month, currency
         )

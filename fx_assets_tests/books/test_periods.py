@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from fx_assets import calendar
 from fx_assets.books import closes, periods
 from fx_assets.books.periods import Fixing
 from fx_assets_tests import exact
@@ -11,7 +12,7 @@ from fx_assets_tests.stand_in import ecb_history
 
 def close(month, base, year_starts):
     month = periods.parse_month(month)
-    first, last = periods.starts(month, year_starts)["year"], periods.month_end(month)
+    first, last = periods.starts(month, year_starts)["year"], calendar.month_end(month)
     fixings = [
         Fixing(date.fromisoformat(day), code, Decimal(rate), "ECB")
         for day, quotes in ecb_history().items()

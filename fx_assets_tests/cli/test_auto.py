@@ -8,8 +8,8 @@ from datetime import date
 
 import pytest
 
+from fx_assets import calendar
 from fx_assets.errors import SourceError
-from fx_assets.rates import calendar
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.stand_in import StandIn, answer, ecb_history, later_days, wide_csv
 

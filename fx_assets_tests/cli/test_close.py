@@ -7,14 +7,14 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fx_assets.alerts import incidents
 from fx_assets.books import closes, month_end
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
+from fx_assets.providers import ECB
 from fx_assets.rates import decisions, loading
-from fx_assets.rates.providers import ECB
 from fx_assets.settings import load_settings
+from fx_assets.upkeep import incidents, repairs
 from fx_assets_tests import exact
 from fx_assets_tests.conftest import load_directly, load_history
 from fx_assets_tests.stand_in import ecb_history, wide_csv
@@ -218,7 +218,7 @@ def test_closes_survive_the_loss_of_the_warehouse(march, home, sql):
     tables = ("fx_closes", "fx_close_history", "fx_close_fixings")
     before = [sql(f"FROM {table} ORDER BY ALL") for table in tables]
     shutil.rmtree(home / "warehouse")
-    Home(load_settings()).warehouse.repair()
+    repairs.repair(Home(load_settings()))
     assert "nothing is changed" in close()[0]
     revise(home, "2024-03-28", GBP="0.8552")
     assert [sql(f"FROM {table} ORDER BY ALL") for table in tables] == before

@@ -53,7 +53,7 @@ def test_ctrl_c_during_a_query_ends_the_command(server, fx, monkeypatch):
     try:
         monkeypatch.setattr(rate_tables, "write_fixings", slow_query)
         assert "Forecasting" not in fx(f"sync --from {DAY} --to {DAY}", code=130).err
-        monkeypatch.setattr("fx_assets.rates.no_fixings.days", slow_query)
+        monkeypatch.setattr("fx_assets.warehouse.no_fixings.days", slow_query)
         fx("sync", code=130)
     finally:
         signal.signal(signal.SIGINT, before)

@@ -5,8 +5,8 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from fx_assets.defs.rates import partitions
-from fx_assets.rates import calendar
+from fx_assets import calendar
+from fx_assets.defs import partitions
 from fx_assets_tests.conftest import load_history
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import green_days
+from fx_assets.defs.partitions import green_days
 from fx_assets_tests.stand_in import ecb_history
 
 SKIPPED = "1999-01-06"

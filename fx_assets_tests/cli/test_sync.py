@@ -3,9 +3,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from fx_assets import calendar
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import green_days
-from fx_assets.rates import calendar, rate_tables
+from fx_assets.defs.partitions import green_days
+from fx_assets.rates import rate_tables
 from fx_assets_tests import exact
 from fx_assets_tests.stand_in import answer, ecb_history, wide_csv
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests.conftest import load_directly, load_history
 from fx_assets_tests.stand_in import HISTORY, ecb_history, later_days, wide_csv
 

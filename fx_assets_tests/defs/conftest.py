@@ -1,10 +1,10 @@
 import dagster as dg
 import pytest
 
+from fx_assets import calendar
 from fx_assets.definitions import build_definitions
+from fx_assets.defs import partitions
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates import partitions
-from fx_assets.rates import calendar
 
 RATES = ["raw_rates", "validated_rates", "fx_rates"]
 

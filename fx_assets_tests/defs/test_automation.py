@@ -4,10 +4,10 @@ from datetime import datetime
 import dagster as dg
 import pytest
 
+from fx_assets import calendar
 from fx_assets.definitions import build_definitions
-from fx_assets.defs.rates import partitions
+from fx_assets.defs import partitions
 from fx_assets.defs.runs import liveness
-from fx_assets.rates import calendar
 from fx_assets_tests.stand_in import answer
 
 # The first weeks of the history, so that a home is complete after a few days.

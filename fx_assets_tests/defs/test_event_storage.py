@@ -5,8 +5,8 @@ import dagster as dg
 import pytest
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
+from fx_assets.defs import partitions
 from fx_assets.defs.instance.event_storage import BatchedEventLogStorage
-from fx_assets.defs.rates import partitions
 
 # These are the time of the insert, or computed on first use.
 UNSTABLE = {"create_timestamp", "migration_completed", "cached_status_data"}

@@ -10,13 +10,14 @@ from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import create_execution_plan, execute_run
 from dagster._core.execution.plan.state import KnownExecutionState
 
-from fx_assets.defs import assembly
-from fx_assets.defs.rates import jobs, partitions
-from fx_assets.rates import calendar, catch_up
+from fx_assets import calendar
+from fx_assets.defs import assembly, partitions
+from fx_assets.defs.rates import jobs
+from fx_assets.providers import ECB
+from fx_assets.rates import catch_up
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.gate import user_checks
 from fx_assets.rates.gate.user_checks import CheckRun, Outcome
-from fx_assets.rates.providers import ECB
 from fx_assets_tests.defs import conftest, team
 from fx_assets_tests.defs.conftest import RATES
 from fx_assets_tests.defs.test_automation import settle

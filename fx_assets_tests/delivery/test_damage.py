@@ -11,12 +11,12 @@ from itertools import product
 import duckdb
 import pytest
 
-from fx_assets.alerts import incidents
 from fx_assets.books import month_end
 from fx_assets.cli.app import main
 from fx_assets.home import Home
 from fx_assets.rates import decisions
 from fx_assets.settings import Settings
+from fx_assets.upkeep import incidents
 from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.delivery.conftest import deliver

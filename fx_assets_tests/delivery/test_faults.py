@@ -15,13 +15,13 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
-from fx_assets.alerts import incidents
 from fx_assets.definitions import build_definitions
 from fx_assets.defs.delivery import CHECK
 from fx_assets.defs.instance import queries
 from fx_assets.errors import DeliveryError, UsageError
 from fx_assets.home import Home
 from fx_assets.settings import load_settings
+from fx_assets.upkeep import incidents
 from fx_assets_tests.conftest import free_port, load_history
 from fx_assets_tests.delivery.conftest import deliver, load_days, problems
 from fx_assets_tests.system.postgres import PASSWORD

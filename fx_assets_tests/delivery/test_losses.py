@@ -5,10 +5,11 @@ from datetime import date
 
 import pytest
 
+from fx_assets import providers
 from fx_assets.books import month_end
 from fx_assets.errors import DeliveryError
 from fx_assets.home import Home
-from fx_assets.rates import decisions, providers
+from fx_assets.rates import decisions
 from fx_assets.settings import Settings
 from fx_assets_tests.cli.test_close import revise
 from fx_assets_tests.delivery.conftest import NAMES, deliver, load_days

@@ -7,7 +7,7 @@ from decimal import Decimal
 import psycopg
 import pytest
 
-from fx_assets.books import currencies
+from fx_assets import currencies
 from fx_assets.errors import DeliveryError
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.delivery.conftest import deliver, problems

@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import green_days
+from fx_assets.defs.partitions import green_days
 from fx_assets.warehouse.migrations import FORMAT_VERSION
 from fx_assets_tests.delivery.test_secrets import MARKER, stored_text
 from fx_assets_tests.extra.conftest import DAYS, FIRST, LAST, pegged, scale
@@ -26,7 +26,7 @@ PROGRAM = """from fx_assets.defs.instance import run_files; run_files.KEPT_OPEN 
 from fx_assets.cli.app import main; main()"""
 REPAIR = """from fx_assets.home import Home
 from fx_assets.settings import Settings
-from fx_assets.warehouse import repairs
+from fx_assets.upkeep import repairs
 print(flush=True)
 repairs.repair(Home(Settings()))"""
 TABLES = (

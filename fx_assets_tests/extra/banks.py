@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from fx_assets.home import Home
+from fx_assets.providers import BDI
 from fx_assets.rates import decisions, healths, loading
 from fx_assets.rates.gate import jumps
-from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.stand_in import StandIn, ecb_history

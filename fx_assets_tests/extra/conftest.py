@@ -2,11 +2,11 @@ from datetime import date
 
 import pytest
 
-from fx_assets.alerts import incidents
 from fx_assets.home import Home
+from fx_assets.providers import BDI
 from fx_assets.rates import loading
-from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings
+from fx_assets.upkeep import incidents
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.stand_in import ecb_history
 

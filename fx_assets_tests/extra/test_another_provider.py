@@ -8,7 +8,7 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
-from fx_assets.rates.providers import PROVIDERS, ExtraProvider, Source
+from fx_assets.providers import PROVIDERS, ExtraProvider, Source
 from fx_assets_tests.extra.conftest import DAYS, FIRST, LAST, pegged
 
 DAY = "2024-03-13"

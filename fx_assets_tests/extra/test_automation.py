@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
-from fx_assets.defs.runs import own
+from fx_assets.defs import own_runs
 from fx_assets.home import Home
 from fx_assets.settings import Settings
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
@@ -25,9 +25,9 @@ def test_the_extra_assets_join_the_graph_without_partitions(bank):
 def test_an_extra_run_holds_up_only_its_own_sensor(bank, instance):
     job, home = build_definitions().resolve_job_def("load_extra_rates"), Home(Settings())
     instance.create_run_for_job(job, tags=job.tags, status=dg.DagsterRunStatus.STARTED)
-    assert own.are_under_way(home, instance, "extra")
-    assert not own.are_under_way(home, instance, "nbp")
-    assert not own.are_under_way(home, instance)
+    assert own_runs.are_under_way(home, instance, "extra")
+    assert not own_runs.are_under_way(home, instance, "nbp")
+    assert not own_runs.are_under_way(home, instance)
 
 
 @pytest.mark.slow

@@ -3,9 +3,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from fx_assets.providers import BDI, ECB_CURRENCIES
 from fx_assets.rates.findings import FOLLOWS
 from fx_assets.rates.gate import jumps
-from fx_assets.rates.providers import BDI, ECB_CURRENCIES
 from fx_assets_tests.stand_in import ecb_history
 
 

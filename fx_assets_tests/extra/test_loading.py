@@ -8,10 +8,10 @@ import pytest
 
 from fx_assets.errors import FxError, SourceError, UsageError
 from fx_assets.home import Home
+from fx_assets.providers import BDI
 from fx_assets.rates import decisions, healths, loading
-from fx_assets.rates.providers import BDI
 from fx_assets.settings import Settings, load_settings
-from fx_assets.warehouse import repairs
+from fx_assets.upkeep import repairs
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.extra.conftest import DAYS, LAST, load_extra, pegged, scale, tell
 from fx_assets_tests.stand_in import answer, ecb_history

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fx_assets
-from fx_assets.rates import calendar
+from fx_assets import calendar
 
 HISTORY = Path(fx_assets.__file__).parent / "rates/sources/data/eurofxref-hist.zip"
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fx_assets import calendar
 from fx_assets.errors import FxError
 from fx_assets.model.estimator import fit
 from fx_assets.model.returns import Returns
-from fx_assets.rates import calendar
 from fx_assets_tests.model.markets import as_rates, ecb, garch_moves
 
 BANDS = ["q01", "q05", "q95", "q99"]

@@ -2,8 +2,9 @@ from datetime import date
 
 import pytest
 
+from fx_assets import calendar, providers
 from fx_assets.home import Home
-from fx_assets.rates import calendar, loading, providers
+from fx_assets.rates import loading
 from fx_assets.settings import Settings
 from fx_assets_tests import exact
 from fx_assets_tests.conftest import load_history

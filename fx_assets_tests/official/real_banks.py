@@ -8,8 +8,9 @@ from statistics import median
 
 import pandas as pd
 
+from fx_assets import providers
 from fx_assets.home import Home
-from fx_assets.rates import loading, providers
+from fx_assets.rates import loading
 from fx_assets.settings import Settings
 from fx_assets_tests.conftest import load_history
 from fx_assets_tests.stand_in import StandIn, ecb_history

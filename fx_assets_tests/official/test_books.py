@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import fx_assets
-from fx_assets.books import month_end, periods
+from fx_assets import calendar
+from fx_assets.books import month_end
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
 from fx_assets.rates import own_rates
@@ -39,7 +40,7 @@ class Book:
 
     def rate(self, origin, target, day, rule="same-day"):
         day -= timedelta(rule == "previous-fixing")
-        last = str(periods.month_end(day) if rule.startswith("month") else day)
+        last = str(calendar.month_end(day) if rule.startswith("month") else day)
         last = f"{day.year}-12-31" if rule == "year-average" else last
         days = [each for each in sorted(self.days) if each <= last]
         prefix = {"month-average": last[:7], "year-average": last[:4]}.get(rule, days[-1])

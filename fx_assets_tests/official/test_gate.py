@@ -4,8 +4,9 @@ from datetime import date
 
 import pytest
 
+from fx_assets import providers
 from fx_assets.home import Home
-from fx_assets.rates import decisions, healths, providers
+from fx_assets.rates import decisions, healths
 from fx_assets.settings import Settings
 from fx_assets_tests.extra.conftest import tell
 from fx_assets_tests.official.conftest import FIRST, LAST, load_bank

@@ -11,6 +11,7 @@ from fx_assets.home import Home
 from fx_assets.rates import own_rates
 from fx_assets.settings import Settings
 from fx_assets.sheets.rate_rows import Row
+from fx_assets.upkeep import repairs
 from fx_assets_tests.delivery.conftest import assert_equal, deliver, pg, postgres  # noqa: F401
 from fx_assets_tests.official.conftest import load_bank
 
@@ -28,6 +29,7 @@ def test_a_lost_warehouse_comes_back_with_every_providers_rates(nbp, home, sql):
     tables = "FROM fx_provider_rates ORDER BY ALL", "FROM fx_revisions"
     rates, revisions = map(sql, tables)
     shutil.rmtree(home / "warehouse")
+    repairs.restore(Home(Settings()))
     store(4)
     assert (set(rates) < set(sql(tables[0])), sql(tables[1])) == (True, revisions)
 
@@ -37,7 +39,7 @@ def test_a_row_that_was_taken_out_is_no_loss_to_a_repair(banks, home, sql):
     older = (home / "fx.duckdb").read_bytes()
     store(4, replace=True)
     (home / "fx.duckdb").write_bytes(older)
-    Home(Settings()).warehouse.repair()
+    repairs.repair(Home(Settings()))
     assert sql("SELECT month(as_of) FROM fx_provider_rates") == [(4,)]
 
 

@@ -4,10 +4,11 @@ from decimal import Decimal
 import dagster as dg
 import pytest
 
+from fx_assets import providers
 from fx_assets.definitions import build_definitions
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.rates import decisions, healths, providers
+from fx_assets.rates import decisions, healths
 from fx_assets.settings import Settings
 from fx_assets_tests.defs.conftest import instance, tick  # noqa: F401
 from fx_assets_tests.extra.conftest import tell

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from fx_assets.providers import ECB
 from fx_assets.rates.gate.moves import Reference
-from fx_assets.rates.providers import ECB
 from fx_assets_tests.stand_in import ecb_history
 
 

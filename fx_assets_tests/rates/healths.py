@@ -2,9 +2,9 @@
 
 from datetime import UTC, date, datetime
 
+from fx_assets.providers import ECB
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.kinds.ecb import EcbHealth
-from fx_assets.rates.providers import ECB
 
 NOW = datetime(2024, 3, 22, 15, 15, tzinfo=UTC)
 

@@ -2,8 +2,8 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB
+from fx_assets import calendar
+from fx_assets.providers import ECB
 from fx_assets_tests.rates.healths import health
 from fx_assets_tests.stand_in import ecb_history
 

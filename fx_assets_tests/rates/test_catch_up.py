@@ -2,10 +2,11 @@ from datetime import date, timedelta
 
 import pytest
 
-from fx_assets.rates import calendar, catch_up
+from fx_assets import calendar
+from fx_assets.providers import ECB_SITE, FRANKFURTER
+from fx_assets.rates import catch_up
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Retry
-from fx_assets.rates.providers import ECB_SITE, FRANKFURTER
 from fx_assets_tests.rates.healths import NOW, health
 
 SPAN = FIRST, LAST = date(2024, 3, 4), date(2024, 3, 22)

@@ -3,10 +3,11 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from fx_assets.rates import calendar, findings
+from fx_assets import calendar
+from fx_assets.providers import ECB, ECB_SITE
+from fx_assets.rates import findings
 from fx_assets.rates.gate import whole_days as gate_days
 from fx_assets.rates.gate.answers import Answer, State
-from fx_assets.rates.providers import ECB, ECB_SITE
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets_tests.rates.corruptions import held_shares
 

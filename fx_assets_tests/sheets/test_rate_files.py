@@ -7,7 +7,7 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
-from fx_assets.books.periods import month_end
+from fx_assets.calendar import month_end
 from fx_assets.errors import UsageError
 from fx_assets.sheets import rate_rows
 from fx_assets_tests.sheets.test_ledger import workbook

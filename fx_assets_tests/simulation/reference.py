@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 
 DAY = timedelta(1)
@@ -26,6 +27,11 @@ def month_of(day):
 
 def end_of(day):
     return month_of(month_of(day) + 32 * DAY) - DAY
+
+
+@cache
+def month_before(day):
+    return days(day - 31 * DAY, day)[::-1]
 
 
 def months_back(month, count):
@@ -104,8 +110,9 @@ class Imports:
 
     def leg(self, origin, target, day):
         """The rate of the pair's own row, and whether the day counts for a mean."""
-        for start in (day - n * DAY for n in range(32)):
-            if row := self.rows.get((frozenset([origin, target]), start)):
+        pair = frozenset([origin, target])
+        for start in month_before(day):
+            if row := self.rows.get((pair, start)):
                 base, rate, until = row
                 if day > (until or start + 6 * DAY):
                     return None

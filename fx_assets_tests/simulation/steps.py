@@ -2,20 +2,23 @@
 
 import shutil
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from itertools import count
+from unittest.mock import patch
 
+from fx_assets import calendar, providers
 from fx_assets.books import month_end
 from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError, SourceError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, decisions, healths, loading, own_rates, planning, providers
+from fx_assets.rates import decisions, healths, loading, own_rates, planning
 from fx_assets.settings import Settings
 from fx_assets.sheets.rate_rows import Row
+from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests.simulation.reference import (
     DAY,
     IMPORTED,
@@ -63,7 +66,16 @@ class Simulation:
         monkeypatch.setenv("FX_EXTRA_CURRENCIES", ",".join(CODES["BDI"]))
         monkeypatch.setenv("FX_OFFICIAL_RATES", f"NBP:{','.join(CODES['NBP'])}")
         self.home = Home(Settings())
-        self._fetch_again(CODES, FIRST, START)
+        with self._publishing_once():
+            self._fetch_again(CODES, FIRST, START)
+
+    @contextmanager
+    def _publishing_once(self):
+        """Nothing reads fx.duckdb within a step, so all that ask to publish share one time."""
+        with patch.object(Warehouse, "publish") as publish:
+            yield
+        if publish.called:
+            self.home.warehouse.publish()
 
     def _now(self):
         evening = datetime.combine(self.world.today, time(23), calendar.FRANKFURT)
@@ -71,7 +83,8 @@ class Simulation:
 
     def take(self, name):
         """Returns whether the step found anything to do."""
-        has_acted = getattr(self, name)() is not False
+        with nullcontext() if name == "deliver" else self._publishing_once():
+            has_acted = getattr(self, name)() is not False
         self.done[name] += has_acted
         return has_acted
 

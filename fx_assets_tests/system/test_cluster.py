@@ -9,7 +9,7 @@ from datetime import date
 
 import pytest
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
 from fx_assets_tests.conftest import free_port
 from fx_assets_tests.stand_in import wide_csv
 from fx_assets_tests.system.postgres import running_postgres

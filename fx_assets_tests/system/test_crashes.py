@@ -13,9 +13,9 @@ from datetime import date
 import duckdb
 import pytest
 
+from fx_assets import calendar
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import NOT_FETCHED_TAG, green_days
-from fx_assets.rates import calendar
+from fx_assets.defs.partitions import NOT_FETCHED_TAG, green_days
 from fx_assets_tests.system.parity import assert_parity_with_stock
 from fx_assets_tests.system.processes import BIN, run, wait_for
 

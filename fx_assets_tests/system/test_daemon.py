@@ -8,8 +8,8 @@ from datetime import date
 
 import pytest
 
+from fx_assets import calendar
 from fx_assets.defs.instance import prepare
-from fx_assets.rates import calendar
 from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests.system.parity import assert_parity_with_stock
 from fx_assets_tests.system.processes import BIN, ROOT, run, serving, session_of, wait_for

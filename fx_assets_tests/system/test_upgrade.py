@@ -13,7 +13,7 @@ import duckdb
 import pytest
 
 from fx_assets.defs.instance import open_instance
-from fx_assets.defs.rates.partitions import green_days
+from fx_assets.defs.partitions import green_days
 from fx_assets.warehouse.migrations import FORMAT_VERSION
 from fx_assets_tests.stand_in import StandIn, ecb_history, wide_csv
 from fx_assets_tests.system.processes import ROOT, run
@@ -143,7 +143,7 @@ def test_a_kill_in_mid_migration_loses_nothing(old_home, released_home):
     before, rng, formats = contents(old_home), random.Random(5), set()
     program = """from fx_assets.settings import Settings
 from fx_assets import home
-from fx_assets.warehouse import repairs
+from fx_assets.upkeep import repairs
 print(flush=True)
 repairs.repair(home.Home(Settings()))"""
 

@@ -10,7 +10,7 @@ import pytest
 from currency_converter import CurrencyConverter
 
 import fx_assets
-from fx_assets.books.currencies import legal_rate
+from fx_assets.currencies import legal_rate
 from fx_assets.errors import UsageError
 from fx_assets.rates import tables
 from fx_assets_tests.stand_in import HISTORY, ecb_history

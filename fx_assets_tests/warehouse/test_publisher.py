@@ -10,6 +10,7 @@ import pytest
 
 from fx_assets.errors import FxError
 from fx_assets.home import Home
+from fx_assets.rates import healths
 from fx_assets.settings import Settings
 from fx_assets.warehouse import migrations
 from fx_assets.warehouse.sql import mark_for_publication
@@ -115,7 +116,7 @@ def test_a_failed_transaction_leaves_nothing(home):
 def test_readers_of_the_warehouse_do_not_wait_for_each_other(home):
     load(home, 1)
     with ThreadPoolExecutor() as pool, Warehouse(home).reading():
-        health = pool.submit(Home(Settings(home=home)).health)
+        health = pool.submit(healths.of, Home(Settings(home=home)))
         assert health.result(timeout=20).newest == FIRST
 
 

@@ -7,12 +7,12 @@ from datetime import date
 import duckdb
 import pytest
 
-from fx_assets.alerts import incidents
 from fx_assets.defs.instance import open_instance
+from fx_assets.errors import NeedsRepair
 from fx_assets.home import Home
 from fx_assets.rates import decisions
 from fx_assets.settings import Settings
-from fx_assets.warehouse import repairs
+from fx_assets.upkeep import incidents, repairs
 from fx_assets.warehouse.sql import mark_for_publication
 from fx_assets_tests.conftest import load_directly
 
@@ -106,9 +106,11 @@ def test_no_write_goes_to_a_warehouse_that_has_less_than_readers_have(
 ):
     before = contents()
     harm(used.warehouse.path, tmp_path)
-    with used.warehouse.writing() as con:
+    with pytest.raises(NeedsRepair), used.warehouse.writing() as con:
         mark_for_publication(con)
-    used.warehouse.publish()
+    with pytest.raises(NeedsRepair):
+        used.warehouse.publish()
+    repairs.restore(used)
     assert contents()["rates"] == before["rates"]
 
 

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Set
 from datetime import date
 from functools import cache
 
+from fx_assets import calendar, providers
 from fx_assets.defs.commands.model import forecast
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, healths, loading, planning, providers
+from fx_assets.providers import ECB, Provider
+from fx_assets.rates import healths, loading, planning
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.findings import BLOCKING, Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, Provider
 from fx_assets.rates.sources import choice
 
 

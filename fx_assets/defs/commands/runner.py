@@ -16,25 +16,25 @@ from uuid import uuid4
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from fx_assets import interrupts
-from fx_assets.alerts import incidents
+from fx_assets import calendar, interrupts
 from fx_assets.books import month_end
+from fx_assets.defs import partitions
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
 from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
-from fx_assets.defs.rates import jobs, partitions, user_checks
+from fx_assets.defs.rates import jobs, user_checks
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, blocks, why_failed
 from fx_assets.delivery import transfer
 from fx_assets.errors import DeliveryError, FxError, HeldError, StorageError
 from fx_assets.home import Home
 from fx_assets.progress import Show, unshown
-from fx_assets.rates import calendar, healths
+from fx_assets.providers import Provider
+from fx_assets.rates import healths
 from fx_assets.rates.catch_up import Load
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
-from fx_assets.warehouse import repairs
+from fx_assets.upkeep import incidents, repairs
 
 Say = Callable[[str], None]
 # The whole history, 10,186 days, takes 112 MB, and a draft of fx.duckdb another 11 MB.

@@ -2,12 +2,12 @@
 
 from datetime import date
 
-from fx_assets.alerts import incidents
 from fx_assets.defs.commands.model import forecast, retrain_if_due, try_forecast
 from fx_assets.defs.commands.rates import load_other_rates, load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
 from fx_assets.rates import healths
+from fx_assets.upkeep import incidents
 
 
 def sync(

@@ -23,7 +23,7 @@ from fx_assets.defs.instance.event_storage import BATCH_SIZE
 from fx_assets.defs.instance.plain_failures import drop_printed_trace, without_trace
 from fx_assets.defs.instance.storage import creating
 from fx_assets.errors import StorageError
-from fx_assets.rates.providers import ECB
+from fx_assets.providers import ECB
 from fx_assets.settings import load_settings
 
 _CHECKED_ASSETS = [dg.AssetKey(ECB.named(stage)) for stage in ("raw", "validated", "fx")]

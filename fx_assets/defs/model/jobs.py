@@ -3,13 +3,13 @@
 import dagster as dg
 from pydantic import Field
 
+from fx_assets.calendar import parse_day
+from fx_assets.defs import own_runs
 from fx_assets.defs.model import production
 from fx_assets.defs.resources import MESSAGE, Fx
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
 from fx_assets.model import challenger, uris
-from fx_assets.rates.calendar import parse_day
 
 _FORECASTS = dg.AssetSelection.assets("fx_forecasts", "drift_report")
 _TRAINING = dg.AssetSelection.assets("training_set", "challenger_model", "production_model")
@@ -18,13 +18,13 @@ forecast_and_watch = dg.define_asset_job(
     "forecast_and_watch",
     _FORECASTS,
     description="Forecasts each new fixing and checks for drift.",
-    tags=own.TAGS,
+    tags=own_runs.TAGS,
 )
 retrain = dg.define_asset_job(
     "retrain",
     _TRAINING | _FORECASTS,
     description="Trains a challenger, and promotes it if it beats the champion.",
-    tags=own.TAGS,
+    tags=own_runs.TAGS,
 )
 
 
@@ -53,7 +53,7 @@ def challenge(config: dict[str, str]) -> dict[str, str]:
     return config | {"uri": uris.locate(config["uri"])}
 
 
-@dg.job(tags=own.ATTENDED_TAGS)
+@dg.job(tags=own_runs.ATTENDED_TAGS)
 def challenge_model() -> None:
     """Puts your own MLflow model through the promotion gate. Loading a model runs its code."""
     challenge()

@@ -7,14 +7,15 @@ The two blocking checks report its ruling, and stop the run.
 import dagster as dg
 import pandas as pd
 
+from fx_assets.defs import partitions
 from fx_assets.defs.metadata import typed
-from fx_assets.defs.rates import checks, overview, partitions, steps, user_checks
+from fx_assets.defs.rates import checks, overview, steps, user_checks
 from fx_assets.defs.rates.checks import Checks, Report
 from fx_assets.defs.rates.steps import DAILY_ASSET, FetchConfig
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
+from fx_assets.providers import ECB
 from fx_assets.rates import loading, schemas
-from fx_assets.rates.providers import ECB
 
 
 @dg.asset(**DAILY_ASSET, **typed(schemas.raw(ECB)), kinds={"python", "duckdb"})

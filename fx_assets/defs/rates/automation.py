@@ -6,14 +6,13 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import delivery, sensors
+from fx_assets.defs import delivery, own_runs, partitions, sensors
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import assets, jobs, other_providers, overview, partitions, user_checks
-from fx_assets.defs.runs import own
+from fx_assets.defs.rates import assets, jobs, other_providers, overview, user_checks
 from fx_assets.home import Home
+from fx_assets.providers import ECB, Provider
 from fx_assets.rates import catch_up, healths, planning
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, Provider
 
 # The schedule makes the day's first try, so the sensor leaves it this much time.
 HEAD_START = timedelta(minutes=3)
@@ -72,7 +71,7 @@ def loads_due(home: Home, health: Health, instance: dg.DagsterInstance) -> list[
 
 def catch_up_sensor(context: dg.SensorEvaluationContext, home: Home) -> Requests:
     """Loads missing days, asks again for late and held ones, and finishes failed runs."""
-    if own.are_under_way(home, context.instance):
+    if own_runs.are_under_way(home, context.instance):
         return sensors.BUSY
     if not home.warehouse.is_sound():
         sensors.repair(context, home)
@@ -84,7 +83,7 @@ def catch_up_sensor(context: dg.SensorEvaluationContext, home: Home) -> Requests
 def _sensor_of(provider: Provider, home: Home, job: Any) -> dg.SensorDefinition:
     def tick(context: dg.SensorEvaluationContext, _: Home) -> Requests:
         """Loads missing days, asks again for late and held ones, and finishes failed runs."""
-        if own.are_under_way(home, context.instance, provider.word):
+        if own_runs.are_under_way(home, context.instance, provider.word):
             return sensors.BUSY
         user_checks.collect(home, context.instance)
         health, source = healths.of(home, provider), provider.sources[0].name

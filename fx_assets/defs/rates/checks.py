@@ -10,22 +10,23 @@ from datetime import date
 import dagster as dg
 import pandas as pd
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.books import month_end
 from fx_assets.books.closes import Difference
+from fx_assets.defs import partitions
 from fx_assets.defs.check_results import conformity, result
 from fx_assets.defs.metadata import table
-from fx_assets.defs.rates import overview, partitions
-from fx_assets.defs.rates.partitions import ALL_DAYS
+from fx_assets.defs.partitions import ALL_DAYS
+from fx_assets.defs.rates import overview
 from fx_assets.defs.resources import Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import HeldError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, findings, health_queries, healths, kinds
+from fx_assets.providers import Provider
+from fx_assets.rates import findings, health_queries, healths, kinds
 from fx_assets.rates.catch_up import LONG_LOAD
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
 from fx_assets.warehouse.sql import Connection
 
 

@@ -6,16 +6,17 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from fx_assets.defs.rates import partitions
+from fx_assets import calendar, providers
+from fx_assets.defs import own_runs, partitions
 from fx_assets.defs.resources import Fx
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
-from fx_assets.rates import calendar, decisions, providers
+from fx_assets.providers import ECB, Provider
+from fx_assets.rates import decisions
 from fx_assets.rates.catch_up import Load
-from fx_assets.rates.providers import ECB, Provider
 from fx_assets.settings import currency_code
+from fx_assets.upkeep import repairs
 
 
 def load_job(provider: Provider) -> Any:
@@ -23,7 +24,7 @@ def load_job(provider: Provider) -> Any:
         provider.named("load"),
         dg.AssetSelection.assets(*map(provider.named, provider.stages)),
         description=f"Fetches, judges and loads the rates of {provider.title}.",
-        tags=own.TAGS | {own.LANE_TAG: provider.word} if provider.word else own.TAGS,
+        tags=own_runs.TAGS | {own_runs.LANE_TAG: provider.word} if provider.word else own_runs.TAGS,
     )
 
 
@@ -53,7 +54,7 @@ def definitions(home: Home) -> dg.Definitions:
         "check_rates",
         dg.AssetSelection.checks_for_assets(*assets) - dg.AssetSelection.checks(*fresh),
         description="Runs the asset checks alone, on stored data. It changes nothing.",
-        tags=own.ATTENDED_TAGS,
+        tags=own_runs.ATTENDED_TAGS,
     )
     return dg.Definitions(jobs=[check_rates])
 
@@ -70,11 +71,13 @@ class DayAndReason(dg.Config):
 @dg.op
 @explained()
 def accept(context: dg.OpExecutionContext, config: DayAndReason, fx: Fx) -> None:
-    if conflict := decisions.accept(fx, config.parsed_day(), config.reason):
+    repairs.restore(fx)
+    conflict = decisions.accept(fx, config.parsed_day(), config.reason)
+    if conflict:
         context.log.warning(conflict)
 
 
-@dg.job(tags=own.ATTENDED_TAGS)
+@dg.job(tags=own_runs.ATTENDED_TAGS)
 def accept_held_day() -> None:
     """Releases a day that a plausibility rule holds. catch_up_sensor then loads it."""
     accept()
@@ -92,11 +95,13 @@ class DayOfProvider(DayAndReason):
 @explained()
 def no_fixing(context: dg.OpExecutionContext, config: DayOfProvider, fx: Fx) -> None:
     day, provider = config.parsed_day(), config.parsed_provider() or ECB
-    if warning := decisions.record_no_fixing(fx, day, config.reason, provider):
+    repairs.restore(fx)
+    warning = decisions.record_no_fixing(fx, day, config.reason, provider)
+    if warning:
         context.log.warning(warning)
 
 
-@dg.job(tags=own.ATTENDED_TAGS)
+@dg.job(tags=own_runs.ATTENDED_TAGS)
 def record_no_fixing() -> None:
     """Records that the ECB or a bank published nothing on an open day, which counts as closed."""
     no_fixing()
@@ -113,10 +118,11 @@ class HeldRate(DayOfProvider):
 def accept_rate(config: HeldRate, fx: Fx) -> None:
     with as_usage_error("currency"):
         code = currency_code(config.currency) if config.currency else None
+    repairs.restore(fx)
     decisions.accept_rate(fx, config.parsed_day(), code, config.reason, config.parsed_provider())
 
 
-@dg.job(tags=own.ATTENDED_TAGS)
+@dg.job(tags=own_runs.ATTENDED_TAGS)
 def accept_held_rate() -> None:
     """Releases a held rate of an extra currency or a bank. Its provider's sensor then loads it."""
     accept_rate()

@@ -5,17 +5,17 @@ from datetime import date
 import dagster as dg
 import pandas as pd
 
+from fx_assets.defs import own_runs, partitions
 from fx_assets.defs.metadata import CODE_VERSION, contents, table, typed
-from fx_assets.defs.rates import assets, checks, overview, partitions, steps
+from fx_assets.defs.rates import assets, checks, overview, steps
 from fx_assets.defs.rates.checks import Checks
 from fx_assets.defs.rates.steps import FetchConfig
 from fx_assets.defs.resources import IO_MANAGER, Fx
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.home import Home
+from fx_assets.providers import Provider
 from fx_assets.rates import healths, kinds, loading, schemas
-from fx_assets.rates.providers import Provider
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -43,7 +43,7 @@ def _assets(provider: Provider) -> list[dg.AssetsDefinition]:
         deps=provider.upstream,
         kinds={"python", "duckdb"},
         group_name=provider.group,
-        tags={own.LANE_TAG: provider.word},
+        tags={own_runs.LANE_TAG: provider.word},
         io_manager_key=IO_MANAGER,
         code_version=CODE_VERSION,
         **typed(schemas.raw(provider)),
@@ -65,7 +65,7 @@ def _assets(provider: Provider) -> list[dg.AssetsDefinition]:
         deps=[raw],
         kinds={"duckdb"},
         group_name=provider.group,
-        tags={own.LANE_TAG: provider.word},
+        tags={own_runs.LANE_TAG: provider.word},
         io_manager_key=IO_MANAGER,
         code_version=CODE_VERSION,
         **typed(kinds.of(provider).schema()),

@@ -7,12 +7,13 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from fx_assets import calendar
+from fx_assets.defs import partitions
 from fx_assets.defs.metadata import table
-from fx_assets.defs.rates import partitions
 from fx_assets.home import Home
-from fx_assets.rates import calendar, catch_up, healths, planning
+from fx_assets.providers import Provider
+from fx_assets.rates import catch_up, healths, planning
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
 
 # Dagster lists the whole range each time that a day is given its own metadata.

@@ -6,15 +6,16 @@ import dagster as dg
 from pydantic import Field
 
 from fx_assets import remedies
+from fx_assets.defs import own_runs
 from fx_assets.defs.metadata import column_schema
 from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
-from fx_assets.defs.runs import own
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.home import Home
+from fx_assets.providers import parse_key
 from fx_assets.rates import tables
-from fx_assets.rates.provider_rates import OPEN_ROW_DAYS
-from fx_assets.rates.providers import parse_key
+from fx_assets.upkeep import repairs
+from fx_assets.warehouse.provider_rates import OPEN_ROW_DAYS
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -64,6 +65,7 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
         rows, notices = rate_rows.read(path, layout, OPEN_ROW_DAYS)
     except UsageError as error:
         raise UsageError(remedies.with_fields(str(error))) from None
+    repairs.restore(fx)
     remarks = own_rates.store(fx, key, rows, config.reason, replace=config.replace)
     remarks += map(remedies.with_fields, notices)
     shown = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
@@ -72,7 +74,7 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
     return text
 
 
-@dg.job(tags=own.ATTENDED_TAGS)
+@dg.job(tags=own_runs.ATTENDED_TAGS)
 def import_rates() -> None:
     """Stores your own rates, such as a budget's, as a provider in fx_provider_rates."""
     import_file()

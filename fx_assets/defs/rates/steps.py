@@ -6,13 +6,14 @@ from typing import TypedDict
 import dagster as dg
 from pydantic import Field
 
+from fx_assets.defs import partitions
 from fx_assets.defs.metadata import CODE_VERSION
-from fx_assets.defs.rates import partitions, user_checks
+from fx_assets.defs.rates import user_checks
 from fx_assets.defs.resources import IO_MANAGER
 from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
+from fx_assets.providers import Provider
 from fx_assets.rates import loading
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import source_name
 
 warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)

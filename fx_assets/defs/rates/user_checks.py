@@ -6,14 +6,14 @@ publishes the same answer either.
 
 import dagster as dg
 
+from fx_assets.defs import partitions
 from fx_assets.defs.instance import queries
-from fx_assets.defs.rates import partitions
 from fx_assets.defs.runs.failures import blocks
 from fx_assets.home import Home
+from fx_assets.providers import Provider
 from fx_assets.rates import check_runs, healths
 from fx_assets.rates.findings import GATES
 from fx_assets.rates.gate.user_checks import Outcome
-from fx_assets.rates.providers import Provider
 
 
 def defined(

@@ -1,1 +1,1 @@
-"""Starting Dagster runs, finding ours, and reading why one failed."""
+"""Whether a Dagster run is still alive, and why one failed."""

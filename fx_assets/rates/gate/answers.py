@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fx_assets.providers import Source
 from fx_assets.rates.findings import Breach, Finding
 from fx_assets.rates.gate.digits import has_more_decimals
 from fx_assets.rates.gate.moves import Fixing
-from fx_assets.rates.providers import Source
 from fx_assets.rates.schemas import VALIDATED_RATES, violations
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fx_assets.rates.calendar import LONGEST_BREAK
+from fx_assets.calendar import LONGEST_BREAK
 from fx_assets.rates.findings import DOUBTFUL, FAR, FROZEN, Breach
 
 # Of six banks' 694,047 real rates, 291 lie further outside, and none of USD, EUR, GBP or CHF.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Set
 
+from fx_assets.providers import FILE, FRANKFURTER, Limits, Source
 from fx_assets.rates.findings import Breach
-from fx_assets.rates.providers import FILE, FRANKFURTER, Limits, Source
 
 
 class Coverage:

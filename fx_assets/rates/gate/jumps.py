@@ -6,17 +6,15 @@ a change of unit, or an error of unit, and only a person can tell which.
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from itertools import pairwise
 from math import inf, log, sqrt
 from typing import NamedTuple
 
+from fx_assets.currencies import UNIT_CHANGE
+from fx_assets.providers import Limits
 from fx_assets.rates.findings import FOLLOWS, Breach
-from fx_assets.rates.providers import Limits
 
 # A doubling, less what the euro itself may move. It is a jump however wild the currency is.
 JUMP = 1.9
-# A factor of 5 between consecutive rates, less what floating point may lose of it.
-UNIT_CHANGE = 4.999999999
 # Nearer to parity than this, an inverted rate cannot be told from a real move.
 SMALLEST_INVERSION = 1.2
 # An inversion is believed when undoing it leaves less than this power of the factor.
@@ -40,10 +38,6 @@ class Point(NamedTuple):
 
 def factor(rate: float, other: float) -> float:
     return max(rate / other, other / rate)
-
-
-def changes_unit(rates: Sequence[float]) -> bool:
-    return any(factor(*pair) >= UNIT_CHANGE for pair in pairwise(rates))
 
 
 class _UsualMove:

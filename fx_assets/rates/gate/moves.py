@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fx_assets.providers import Limits
 from fx_assets.rates.findings import Breach
 from fx_assets.rates.gate.jumps import DECAY, USUAL_FLOOR
-from fx_assets.rates.providers import Limits
 
 Fixing = NDArray[np.float64]
 

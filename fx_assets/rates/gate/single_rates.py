@@ -10,12 +10,12 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from fx_assets.providers import WITNESS, Provider
 from fx_assets.rates import schemas
 from fx_assets.rates.findings import Breach, Finding
 from fx_assets.rates.gate import bank_rates, digits, jumps
 from fx_assets.rates.gate.answers import State
 from fx_assets.rates.gate.whole_days import Ruling
-from fx_assets.rates.providers import WITNESS, Provider
 
 Found = Iterator[tuple[int, Finding]]
 

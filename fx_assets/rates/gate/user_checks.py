@@ -11,7 +11,7 @@ from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
-from fx_assets.rates import calendar
+from fx_assets import calendar
 
 # One bad day in the whole history takes 15 failed runs to find.
 MOST_FAILED_RUNS = 30

@@ -13,12 +13,12 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from fx_assets.providers import BUNDLED, Provider
 from fx_assets.rates.findings import HOLDING, Breach, Finding
 from fx_assets.rates.gate import digits
 from fx_assets.rates.gate.answers import Answer, Fixings, State
 from fx_assets.rates.gate.coverage import Coverage
 from fx_assets.rates.gate.moves import EXTREME, UNUSUAL, Neighbour, Reference
-from fx_assets.rates.providers import BUNDLED, Provider
 
 UNDECIDED = (State.NEW, State.HELD)
 

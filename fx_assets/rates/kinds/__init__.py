@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fx_assets.rates import providers
+from fx_assets import providers
 from fx_assets.rates.kinds.bank import Bank
 from fx_assets.rates.kinds.base import Kind
 from fx_assets.rates.kinds.ecb import Ecb

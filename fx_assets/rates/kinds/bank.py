@@ -6,8 +6,8 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fx_assets import remedies
-from fx_assets.rates import calendar, health_queries, provider_rates
+from fx_assets import calendar, remedies
+from fx_assets.rates import health_queries, revisions
 from fx_assets.rates.announcement import News
 from fx_assets.rates.health import Health
 from fx_assets.rates.kinds.single_rates import SingleRates, SingleRatesHealth, not_published
@@ -125,7 +125,7 @@ class Bank(SingleRates):
                 incoming.{quote} AS quote, rate, NULL::DATE AS until, currency
             FROM incoming"""
         )
-        provider_rates.revise(con, self.provider.sources[0].name)
+        revisions.revise_pairs(con, self.provider.sources[0].name)
 
     def schema(self) -> "pa.DataFrameSchema":
         from fx_assets.rates import schemas

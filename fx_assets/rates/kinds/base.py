@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fx_assets.rates import calendar, rate_tables
+from fx_assets import calendar
+from fx_assets.providers import Provider
+from fx_assets.rates import rate_tables
 from fx_assets.rates.announcement import News
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import Provider
 from fx_assets.settings import Settings
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column, day_list

@@ -7,13 +7,13 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fx_assets import remedies
-from fx_assets.rates import calendar, catch_up, findings, health_queries, rate_tables
+from fx_assets import calendar, remedies
+from fx_assets.providers import ECB_CURRENCIES, FRANKFURTER, per_euro
+from fx_assets.rates import catch_up, findings, health_queries, rate_tables
 from fx_assets.rates.announcement import News, per_base
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
 from fx_assets.rates.kinds.base import Kind
-from fx_assets.rates.providers import ECB_CURRENCIES, FRANKFURTER, per_euro
 from fx_assets.settings import Settings
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection, column

@@ -5,11 +5,12 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fx_assets.rates import calendar, health_queries, rate_tables
+from fx_assets import calendar
+from fx_assets.providers import ECB_CURRENCIES
+from fx_assets.rates import health_queries, rate_tables
 from fx_assets.rates.announcement import News, per_base
 from fx_assets.rates.health import Health
 from fx_assets.rates.kinds.single_rates import SingleRates, SingleRatesHealth, not_published
-from fx_assets.rates.providers import ECB_CURRENCIES
 from fx_assets.settings import Settings
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection

@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
-from fx_assets import remedies
-from fx_assets.rates import calendar, catch_up, health_queries
+from fx_assets import calendar, remedies
+from fx_assets.providers import EVERYTHING
+from fx_assets.rates import catch_up, health_queries
 from fx_assets.rates.findings import BLOCKING, CONFIRMABLE, DOUBTFUL, FAR, FOLLOWS, FROZEN, Finding
 from fx_assets.rates.health import RECENT_FIXINGS, Health, Retry
 from fx_assets.rates.kinds.base import Kind
-from fx_assets.rates.providers import EVERYTHING
 from fx_assets.warehouse import sql
 from fx_assets.warehouse.sql import Connection
 

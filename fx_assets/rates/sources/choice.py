@@ -8,8 +8,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from fx_assets.rates import providers
-from fx_assets.rates.calendar import Span
+from fx_assets import providers
+from fx_assets.calendar import Span
 from fx_assets.rates.sources.ecb import Bundled, EcbFile, EcbSite
 from fx_assets.rates.sources.frankfurter import Frankfurter
 from fx_assets.rates.sources.http import Client

@@ -9,8 +9,8 @@ from zipfile import ZipFile
 
 import pandas as pd
 
+from fx_assets.calendar import FIRST_DAY, Span
 from fx_assets.errors import SourceError
-from fx_assets.rates.calendar import FIRST_DAY, Span
 from fx_assets.rates.sources import ecb_reader
 from fx_assets.rates.sources.http import Client, Fault
 

@@ -7,7 +7,7 @@ rate, and may hold other series beside the fixings.
 import re
 from collections.abc import Mapping, Sequence
 
-from fx_assets.books.currencies import is_known
+from fx_assets.currencies import is_known
 from fx_assets.errors import plain
 from fx_assets.rates.sources.ecb_table import Table, decimal_mark, from_quotes, read_days
 from fx_assets.sheets import Unreadable, delimited

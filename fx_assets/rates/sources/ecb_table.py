@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fx_assets import calendar
 from fx_assets.errors import plain
-from fx_assets.rates import calendar
 from fx_assets.sheets import Unreadable, dates, numbers
 from fx_assets.sheets.numbers import Mark
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from xml.etree import ElementTree
 
+from fx_assets.calendar import parse_day
 from fx_assets.errors import plain
-from fx_assets.rates.calendar import parse_day
 from fx_assets.rates.sources.ecb_table import Table, from_quotes
 from fx_assets.sheets import Unreadable
 

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
+from fx_assets import calendar
 from fx_assets.errors import SourceError, plain
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB, WITNESS, Provider, Selection
+from fx_assets.providers import ECB, WITNESS, Provider, Selection
 from fx_assets.rates.sources.http import Client, Fault
 
 # About 8,000 rows: far inside the server's five-year limit, and little to lose to a timeout.

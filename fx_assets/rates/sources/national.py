@@ -10,12 +10,12 @@ from datetime import date, timedelta
 
 import pandas as pd
 
-from fx_assets.rates.calendar import Span
-from fx_assets.rates.health import Health
-from fx_assets.rates.providers import WITNESS, Provider
+from fx_assets.calendar import Span
+from fx_assets.providers import WITNESS, Provider
+from fx_assets.rates.health import REVIEWED, Health
 from fx_assets.rates.sources.frankfurter import Frankfurter, Reply
 
-# Four weeks show whether a currency is fixed daily. A longer range is deep history to the server.
+# Four weeks show whether a currency is fixed daily.
 RECENT = timedelta(days=28)
 UNKNOWN = "Frankfurter does not know that code"
 WEEKLY = "it is fixed only weekly"
@@ -56,7 +56,8 @@ def _with_whole_digits(
     """The rates of the true days in the bank's direction, and the currencies that have none."""
     found = {}
     for code, true_days in dated.groupby("currency")["as_of"]:
-        if span[1] - span[0] > RECENT:
+        if span[1] - span[0] > REVIEWED:
+            # Such a range is deep history to the server.
             server.pause()
         rows = server.request(provider, span, tries, [provider.home], base=str(code))
         if true_days.le(pd.Timestamp(span[1])).any():

@@ -1,9 +1,11 @@
 """Facts about currencies: their codes, their minor units, and the euro's legal rates."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal, InvalidOperation
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from fx_assets.errors import plain
@@ -102,6 +104,9 @@ SIGNS = {
 # From here on, an amount times a rate may not fit the 128 bits in which it is rounded.
 AMOUNT_LIMIT = 10**18
 
+# A factor of 5 between consecutive rates, less what floating point may lose of it.
+UNIT_CHANGE = 4.999999999
+
 USUAL_DECIMALS = 2
 # ISO 4217's current list no longer has these.
 _WITHDRAWN_WITHOUT_DECIMALS = "ADP BEF BYB BYR ESP GRD ITL LUF MGF PTE ROL TPE TRL"
@@ -173,6 +178,10 @@ def legal_rate(code: str, day: date) -> Decimal | None:
     """Units per euro, if the law sets them on that day."""
     legal = EURO if code == "EUR" else LEGAL_RATES.get(code)
     return legal.per_eur if legal and day >= legal.since else None
+
+
+def changes_unit(rates: Sequence[float]) -> bool:
+    return any(max(one / other, other / one) >= UNIT_CHANGE for one, other in pairwise(rates))
 
 
 def parse_amount(text: str) -> Decimal:

@@ -7,8 +7,8 @@ from datetime import date, datetime, time
 from typing import ClassVar, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
+from fx_assets import calendar
 from fx_assets.errors import plain
-from fx_assets.rates import calendar
 
 # These never come from another provider, not even on a day when the ECB's rate is held or late.
 ECB_CURRENCIES = frozenset(

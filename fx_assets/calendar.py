@@ -1,5 +1,6 @@
 """The calendars of TARGET and of central banks, the clock, and working with sets of days."""
 
+from calendar import monthrange
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
@@ -50,6 +51,10 @@ def working_days(
 def days(first: date, last: date) -> list[date]:
     """Every calendar day from first to last, both included."""
     return [date.fromordinal(n) for n in range(first.toordinal(), last.toordinal() + 1)]
+
+
+def month_end(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])
 
 
 def open_days(first: date, last: date) -> list[date]:

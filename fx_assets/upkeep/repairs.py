@@ -4,19 +4,28 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from fx_assets.alerts import incidents, notices
+from fx_assets import calendar
+from fx_assets.alerts import notices
 from fx_assets.alerts.notices import Kind, Notice
 from fx_assets.errors import StorageError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, loading
+from fx_assets.rates import kinds, loading
+from fx_assets.upkeep import incidents
 
 # This stands in for the marker files of a home that cannot be written at all.
 _told: set[Path] = set()
 _telling = threading.Lock()
 
 
+def restore(home: Home) -> None:
+    """If either database is lost, damaged, edited or behind, make it again from the other."""
+    if not home.warehouse.is_sound():
+        home.warehouse.repair(kinds.derive_again)
+
+
 def repair(home: Home) -> None:
-    home.warehouse.repair()
+    """Also read every table for damage, and judge what a killed run has left."""
+    home.warehouse.repair(kinds.derive_again)
     for provider in home.settings.providers:
         loading.judge(home, provider)
     home.warehouse.publish()

@@ -3,18 +3,14 @@
 What only reads works on the warehouse and on fx.duckdb alike.
 """
 
-from collections.abc import Sequence
 from datetime import date
 
-from fx_assets.alerts import notices
-from fx_assets.errors import some
-from fx_assets.rates import calendar, no_fixings
-from fx_assets.rates.providers import PROVIDERS, Provider
-from fx_assets.warehouse.sql import Connection, column, literal, value
+from fx_assets.providers import PROVIDERS, Provider
+from fx_assets.warehouse import no_fixings
+from fx_assets.warehouse.sql import Connection, column, value
 
 # An imported row without `until` holds for at most this many days.
 OPEN_ROW_DAYS = 7
-REVISIONS_NAMED = 5
 
 
 def imported(table: str = "fx_provider_rates") -> str:
@@ -81,42 +77,3 @@ def open_days(con: Connection, provider: Provider, first: date, last: date) -> l
         WHERE provider = ? AND state = 'in force' AND as_of BETWEEN ? AND ?"""
     expected = provider.without(no_fixings.days(con, provider)).open_days(first, last)
     return sorted({*expected, *column(con, query, provider.name, first, last)})
-
-
-def revise(con: Connection, source: str) -> None:
-    """Put the rows of the table `incoming` in the place of those of `outgoing`."""
-    con.execute(
-        """CREATE OR REPLACE TEMP TABLE changed AS
-        SELECT provider, as_of, base, quote, coalesce(old.currency, new.currency) AS currency,
-            old.rate AS old_rate, new.rate AS new_rate,
-            old.until AS old_until, new.until AS new_until
-        FROM outgoing old FULL JOIN incoming new USING (provider, as_of, base, quote)
-        WHERE old.rate IS DISTINCT FROM new.rate OR old.until IS DISTINCT FROM new.until;
-        DELETE FROM fx_provider_rates own USING changed
-        WHERE (own.provider, own.as_of, own.base, own.quote)
-            = (changed.provider, changed.as_of, changed.base, changed.quote)"""
-    )
-    now = f"TIMESTAMP '{calendar.utc()}'"
-    revised = con.execute(
-        f"""INSERT INTO fx_provider_rates
-        SELECT provider, as_of, base, quote, new_rate, {now}, new_until FROM changed
-        WHERE new_rate IS NOT NULL ORDER BY as_of, base, quote;
-        INSERT INTO fx_revisions BY NAME
-        SELECT *, {literal(source)} AS old_source, old_source AS new_source, {now} AS revised_at
-        FROM changed WHERE old_rate IS NOT NULL ORDER BY as_of, base, quote
-        RETURNING as_of, provider || ' ' || base || '/' || quote,
-            old_rate::DOUBLE, new_rate::DOUBLE"""
-    ).fetchall()
-    tell_of_revisions(con, "Revised", revised)
-
-
-def tell_of_revisions(
-    con: Connection, heading: str, revised: Sequence[tuple[date, str, float | None, float | None]]
-) -> None:
-    if revised:
-        named = [
-            f"{day} {what} from {old or 'no rate'} to {new or 'no rate'}"
-            for day, what, old, new in revised
-        ]
-        text = f"{heading}: {some(named, REVISIONS_NAMED, '; ')}. Each revision is in fx_revisions."
-        notices.add(con, notices.Kind.REVISED, text)

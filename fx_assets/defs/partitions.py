@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import dagster as dg
 
+from fx_assets import calendar
 from fx_assets.defs.instance import marking, queries
-from fx_assets.rates import calendar
+from fx_assets.providers import ECB
 from fx_assets.rates.catch_up import Load
-from fx_assets.rates.providers import ECB
 
 # Every calendar day has one. With weekends left out, a Saturday's tick would ask for Monday.
 DAILY = dg.DailyPartitionsDefinition(

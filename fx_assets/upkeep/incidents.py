@@ -5,15 +5,15 @@ from datetime import date, timedelta
 
 from filelock import FileLock
 
-from fx_assets import remedies
+from fx_assets import calendar, remedies
 from fx_assets.alerts import notices, notify
 from fx_assets.alerts.notices import Kind, Notice
 from fx_assets.books import close_tables
 from fx_assets.errors import FxError
 from fx_assets.home import Home
-from fx_assets.rates import calendar, healths
+from fx_assets.providers import ECB, ECB_SITE, Provider, find
+from fx_assets.rates import healths
 from fx_assets.rates.health import Health
-from fx_assets.rates.providers import ECB, ECB_SITE, Provider, find
 
 # News that no URL would take for this long is given up, so that a fixed URL gets no flood.
 KEPT_FOR = timedelta(days=2)

@@ -7,11 +7,12 @@ from typing import Any
 from fx_assets import remedies
 from fx_assets.errors import FxError, as_usage_error
 from fx_assets.home import Home
+from fx_assets.providers import parse_key
 from fx_assets.rates import own_rates
-from fx_assets.rates.provider_rates import OPEN_ROW_DAYS
-from fx_assets.rates.providers import parse_key
 from fx_assets.settings import load_settings
 from fx_assets.sheets import rate_rows
+from fx_assets.upkeep import repairs
+from fx_assets.warehouse.provider_rates import OPEN_ROW_DAYS
 from fx_assets.warehouse.published import FILE_NAME
 
 
@@ -38,4 +39,5 @@ def import_rates(
         key = parse_key(name)
     source = Path(rates).expanduser() if isinstance(rates, str | PathLike) else rates
     rows, notices = rate_rows.read(source, rate_rows.layout_of(options), OPEN_ROW_DAYS)
+    repairs.restore(Home(settings))
     return own_rates.store(Home(settings), key, rows, reason, replace=replace) + notices

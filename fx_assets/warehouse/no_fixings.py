@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from fx_assets.rates import calendar
-from fx_assets.rates.providers import ECB, Provider
+from fx_assets import calendar
+from fx_assets.providers import ECB, Provider
 from fx_assets.warehouse.sql import Connection, column, mark_for_publication, outdate_drift_report
 
 # A record stops counting when a fixing for its day does arrive.
