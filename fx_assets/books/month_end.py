@@ -117,8 +117,8 @@ def _freeze(
     )
     named = {base, *basis.named, *settings.required_currencies}
     if not basis.fixings:
-        _require_settled(basis, span, named, set())
-        raise FxError(f"Cannot close {month:%Y-%m}: there is no fixing in that year.")
+        nothing = f"Cannot close {month:%Y-%m}: there is no fixing in that year."
+        raise FxError("\n".join(_unsettled(basis, span, named, set())) or nothing)
 
     last = basis.fixings[-1].as_of
     absences = readiness.absences(basis.extents, basis.held, last, basis.newest)
@@ -126,16 +126,19 @@ def _freeze(
     made = closes.make(basis.fixings, month, base, span[0], version, calendar.utc(), key, absences)
     lacking = named & absences.current - made.with_closing_rate
     # Every reopening has a reason, which must not cost a closing rate that stands.
-    excused = lacking - (earlier[-1].with_closing_rate if earlier else set())
-    _require_settled(basis, span, named, excused if request.reason else set())
-    if not made.with_closing_rate - {base}:
-        raise FxError(f"Cannot close {made.name}: {base} has no rate on {last}, its last fixing.")
-    if refused := lacking - excused if request.reason else lacking:
+    excusable = lacking - (earlier[-1].with_closing_rate if earlier else set())
+    refused = lacking - excusable if request.reason else lacking
+    problems = _unsettled(basis, span, named, lacking - refused)
+    if not problems and not made.with_closing_rate - {base}:
+        problems = [f"Cannot close {made.name}: {base} has no rate on {last}, its last fixing."]
+    elif refused:
         way = f"To close without it, say why with {remedies.option('reason')}."
-        if refused - excused:
+        if refused - excusable:
             way = "The close that stands has one, and stays."
-        lack = readiness.describe_lack(refused, last, basis.held)
-        raise FxError(f"Cannot close {made.name}. {lack} {way}")
+        problems = problems or [f"Cannot close {made.name}."]
+        problems.append(f"{readiness.describe_lack(refused, last, basis.held)} {way}")
+    if problems:
+        raise FxError("\n".join(problems))
 
     stored.store(con, made, request.reason)
     for code in sorted(lacking):
@@ -200,11 +203,10 @@ def _require_over(due: date, first_fixing: date, last: date) -> None:
         raise FxError(f"Cannot close {last:%Y-%m}: it is not over. Rates are due up to {due}.")
 
 
-def _require_settled(
-    basis: _Basis, span: calendar.Span, named: set[str], excused: set[str]
-) -> None:
-    for health in basis.healths:
-        readiness.require_settled(health, span, named, excused)
+def _unsettled(basis: _Basis, span: calendar.Span, named: set[str], excused: set[str]) -> list[str]:
+    found = (readiness.unsettled(health, span, named, excused) for health in basis.healths)
+    # The extra currencies follow the ECB's days, so the ECB's problems come first and alone.
+    return next(filter(None, found), [])
 
 
 def _caveats(basis: _Basis, span: calendar.Span) -> list[str]:

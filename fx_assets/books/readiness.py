@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from fx_assets import calendar, remedies
 from fx_assets.books.periods import Absences
-from fx_assets.errors import FxError
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
 
@@ -13,9 +12,7 @@ from fx_assets.rates.health import Health
 ENDED_AFTER = timedelta(days=14)
 
 
-def require_settled(
-    health: Health, span: calendar.Span, named: Set[str], excused: Set[str]
-) -> None:
+def unsettled(health: Health, span: calendar.Span, named: Set[str], excused: Set[str]) -> list[str]:
     """The means need every fixing from the fiscal year's first day to the month's last.
 
     Of single rates, only those of a `named` currency hold up a close, and a jump that waits.
@@ -36,16 +33,15 @@ def require_settled(
         return health.holds_its_day(finding) or finding.currency in named - excused
 
     jumps = [jump for jump in health.open_jumps if first <= jump.as_of <= last]
-    unsettled = {
+    by_state = {
         # A stored day with a held answer counts too, because a close is final.
         "Held": list(filter(counts, health.holds(first, last))),
         "Incomplete": list(filter(counts, health.gaps(first, last))),
         "A jump waits for the next fixing:": [j for j in jumps if j.currency not in excused],
     }
-    problems += [health.describe(state, found) for state, found in unsettled.items() if found]
-    if problems:
-        refusal = f"Cannot close {last:%Y-%m}: it needs every fixing from {first} on."
-        raise FxError("\n".join([health.labelled(refusal), *problems]))
+    problems += [health.describe(state, found) for state, found in by_state.items() if found]
+    refusal = f"Cannot close {last:%Y-%m}: it needs every fixing from {first} on."
+    return [health.labelled(refusal), *problems] if problems else []
 
 
 def absences(

@@ -35,6 +35,15 @@ def test_a_held_rate_needs_a_reason_and_the_workbook_names_it(banks, sql, fx, tm
     assert "no closing rate of GBP for 2024-03 in PLN" in said
 
 
+def test_a_rate_that_still_waits_can_be_done_without_too(banks, monkeypatch):
+    monkeypatch.setenv("FX_UNTIL", "2024-03-31")
+    banks.banks["NBP"]["2024-03-29"]["GBP"] = "7.5"
+    load_bank("NBP", last="2024-03-31")
+    with pytest.raises(FxError, match=r"(?s)waits for the next fixing.*say why with --reason"):
+        close_on_the_nbp()
+    assert "GBP has no closing rate" in close_on_the_nbp(reason="The books close today")[1]
+
+
 def test_an_absent_extra_rate_needs_a_reason(banks, monkeypatch, sql):
     monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED,TWD")
     banks.extra = {day: pegged(day) for day in banks.days if FIRST <= day <= "2024-04-10"}
