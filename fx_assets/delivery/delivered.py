@@ -23,6 +23,7 @@ TABLES = (
     tables.REVISIONS,
     tables.ACCEPTANCES,
     tables.NO_FIXINGS,
+    tables.CALENDAR,
 )
 # All that is delivered follows from these, which the warehouse and fx.duckdb both have.
 _ORIGINS = (

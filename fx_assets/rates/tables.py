@@ -108,6 +108,15 @@ PROVIDER_DAILY = Table(
         "as_of": Column("DATE", "The row of fx_provider_rates that holds on this day"),
     },
 )
+CALENDAR = Table(
+    "fx_calendar",
+    "The ECB's calendar, up to a month past the newest fixing.",
+    ("day",),
+    {
+        "day": Column("DATE", "Every calendar day"),
+        "as_of": Column("DATE", "The last open day up to it"),
+    },
+)
 DAILY = Table(
     "fx_rates_daily",
     "A rate for every calendar day: a fixing carries over the closed days that follow it.",

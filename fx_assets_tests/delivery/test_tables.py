@@ -10,6 +10,7 @@ import pytest
 
 from fx_assets.books import month_end
 from fx_assets.delivery import transfer
+from fx_assets.delivery.delivered import RECORDS
 from fx_assets.errors import DeliveryError, FxError
 from fx_assets.home import Home
 from fx_assets.rates import decisions
@@ -33,18 +34,26 @@ def test_the_tables_have_exact_types_keys_and_comments(spring, pg, sql, assert_e
         columns = pg(f"""SELECT attname, format_type(atttypid, atttypmod),
             col_description(attrelid, attnum) FROM pg_attribute
             WHERE attrelid = 'fx.{table}'::regclass AND attnum > 0 ORDER BY attnum""")
-        assert [c[0] for c in columns] == [row[0] for row in sql(f"DESCRIBE {table}")]
+        ours = [row[0] for row in sql(f"DESCRIBE {table}")]
+        assert [c[0] for c in columns] == ([*ours, "record_id"] if table in RECORDS else ours)
         assert all(comment for *_, comment in columns)
-        assert all(kind == "numeric(18,6)" for name, kind, _ in columns if name == "rate_per_eur")
+        exact = {name: kind for name, kind, *_ in sql(f"DESCRIBE {table}") if "DECIMAL" in kind}
+        assert {name: kind for name, kind, _ in columns if "numeric" in kind} == {
+            name: kind.replace("DECIMAL", "numeric") for name, kind in exact.items()
+        }
     assert pg("""SELECT conrelid::regclass::text, pg_get_constraintdef(oid) FROM pg_constraint
         WHERE contype = 'p' AND conname LIKE 'fx%' ORDER BY 1""") == [
+        ("fx_acceptances", "PRIMARY KEY (record_id)"),
+        ("fx_calendar", "PRIMARY KEY (day)"),
         ("fx_closes", "PRIMARY KEY (month, base, currency, period)"),
         ("fx_extra_rates", "PRIMARY KEY (as_of, currency)"),
+        ("fx_no_fixings", "PRIMARY KEY (record_id)"),
         ("fx_provider_rates", "PRIMARY KEY (provider, as_of, base, quote)"),
         ("fx_provider_rates_daily", "PRIMARY KEY (provider, day, base, quote)"),
         ("fx_rates", "PRIMARY KEY (as_of, currency)"),
         ("fx_rates_daily", "PRIMARY KEY (day, currency)"),
         ("fx_rates_monthly", "PRIMARY KEY (month, currency)"),
+        ("fx_revisions", "PRIMARY KEY (record_id)"),
     ]
 
 
@@ -60,12 +69,14 @@ def test_a_new_day_a_revision_and_a_removal_send_only_their_rows(spring, home, p
         "fx_rates": (2 * CURRENCIES, 0, 0),
         "fx_rates_daily": (6 * CURRENCIES, 0, 0),
         "fx_rates_monthly": (0, CURRENCIES, 0),
+        "fx_calendar": (2, 0, 0),
     }
     assert_equal()
 
     spring.edit("2024-02-02", GBP="0.853")
     load_days(home, "2024-02-02")
     changed = {"fx_rates": (0, 1, 0), "fx_rates_daily": (0, 3, 0), "fx_rates_monthly": (0, 1, 0)}
+    changed["fx_revisions"] = (1, 0, 0)
     assert deliver() == changed
     assert_equal()
 
@@ -73,7 +84,8 @@ def test_a_new_day_a_revision_and_a_removal_send_only_their_rows(spring, home, p
     load_days(home, "2024-02-02")
     decisions.accept(Home(Settings()), date(2024, 2, 2), "The ECB took it back")
     load_days(home, "2024-02-02")
-    assert deliver() == changed | {"fx_rates": (0, 0, 1), "fx_rates_daily": (0, 0, 3)}
+    removed = {"fx_rates": (0, 0, 1), "fx_rates_daily": (0, 0, 3), "fx_acceptances": (1, 0, 0)}
+    assert deliver() == changed | removed
     assert_equal()
     assert (pg(untouched), problems(), is_due()) == (before, {}, False)
 
@@ -86,6 +98,8 @@ def test_changes_without_a_new_rate_follow_too(spring, home, assert_equal, monke
     assert deliver() == {
         "fx_rates_daily": (CURRENCIES, 0, 0),
         "fx_rates_monthly": (0, CURRENCIES, 0),
+        "fx_no_fixings": (1, 0, 0),
+        "fx_calendar": (0, 1, 0),
     }
     for reason in (None, "A revision"):
         request = month_end.Request(date(2024, 2, 1), "EUR", 2, bool(reason), reason)

@@ -53,8 +53,8 @@ def dbt(tmp_path_factory):
 def write_project(folder, section):
     (folder / "models").mkdir(parents=True)
     page = (ROOT / "docs" / "dbt.md").read_text()
-    own = page.split(f"## On {section}")[1].split("\n## ")[0]
-    for name, text in [FILE.findall(page)[0], *FILE.findall(own)]:
+    above, rest = page.split(f"## On {section}")
+    for name, text in FILE.findall(above + rest.split("\n## ")[0]):
         (folder / name).write_text(text)
     return folder
 
@@ -75,15 +75,25 @@ def test_dbt_builds_on_postgres_under_a_role_that_only_reads_our_schema(
     pg(
         """SET search_path = public;
         CREATE TABLE orders (id integer, amount numeric, currency text, ordered_on timestamp);
-        INSERT INTO orders VALUES (1, 25000, 'GBp', '2024-03-29 12:00');
+        INSERT INTO orders VALUES
+            (1, 25000, 'GBp', '2024-03-29 12:00'), (2, 5, 'EUR', '2024-03-04'),
+            (3, 5, 'EUR', now());
         GRANT SELECT ON orders TO analyst; CREATE SCHEMA marts AUTHORIZATION analyst"""
     )
     project = write_project(tmp_path / "shop", "Postgres")
     place = {"PGHOST": "127.0.0.1", "PGPORT": str(postgres.port), "PGDATABASE": pg.database}
     assert "PASS=2" in dbt(project, "build", PGPASSWORD=PASSWORD, **place)
-    assert pg("SELECT usd FROM marts.orders_usd") == [(Decimal("316.07"),)]
-    pg("INSERT INTO public.orders VALUES (2, 900, 'RUB', '2024-03-28')")
+    converted = [(1, Decimal("316.07")), (2, Decimal("5.42")), (3, None)]
+    assert pg("SELECT id, usd FROM marts.orders_usd ORDER BY id") == converted
+
+    server.edit("2024-03-28", GBP="0.853")
+    load_days(home, "2024-03-28")
+    deliver()
+    pg("INSERT INTO public.orders VALUES (4, 900, 'RUB', '2024-03-28')")
     assert "FAIL 1 not_null" in dbt(project, "build", code=1, PGPASSWORD=PASSWORD, **place)
+    again = """SELECT id, usd FROM marts.orders_usd
+        WHERE converted_at = (SELECT max(converted_at) FROM marts.orders_usd) ORDER BY id"""
+    assert pg(again) == [(1, Decimal("316.85")), (4, None)]
     for write in ("DELETE FROM fx.fx_rates", "CREATE TABLE fx.own ()"):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             pg(f"SET ROLE analyst; {write}")
