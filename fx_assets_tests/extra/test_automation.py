@@ -48,7 +48,8 @@ def test_the_provider_has_its_own_due_time_and_back_off(march, clock, tick, load
     assert at("22:00") == 1
     clock(f"{LAST} 22:11")
     tick("alert_sensor")
-    assert "Extra currencies: Banca d'Italia has no fixing" in march.messages[-1]["message"]
+    told = f"Extra currencies: Frankfurter has no fixing for {LAST} from Banca d'Italia"
+    assert told in march.messages[-1]["message"]
     march.extra[LAST] = late
     assert (at("22:30"), list(loaded("AED"))) == (1, DAYS)
 
