@@ -11,6 +11,8 @@ from fx_assets.errors import StorageError
 from fx_assets.home import Home
 from fx_assets.rates import kinds, loading
 from fx_assets.upkeep import incidents
+from fx_assets.warehouse import copies, published
+from fx_assets.warehouse.sql import mark_for_publication
 
 # This stands in for the marker files of a home that cannot be written at all.
 _told: set[Path] = set()
@@ -28,7 +30,19 @@ def repair(home: Home) -> None:
     home.warehouse.repair(kinds.derive_again)
     for provider in home.settings.providers:
         loading.judge(home, provider)
+    _follow_calendars(home)
     home.warehouse.publish()
+
+
+def _follow_calendars(home: Home) -> None:
+    """A calendar changes with the source and with the package `holidays`, and not by any write."""
+    if not home.warehouse.published.exists():
+        return
+    with published.reading(home.settings.home) as con:
+        is_outdated = copies.has_outdated_calendar(con)
+    if is_outdated:
+        with home.warehouse.writing() as con:
+            mark_for_publication(con)
 
 
 def untold(home: Home) -> list[str]:

@@ -7,8 +7,8 @@ The warehouse is attached as `warehouse`. In fx.duckdb, the tables whose names d
 from datetime import timedelta
 from pathlib import Path
 
-from fx_assets.providers import ECB
-from fx_assets.warehouse import large_tables, migrations, no_fixings, views
+from fx_assets.providers import ECB, find
+from fx_assets.warehouse import large_tables, migrations, no_fixings, provider_rates, views
 from fx_assets.warehouse.sql import Connection, column, day_list, literal, value
 
 # These two can be made again, and only the warehouse has a use for them.
@@ -79,3 +79,17 @@ def upgrade_into_warehouse(con: Connection, path: Path) -> None:
         COPY FROM DATABASE old TO warehouse; DETACH old; USE warehouse"""
     )
     migrations.migrate(con)
+
+
+def has_outdated_calendar(con: Connection) -> bool:
+    """Whether fx.duckdb has other open days for a provider than its calendar gives now."""
+    days = "min(day), max(day), list(day ORDER BY day) FILTER (day = as_of)"
+    ((first, last, published),) = con.execute(f"SELECT {days} FROM fx_calendar").fetchall()
+    if published != ECB.without(no_fixings.days(con)).open_days(first, last):
+        return True
+    banks = con.execute(f"SELECT provider, {days} FROM _fx_bank_days GROUP BY provider").fetchall()
+    for name, first, last, published in banks:
+        bank = find(name)
+        if bank and (published or []) != provider_rates.open_days(con, bank, first, last):
+            return True
+    return False

@@ -173,3 +173,23 @@ def test_a_bank_is_due_at_its_own_time_also_when_the_ecb_is_closed(
         at(moment) for moment in ("2024-03-30 17:00", "2024-04-01 17:00", "2024-04-01 23:00")
     ] == [0, 1, 0]
     assert health().problems() == []
+
+
+@pytest.mark.slow
+def test_a_corrected_calendar_takes_effect_at_the_next_sync(banks, fx, sql, monkeypatch, tmp_path):
+    holiday = date(2024, 3, 13)
+    del banks.banks["NBP"][str(holiday)]
+    load_bank("NBP", FIRST, "2024-03-12")
+    load_bank("NBP", "2024-03-14")
+    (ledger := tmp_path / "ledger.csv").write_text(f"date,amount,currency\n{holiday},100,EUR\n")
+    convert = f"convert-file {ledger} {tmp_path / 'out.csv'} --to PLN --provider NBP"
+    fx(convert, code=1)
+
+    place = providers.PROVIDERS.index(bank := providers.find("NBP"))
+    providers.PROVIDERS[place] = bank.without({holiday})
+    try:
+        fx(f"sync --offline --no-model --from {LAST}")
+        fx(convert)
+    finally:
+        providers.PROVIDERS[place] = bank
+    assert "2024-03-12" in (tmp_path / "out.csv").read_text()
