@@ -14,6 +14,7 @@ from fx_assets.model.status import Report, last_report
 from fx_assets.rates import healths
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings, load_settings
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse.published import reading
 
 CODES_NAMED = 12
@@ -27,7 +28,8 @@ def status(as_json: Json = False, check: Check = False) -> None:
     settings = load_settings()
     with reading(settings.home) as con:
         health, *others = healths.read_all(con, settings)
-    _show(health, others, settings, as_json)
+        imported = provider_rates.last_imported_days(con)
+    _show(health, others, imported, settings, as_json)
     if check:
         end_with([FxError(text) for state in (health, *others) for text in state.problems()])
 
@@ -91,7 +93,18 @@ def _model_lines(report: Report | None) -> dict[str, object]:
     return lines | {"Drift": f"{report.summary} (as of {report.situation.as_of})"}
 
 
-def _show(health: Health, others: list[Health], settings: Settings, as_json: bool) -> None:
+def _imported_lines(imported: dict[str, date]) -> dict[str, object]:
+    covered = "; ".join(f"{name} to {day}" for name, day in imported.items())
+    return {"Imported rates": covered} if imported else {}
+
+
+def _show(
+    health: Health,
+    others: list[Health],
+    imported: dict[str, date],
+    settings: Settings,
+    as_json: bool,
+) -> None:
     first, last = health.coverage
     days = {
         "missing_days": health.missing(first, max(last, health.due)),
@@ -109,6 +122,8 @@ def _show(health: Health, others: list[Health], settings: Settings, as_json: boo
             "until": health.until,
         }
         more = {other.provider.word: _extra_facts(other) for other in others}
+        if imported:
+            more["imported"] = {name: {"last_day": day} for name, day in imported.items()}
         if health.delivery:
             more["delivery"] = {"error": health.delivery_error}
         print_json(state | days | {"production_model": model, "drift": drift} | more)
@@ -123,6 +138,6 @@ def _show(health: Health, others: list[Health], settings: Settings, as_json: boo
         **({"Delivery fault": health.delivery_error} if health.delivery else {}),
         **(_model_lines(report) if settings.has_model else {"Production model": MODEL_IS_OFF}),
     }
-    for section in (lines, *map(_extra_lines, others), last_lines):
+    for section in (lines, *map(_extra_lines, others), _imported_lines(imported), last_lines):
         for name, text in section.items():
             print(f"{name + ':':18} {text or 'none'}")

@@ -31,6 +31,15 @@ def imported_by_day(table: str = "fx_provider_rates") -> str:
     )"""
 
 
+def last_imported_days(con: Connection) -> dict[str, date]:
+    """For each imported provider, the last day on which one of its rows holds."""
+    rows = con.execute(
+        f"""SELECT provider, max(coalesce(until, as_of + {OPEN_ROW_DAYS - 1}))
+        FROM {imported()} GROUP BY provider ORDER BY provider"""
+    )
+    return dict(rows.fetchall())
+
+
 def fetched() -> str:
     """A subquery with the rates of the banks and of the extra currencies, as pairs."""
     return f"""(
