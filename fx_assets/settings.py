@@ -108,6 +108,12 @@ def _trainer_name(text: str) -> str:
     return text
 
 
+def _module_name(text: str) -> str:
+    if not all(part.isidentifier() for part in text.split(".")) or text.endswith(".py"):
+        raise ValueError("expected the name of a module, such as package.module")
+    return text
+
+
 def _words(value: Any) -> Any:
     return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
 
@@ -169,6 +175,7 @@ class Settings(BaseSettings):
     official_rates: Annotated[
         tuple[tuple[str, tuple[str, ...]], ...], NoDecode, BeforeValidator(_banks)
     ] = ()
+    definitions: Annotated[str, AfterValidator(_module_name)] | None = None
     model: Annotated[str, AfterValidator(_trainer_name)] = BUILTIN
     promotion_margin: float = Field(default=DEFAULT_RULES.promotion_margin, ge=0, lt=100)
     retrain_every: int = Field(default=DEFAULT_RULES.retrain_every, ge=FIXINGS_BETWEEN_ATTEMPTS)
@@ -180,6 +187,7 @@ class Settings(BaseSettings):
     tracking_uri: Annotated[SecretStr, AfterValidator(_tracking_address)] | None = Field(
         default=None, validation_alias="MLFLOW_TRACKING_URI"
     )
+    registry_uri: SecretStr | None = Field(default=None, validation_alias="MLFLOW_REGISTRY_URI")
 
     def selection(self, provider: Provider) -> Selection:
         return provider.selection(self.extra_currencies, dict(self.official_rates))

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import sys
@@ -28,7 +29,7 @@ def free_port():
 def home(tmp_path, monkeypatch):
     """A new FX_HOME. Sources point at a closed loopback port, so no test calls a live host."""
     for name in list(os.environ):
-        if name.startswith(("FX_", "DAGSTER_")) or name == "MLFLOW_TRACKING_URI":
+        if name.startswith(("FX_", "DAGSTER_")) or re.fullmatch("MLFLOW_.*_URI", name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("FX_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("FX_RETRY_SECONDS", "0.001")

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from fx_assets.cli import server
 from fx_assets.cli.output import say
-from fx_assets.model_rules import BUILTIN
+from fx_assets.model_rules import BUILTIN, NO_MODEL
 from fx_assets.settings import Settings
 
 LOCATION = "fx_assets.definitions"
@@ -27,8 +27,8 @@ def serve(settings: Settings, port: int) -> None:
         # `dagster dev` warns that `dg dev` supersedes it, which is nothing a user can act on.
         "PYTHONWARNINGS": "ignore:Function `dev_command`",
     }
-    if settings.has_model and settings.model != BUILTIN:
-        # The servers work in another folder, and must find the trainer where the commands do.
+    if settings.definitions or settings.model not in (BUILTIN, NO_MODEL):
+        # The servers work in another folder, and must find the user's code where the commands do.
         entries = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), "."]
         env["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in entries)
     with TemporaryDirectory() as folder:

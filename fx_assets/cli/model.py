@@ -1,5 +1,6 @@
 """The `model` commands, for the model's owner."""
 
+import os
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -269,6 +270,7 @@ def ui(port: Port = 5000) -> None:
         {
             "MLFLOW_BACKEND_STORE_URI": registry.uri,
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "MLFLOW_LOGGING_LEVEL": os.environ.get("MLFLOW_LOGGING_LEVEL", "ERROR"),
             "PYTHONWARNINGS": "ignore:starlette",
         },
         lambda url: say(f"MLflow is serving on {url}{page} (Ctrl-C stops it)"),

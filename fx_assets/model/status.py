@@ -11,7 +11,7 @@ from fx_assets.errors import FxError
 from fx_assets.home import Home
 from fx_assets.model import forecast_tables
 from fx_assets.model.policy import Decision, Situation, retraining_due
-from fx_assets.model.registry import alias
+from fx_assets.model.registry import alias, require_usable
 from fx_assets.model_rules import Rules
 from fx_assets.rates import healths
 from fx_assets.rates.health import Health
@@ -93,6 +93,7 @@ def made_by(version: int, forecasts: "pd.DataFrame", report: Report | None) -> "
 
 def production_id(settings: Settings) -> str:
     """Anyone may move the alias in MLflow, so only the registry can say where it is now."""
+    require_usable(settings)
     return alias.production_id(settings.registry_folder, settings.base, settings.mlflow_uri)
 
 

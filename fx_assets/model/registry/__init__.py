@@ -4,18 +4,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-# MLflow is configured through the environment alone, in part on import. A user's own value wins.
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
-os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-# The default of seven retries with backoff spends four minutes on a server that is down.
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "5")
-# A pooled connection would go on using a store that has been deleted or restored from a backup.
-os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
-
+from fx_assets.errors import UsageError
 from fx_assets.model.registry.attempts import Attempt
 from fx_assets.model_rules import BUILTIN
 
@@ -26,11 +15,30 @@ if TYPE_CHECKING:
 
 __all__ = ["Attempt", "Champion", "Registry"]
 
+# MLflow reads this when it is imported. A user's own value wins.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+
+
+def require_usable(settings: "Settings") -> None:
+    """Only the model refuses these, as the variables may be meant for a team's other work."""
+    way_out = "or switch the model off with FX_MODEL=none."
+    if (settings.mlflow_uri or "").startswith("databricks"):
+        raise UsageError(
+            "MLFLOW_TRACKING_URI names Databricks, where the model cannot be kept. "
+            f"Name an MLflow server or a database, {way_out}"
+        )
+    if settings.registry_uri not in (None, settings.tracking_uri):
+        raise UsageError(
+            "The model's versions are kept in the same store as its runs, and MLFLOW_REGISTRY_URI "
+            f"names another than MLFLOW_TRACKING_URI. Make the two the same, {way_out}"
+        )
+
 
 def registry_of(settings: "Settings") -> "Registry":
     # This import waits until now, because MLflow takes longer to import than a day to load.
     from fx_assets.model.registry.client import Registry
 
+    require_usable(settings)
     return Registry(settings.registry_folder, settings.base, settings.mlflow_uri)
 
 

@@ -29,6 +29,7 @@ from yaml import YAMLError
 from fx_assets.errors import FxError
 from fx_assets.model import forecaster
 from fx_assets.model.forecaster import LostModelError, PyfuncModel, UnusableModelError
+from fx_assets.model.registry.defaults import our_defaults
 from fx_assets.model.returns import long
 from fx_assets.model.scores import QUANTILES
 
@@ -90,6 +91,7 @@ class ModelFolder:
                 metadata={"base": base},
             )
 
+    @our_defaults()
     def save_python_model(self, model: PythonModel, requirements: list[str]) -> None:
         """A user's model is called for one day at a time, so it is not offered `since`."""
         signature = ModelSignature(_RATES, params=ParamSchema([_NO_FIXINGS]))
@@ -133,7 +135,8 @@ class ModelFolder:
         sys.path[:0] = self._search_path
         sys.modules.update(self._modules)
         try:
-            yield
+            with our_defaults():
+                yield
         finally:
             new = {name: sys.modules[name] for name in sys.modules.keys() - before}
             self._modules = {name: new[name] for name in new if self._is_own(new[name])}

@@ -1,6 +1,5 @@
 """Where MLflow keeps things: the home's SQLite store, made safely and movable, or a server."""
 
-import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +17,7 @@ from fx_assets import urls
 from fx_assets.errors import FxError, UsageError
 from fx_assets.model import uris
 from fx_assets.model.registry.alias import DATABASE
+from fx_assets.model.registry.defaults import our_defaults
 
 # Every column in which MLflow keeps an absolute path of ours.
 PATH_COLUMNS = (
@@ -26,8 +26,6 @@ PATH_COLUMNS = (
     ("model_versions", "source"),
     ("model_versions", "storage_location"),
 )
-# Its warning of each retry has the URL, which may have a secret.
-logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
 DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
 
 
@@ -58,7 +56,7 @@ class Store:
 
     def artifact_location(self, experiment: str) -> str | None:
         """None leaves it to a server. A bare database would choose ./mlruns."""
-        served = self.uri.startswith(("http:", "https:", "databricks"))
+        served = self.uri.startswith(("http:", "https:"))
         return None if served else f"{self._artifacts}/{experiment}"
 
     @contextmanager
@@ -96,7 +94,8 @@ class Store:
                 source = self._look_up(uri)
         try:
             into = str(to.with_name("copy"))
-            copy = download_artifacts(source, dst_path=into, tracking_uri=self.uri)
+            with our_defaults():
+                copy = download_artifacts(source, dst_path=into, tracking_uri=self.uri)
         except Exception as error:
             # Each kind of storage has errors of its own, whose messages may quote a password.
             code = getattr(error, "error_code", type(error).__name__)
@@ -135,7 +134,8 @@ class Store:
     def plain_errors(self) -> Iterator[None]:
         """MLflow's messages quote the URI with its password, so neither they nor it get out."""
         try:
-            yield
+            with our_defaults():
+                yield
         # A ValueError is what the parsers of URIs raise, with the part that they could not read.
         except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError, ValueError) as error:
             if self._ours:

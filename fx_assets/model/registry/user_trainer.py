@@ -17,6 +17,7 @@ from mlflow.pyfunc.model import PythonModel
 from fx_assets.model.forecaster import NO_FIXINGS, PyfuncModel, UnusableModelError, describe
 from fx_assets.model.registry.model_folder import ModelFolder, without_advice
 from fx_assets.model.returns import Days, long
+from fx_assets.user_code import searching_working_folder
 
 Modules = dict[str, ModuleType]
 LIBRARY_FOLDERS = ("site-packages", "dist-packages")
@@ -32,7 +33,7 @@ class SavedModel(PyfuncModel):
 def fit(name: str, rates: pd.DataFrame, no_fixings: Days) -> SavedModel:
     module_name, _, function_name = name.partition(":")
     trained_to, folder = rates.index[-1].date(), ModelFolder()
-    with _searching_working_folder(), without_advice():
+    with searching_working_folder(), without_advice():
         with _blaming(name, "cannot be imported"):
             module = _import_anew(module_name)
             train = getattr(module, function_name)
@@ -63,17 +64,6 @@ def _blaming(name: str, what: str) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         raise UnusableModelError(f"The trainer {name} {what}: {describe(error)}.") from None
-
-
-@contextmanager
-def _searching_working_folder() -> Iterator[None]:
-    """It comes last, so that no file in it can stand in for a library."""
-    sys.path.append(str(Path.cwd()))
-    entry = sys.path[-1]
-    try:
-        yield
-    finally:
-        sys.path.remove(entry)
 
 
 def _import_anew(module_name: str) -> ModuleType:
