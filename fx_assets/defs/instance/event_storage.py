@@ -1,7 +1,7 @@
 """Dagster's SQLite event log, in its stock format, written a batch at a time.
 
-This extends private API, which is why Dagster's version is pinned. A parity test holds it to the
-stock class.
+This extends private API, so it runs only on the releases in patches.py. A parity test holds it to
+the stock class.
 """
 
 import json

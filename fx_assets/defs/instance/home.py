@@ -18,7 +18,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 from dagster._core.instance.ref import InstanceRef
 from dagster._serdes import ConfigurableClassData
 
-from fx_assets.defs.instance import run_files
+from fx_assets.defs.instance import patches, run_files
 from fx_assets.defs.instance.event_storage import BATCH_SIZE
 from fx_assets.defs.instance.plain_failures import drop_printed_trace, without_trace
 from fx_assets.defs.instance.storage import creating
@@ -99,14 +99,17 @@ class HomeInstance(dg.DagsterInstance):
             self.schedule_storage.dispose()
 
     def _get_event_batch_size(self) -> int:
-        return BATCH_SIZE
+        return BATCH_SIZE if patches.is_tested() else super()._get_event_batch_size()
 
     def handle_new_event(self, event: dg.EventLogEntry, **options: Any) -> None:
-        super().handle_new_event(without_trace(event), **options)
+        if patches.is_tested():
+            event = without_trace(event)
+        super().handle_new_event(event, **options)
 
     def get_handlers(self) -> Sequence[logging.Handler]:
         handlers = super().get_handlers()
-        handlers[0].addFilter(drop_printed_trace)
+        if patches.is_tested():
+            handlers[0].addFilter(drop_printed_trace)
         return handlers
 
     def report_dagster_event(
@@ -115,7 +118,11 @@ class HomeInstance(dg.DagsterInstance):
         # Dagster plans even an unpartitioned check once for each day of a ranged run. Those rows
         # are never evaluated, and cost more than all the rest of a backfill.
         data = dagster_event.event_specific_data
-        if isinstance(data, AssetCheckEvaluationPlanned) and data.asset_key in _CHECKED_ASSETS:
+        if (
+            patches.is_tested()
+            and isinstance(data, AssetCheckEvaluationPlanned)
+            and data.asset_key in _CHECKED_ASSETS
+        ):
             once = AssetCheckEvaluationPlanned(asset_key=data.asset_key, check_name=data.check_name)
             dagster_event = dagster_event._replace(event_specific_data=once)
         super().report_dagster_event(dagster_event, *args, **kwargs)

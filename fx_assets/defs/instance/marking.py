@@ -6,11 +6,18 @@ from collections.abc import Mapping, Sequence
 import dagster as dg
 from dagster._core.events import StepMaterializationData
 
+from fx_assets.defs.instance import patches
+
 
 def mark_materialized(
     context: dg.AssetExecutionContext, keys: Sequence[str], metadata: Mapping[str, str]
 ) -> None:
     """Does what `context.log_event` would for each key, with one write for all."""
+    if not patches.is_tested():
+        for key in keys:
+            mark = dg.AssetMaterialization(context.asset_key, partition=key, metadata=metadata)
+            context.log_event(mark)
+        return
     run, step = context.run, context.op_def.name
     plain = dg.AssetMaterialization(context.asset_key, metadata=metadata)
     event = dg.DagsterEvent(
@@ -22,12 +29,12 @@ def mark_materialized(
     entry = dg.EventLogEntry(  # type: ignore[no-untyped-call]
         None, "debug", "", run.run_id, time.time(), step, run.job_name, event
     )
-    marks = [data._replace(materialization=plain._replace(partition=key)) for key in keys]
+    copies = [data._replace(materialization=plain._replace(partition=key)) for key in keys]
     entries = [
         entry._replace(
-            dagster_event=event._replace(event_specific_data=mark), timestamp=time.time()
+            dagster_event=event._replace(event_specific_data=copy), timestamp=time.time()
         )
-        for mark in marks
+        for copy in copies
     ]
     if entries:
         context.instance.event_log_storage.store_event_batch(entries)

@@ -95,6 +95,13 @@ def blocking_checks(context: dg.AssetExecutionContext) -> dict[dg.AssetCheckKey,
     }
 
 
+def location_of(run: dg.DagsterRun) -> str | None:
+    """The code location that launched the run. A command's run and a script's have none."""
+    if run.remote_job_origin and run.job_code_origin:
+        return run.remote_job_origin.location_name
+    return None
+
+
 def is_check(context: dg.InputContext) -> bool:
     """Whether the step that takes this input has checks and no asset."""
     definition = context.step_context.assets_def

@@ -13,6 +13,7 @@ from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
+from fx_assets.defs.instance import patches
 from fx_assets.defs.instance.event_storage import (
     BatchedEventLogStorage,
     engine,
@@ -64,6 +65,10 @@ class HomeStorage(DagsterSqliteStorage):
                 for name in absent:
                     if not (folder / name).exists():
                         (draft / name).rename(folder / name)
+        if not patches.is_tested():
+            patches.tell_cost_once(folder)
+            super().__init__(base_dir, inst_data)
+            return
         self.base_dir, self._inst_data = base_dir, inst_data
         self._run_storage = _RunStorage(folder / "history" / "runs.db")
         self._event_log_storage = BatchedEventLogStorage(str(folder / "history" / "runs"))
