@@ -39,6 +39,10 @@ def no_fixing(day: date, provider: str = "") -> str:
     return _decision(f"no-fixing {day}", "record_no_fixing", provider=provider)
 
 
+def retire(check: str) -> str:
+    return _decision(f"retire-check {check}", "retire_check")
+
+
 def reopen(month: date, base: str) -> str:
     return (
         f"fx-assets close {month:%Y-%m} --base {base} --reopen --reason TEXT, "

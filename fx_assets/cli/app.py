@@ -1,8 +1,10 @@
 """The command's entry point: it lists the commands, and turns errors into sentences."""
 
 import gc
+import os
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -40,6 +42,7 @@ def _options(
 for command in (loading.dev, loading.sync, loading.check, status.status, loading.accept):
     app.command()(command)
 app.command()(loading.no_fixing)
+app.command()(loading.retire_check)
 # So that a negative amount is not taken for an option.
 app.command(context_settings={"ignore_unknown_options": True})(reading.convert)
 app.command()(convert_file.convert_file)
@@ -64,6 +67,9 @@ def _run() -> None:
 def main() -> None:
     # Imports make objects that live on, so collecting during them, or at exit, is wasted time.
     gc.set_threshold(1_000_000)
+    # Importing our assets and MLflow would print these, which no user can act on.
+    warnings.filterwarnings("ignore", "Parameter `backfill_policy`")
+    os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
     try:
         _run()
     except FxError as error:

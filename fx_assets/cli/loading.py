@@ -1,4 +1,4 @@
-"""The commands that run the rates jobs: dev, sync, check, accept and no-fixing."""
+"""The commands that run the rates jobs, from dev and sync to the decisions about a day."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -162,6 +162,15 @@ def no_fixing(
     """Record that the ECB or a bank published nothing on an open day, which counts as closed."""
     _decide("record_no_fixing", day, reason, provider=provider)
     print(f"{day} counts as closed until a fixing for it arrives.")
+
+
+def retire_check(
+    name: Annotated[str, typer.Argument(help="The check, as in my_check or raw_rates:my_check.")],
+    reason: Annotated[str, typer.Option(help="Why new rates need no longer pass it.")],
+) -> None:
+    """Stop waiting for a blocking check of your own that is gone."""
+    with running(require_rates(load_settings())) as runner:
+        print(runner.report("retire_check", name=name, reason=reason))
 
 
 def _decide(job: str, day: date, reason: str, **more: str | None) -> None:

@@ -1,43 +1,25 @@
-"""Putting the definitions together from every module of this package.
+"""Putting the definitions together: ours, a team's, the resources and the executor."""
 
-A module has its assets, checks and jobs at its top level. Those that depend on the settings come
-from its function `definitions(home)`.
-"""
-
-import warnings
-from importlib import import_module
-from pkgutil import walk_packages
-from types import ModuleType
 from typing import Any
 
 import dagster as dg
 
-from fx_assets import defs, urls
+from fx_assets import urls
+from fx_assets.defs import discovery
 from fx_assets.defs.resources import resources
 from fx_assets.home import Home
 from fx_assets.settings import Settings, load_settings
-
-# This one starts Celery's app when it is imported.
-_WORKER = f"{defs.__name__}.worker"
-_MODEL = f"{defs.__name__}.model."
 
 
 def build_definitions(settings: Settings | None = None, *, executor: bool = True) -> dg.Definitions:
     """Every asset, check, job and sensor. Pass `executor=False` to merge with your own executor."""
     home = Home(settings or load_settings())
-    modules = _modules(home.settings)
     chosen = _executor(home.settings) if executor else None
-    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
-        fixed = dg.load_definitions_from_modules(modules, resources(home), executor=chosen)
-    factories = [module.definitions for module in modules if hasattr(module, "definitions")]
-    return dg.Definitions.merge(fixed, *(factory(home) for factory in factories))
-
-
-def _modules(settings: Settings) -> list[ModuleType]:
-    names = [module.name for module in walk_packages(defs.__path__, f"{defs.__name__}.")]
-    if not settings.has_model:
-        names = [name for name in names if not name.startswith(_MODEL)]
-    return [import_module(name) for name in names if name != _WORKER]
+    return dg.Definitions.merge(
+        discovery.in_source(home),
+        discovery.in_setting(home),
+        dg.Definitions(resources=resources(home), executor=chosen),
+    )
 
 
 def _executor(settings: Settings) -> dg.ExecutorDefinition:

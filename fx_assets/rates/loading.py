@@ -1,6 +1,5 @@
 """The steps of every provider's assets: fetching and judging answers, and publishing days."""
 
-from collections.abc import Set
 from datetime import date
 
 import pandas as pd
@@ -19,10 +18,12 @@ from fx_assets.rates import (
     kinds,
     planning,
     rate_tables,
+    team_checks,
 )
 from fx_assets.rates.fetching import Replies, Warn
 from fx_assets.rates.health import Health
 from fx_assets.rates.kinds.bank import Bank
+from fx_assets.rates.team_checks import NO_CHECKS, RunChecks
 from fx_assets.warehouse import no_fixings
 from fx_assets.warehouse.sql import Connection, mark_for_publication, value
 
@@ -130,27 +131,41 @@ def refuse_held(home: Home, provider: Provider, stage: str, span: calendar.Span)
 
 
 def publish(
-    home: Home, provider: Provider, span: calendar.Span, checks: Set[str] = frozenset()
+    home: Home, provider: Provider, span: calendar.Span, checks: RunChecks = NO_CHECKS
 ) -> None:
     """Load the days' answers that have come into force, if all have passed users' checks."""
     with home.warehouse.writing() as con:
         days = rate_tables.waiting_days(con, provider, span)
-        unpassed = check_runs.unpassed(con, provider, days, checks)
-        if not unpassed:
+        obstacles = _unpassed_checks(con, provider, days, checks)
+        if not obstacles:
             kind = kinds.of(provider)
             new_days = kind.load(con, days)
             if new_days:
                 announcement.add(con, kind.news(home.settings), new_days)
             check_runs.forget(con, provider)
-    if unpassed:
-        raise HeldError(
-            "\n".join(
-                f"The new answer for {calendar.describe(days)} has not passed the blocking check "
-                f"{check}. Materialize it from {provider.named('raw')} on, with that check."
-                for check, days in unpassed.items()
-            )
-        )
+    if obstacles:
+        raise HeldError("\n".join(obstacles))
     home.warehouse.publish()
+
+
+def _unpassed_checks(
+    con: Connection, provider: Provider, days: list[date], checks: RunChecks
+) -> list[str]:
+    """A sentence for each check that some of the days have yet to pass."""
+    team_checks.follow(con, provider, checks)
+    lacking = team_checks.lacking(con, provider, checks)
+    required, sentences = {*checks.defined, *lacking}, []
+    for check, unpassed in check_runs.unpassed(con, provider, days, required).items():
+        text = f"The new answer for {calendar.describe(unpassed)} has not passed the blocking check"
+        if check in lacking:
+            text = f"{text} {check}. {team_checks.describe_lack(check, lacking[check])}"
+            notices.add(con, notices.Kind.FAILED, text, once=f"{calendar.now().date()} {check}")
+        else:
+            text = (
+                f"{text} {check}. Materialize it from {provider.named('raw')} on, with that check."
+            )
+        sentences.append(text)
+    return sentences
 
 
 def read(home: Home, provider: Provider, stage: str, span: calendar.Span) -> pd.DataFrame:

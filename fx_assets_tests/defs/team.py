@@ -6,6 +6,12 @@ import dagster as dg
 import pandas as pd
 
 from fx_assets.definitions import build_definitions
+from fx_assets_tests.test_docs import blocks
+
+
+def manuals_module():
+    """our_fx.py, which the page on adapting shows in parts."""
+    return "\n\n".join(code for _, code, _ in blocks("docs/adapting.md"))
 
 
 def team_check(asset, bad_days, seen=None, **options):

@@ -11,7 +11,7 @@ from dagster._core.execution.api import create_execution_plan, execute_run
 from dagster._core.execution.plan.state import KnownExecutionState
 
 from fx_assets import calendar
-from fx_assets.defs import assembly, partitions
+from fx_assets.defs import discovery, partitions
 from fx_assets.defs.rates import jobs
 from fx_assets.providers import ECB
 from fx_assets.rates import catch_up
@@ -128,7 +128,7 @@ def add_to_the_source(monkeypatch, tmp_path):
             "import dagster as dg\nfrom fx_assets_tests.defs.team import team_check\n"
             f"check = team_check('raw_rates', ['{BAD}'], {', '.join(arguments)})"
         )
-        monkeypatch.setattr("fx_assets.defs.__path__", [*assembly.defs.__path__, str(tmp_path)])
+        monkeypatch.setattr("fx_assets.defs.__path__", [*discovery.defs.__path__, str(tmp_path)])
 
     return add
 

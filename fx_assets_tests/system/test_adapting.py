@@ -8,13 +8,14 @@ import sys
 
 import pytest
 
+from fx_assets_tests.defs.team import manuals_module
 from fx_assets_tests.stand_in import ecb_history
 from fx_assets_tests.stand_in_banks import HOMES
 from fx_assets_tests.system.processes import ROOT
 
 pytestmark = pytest.mark.slow
 
-CHANGE = re.compile(r"^`(fx_assets/[\w/.]+)`:\n\n```(\w+)\n(.*?)```", re.DOTALL | re.MULTILINE)
+CHANGE = re.compile(r"^`(fx_assets/[\w/.]+)`:\n\n```diff\n(.*?)```", re.DOTALL | re.MULTILINE)
 MATERIALIZE = """from fx_assets.definitions import build_definitions
 import dagster as dg
 job = build_definitions().resolve_implicit_global_asset_job_def()
@@ -36,20 +37,20 @@ def adapt(tmp_path):
 
     def change(*names):
         for name in names:
-            ((path, language, text),) = (each for each in changes if each[0].endswith(name))
-            if language == "diff":
-                lines, source = text.splitlines(keepends=True), (tmp_path / path).read_text()
-                old = "".join(line[1:] for line in lines if not line.startswith("+"))
-                assert source.count(old) == 1
-                text = source.replace(old, "".join(line[1:] for line in lines))
-            (tmp_path / path).write_text(text)
+            ((path, diff),) = (each for each in changes if each[0].endswith(name))
+            lines, source = diff.splitlines(keepends=True), (tmp_path / path).read_text()
+            old = "".join(line[1:] for line in lines if not line.startswith("+"))
+            assert source.count(old) == 1
+            (tmp_path / path).write_text(source.replace(old, "".join(line[1:] for line in lines)))
         return run
 
     return change
 
 
-def test_a_rule_a_check_and_an_asset(adapt, server, sql, stored_days, monkeypatch):
-    run = adapt("schemas.py", "our_checks.py", "our_assets.py")
+def test_a_rule_a_check_and_an_asset(adapt, server, sql, stored_days, monkeypatch, tmp_path):
+    run = adapt("schemas.py")
+    (tmp_path / "our_fx.py").write_text(manuals_module())
+    monkeypatch.setenv("FX_DEFINITIONS", "our_fx")
     monkeypatch.setenv("FX_UNTIL", "2024-03-07")
     server.edit("2024-03-05", DKK="7.7001")
     server.edit("2024-03-07", INR=None)

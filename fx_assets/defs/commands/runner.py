@@ -23,11 +23,11 @@ from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
 from fx_assets.defs.instance import launching, open_instance
 from fx_assets.defs.model.training import TRIGGER_TAG
-from fx_assets.defs.rates import jobs, user_checks
+from fx_assets.defs.rates import checks, jobs, user_checks
 from fx_assets.defs.runs import liveness
 from fx_assets.defs.runs.failures import STOPPED, blocks, why_failed
 from fx_assets.delivery import transfer
-from fx_assets.errors import DeliveryError, FxError, HeldError, StorageError
+from fx_assets.errors import DeliveryError, FxError, HeldError, StorageError, UsageError
 from fx_assets.home import Home
 from fx_assets.progress import Show, unshown
 from fx_assets.providers import Provider
@@ -60,9 +60,8 @@ class Runner:
         if not result.success and user_checks.collect(self.home, self._instance):
             raise HeldError("A blocking check has failed.")
         self._raise_failure(result)
-        for check in result.get_asset_check_evaluations():
-            if check.check_name == "unusual" and not check.passed:
-                self.say(f"Warning: {check.description}")
+        for warning in _warnings(result):
+            self.say(f"Warning: {warning}")
 
     def deliver(self, *, overwrite: bool = False) -> list[FxError]:
         """Returns what went wrong, since the rates are loaded all the same."""
@@ -109,7 +108,7 @@ class Runner:
     def _run_op(
         self, job: str, config: Mapping[str, object]
     ) -> tuple[dg.ExecuteInProcessResult, str]:
-        (op,) = self._definitions.resolve_job_def(job).nodes
+        (op,) = self._job(job).nodes
         result = self._run(job, config={"ops": {op.name: {"config": config}}})
         self._raise_failure(result)
         return result, op.name
@@ -117,14 +116,18 @@ class Runner:
     def check(self, first: date | None, last: date | None) -> list[dg.AssetCheckEvaluation]:
         tags = partitions.checked(first or date.min, last or date.max) if first or last else {}
         result = self._run("check_rates", tags)
-        checks = list(result.get_asset_check_evaluations())
-        if not any(check.blocking and blocks(check) for check in checks):
+        evaluations = list(result.get_asset_check_evaluations())
+        if not any(check.blocking and blocks(check) for check in evaluations):
             self._raise_failure(result)
-        return checks
+        return evaluations
 
     @cached_property
     def _definitions(self) -> dg.Definitions:
         return build_definitions(self.home.settings, executor=False)
+
+    def _job(self, name: str) -> dg.JobDefinition:
+        with _users_mistakes(name):
+            return self._definitions.resolve_job_def(name)
 
     def _run(
         self,
@@ -135,7 +138,7 @@ class Runner:
         days: int = 0,
     ) -> dg.ExecuteInProcessResult:
         self._require_space(days)
-        definition, run_id = self._definitions.resolve_job_def(job), str(uuid4())
+        definition, run_id = self._job(job), str(uuid4())
         shares = (done / len(definition.nodes) for done in count())
 
         def show(event: dg.EventLogEntry) -> None:
@@ -144,7 +147,7 @@ class Runner:
             elif event.dagster_event_type == dg.DagsterEventType.STEP_START:
                 self._show(f"{job}: {event.step_key}", next(shares))
 
-        with liveness.working_on(self.home.settings.home, run_id):
+        with liveness.working_on(self.home.settings.home, run_id), _users_mistakes(job):
             result = launching.execute(
                 self._instance, definition, run_id, {**_QUIET, **(config or {})}, tags, show, days
             )
@@ -167,6 +170,37 @@ class Runner:
                 f"The disk of {folder} is full: this run needs {needed / 1e6:.0f} MB of space, "
                 f"and {free / 1e6:.0f} MB are free."
             )
+
+
+def _warnings(result: dg.ExecuteInProcessResult) -> Iterator[str]:
+    """Of our own checks only `unusual`: the command says in its own words what the others find."""
+    for event in result.all_events:
+        if event.event_type != dg.DagsterEventType.ASSET_CHECK_EVALUATION:
+            continue
+        check = event.asset_check_evaluation_data
+        if check.passed:
+            continue
+        if event.step_key != checks.step_name(check.asset_key.path[-1]):
+            name = check.asset_check_key.to_user_string()
+            yield f"The check {name} has failed. {check.description or ''}".strip()
+        elif check.check_name == "unusual":
+            yield str(check.description)
+
+
+@contextmanager
+def _users_mistakes(job: str) -> Iterator[None]:
+    """Our own definitions are tested, so these come from those that a team has added."""
+    try:
+        yield
+    except dg.DagsterInvalidConfigError as error:
+        causes = " ".join(each.message.partition(" Sample config")[0] for each in error.errors)
+        raise UsageError(
+            f"A step that was added to the job {job} has config without a default, which neither a "
+            f"command nor a sensor can give it. Give each field a default. {causes}"
+        ) from None
+    except dg.DagsterInvalidDefinitionError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UsageError(f"Dagster refuses the definitions that were added: {cause}") from None
 
 
 @contextmanager

@@ -132,7 +132,7 @@ class Checks:
         }
 
     def step(self) -> dg.AssetChecksDefinition:
-        name, specs = f"{self.provider.named(self.stage)}_checks", self.specs()
+        name, specs = step_name(self.provider.named(self.stage)), self.specs()
 
         @dg.multi_asset_check(name=name, specs=list(specs.values()), can_subset=True)
         def step(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
@@ -168,6 +168,10 @@ class Checks:
                 for check, spec in self.specs().items()
                 if spec.key in unknown or check not in _LASTING
             }
+
+
+def step_name(asset: str) -> str:
+    return f"{asset}_checks"
 
 
 def _with_other_days(text: str, held: Sequence[Finding], span: calendar.Span) -> str:

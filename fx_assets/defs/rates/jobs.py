@@ -8,12 +8,12 @@ from pydantic import Field
 
 from fx_assets import calendar, providers
 from fx_assets.defs import own_runs, partitions
-from fx_assets.defs.resources import Fx
+from fx_assets.defs.resources import MESSAGE, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import as_usage_error
 from fx_assets.home import Home
 from fx_assets.providers import ECB, Provider
-from fx_assets.rates import decisions
+from fx_assets.rates import decisions, team_checks
 from fx_assets.rates.catch_up import Load
 from fx_assets.settings import currency_code
 from fx_assets.upkeep import repairs
@@ -126,3 +126,24 @@ def accept_rate(config: HeldRate, fx: Fx) -> None:
 def accept_held_rate() -> None:
     """Releases a held rate of an extra currency or a bank. Its provider's sensor then loads it."""
     accept_rate()
+
+
+class CheckAndReason(dg.Config):
+    name: str = Field(description="The check, as in my_check or raw_rates:my_check.")
+    reason: str = Field(description="Why. This is kept with the record.")
+
+
+@dg.op(out=MESSAGE)
+@explained()
+def retire(context: dg.OpExecutionContext, config: CheckAndReason, fx: Fx) -> str:
+    repairs.restore(fx)
+    check = team_checks.retire(fx, config.name, config.reason)
+    said = f"The home no longer waits for {check}. The next load publishes what waited for it."
+    context.log.info(said)
+    return said
+
+
+@dg.job(tags=own_runs.ATTENDED_TAGS)
+def retire_check() -> None:
+    """Stops waiting for a team's blocking check that is gone. Days that failed it stay held."""
+    retire()

@@ -1,6 +1,5 @@
 """What the assets of every provider share."""
 
-import warnings
 from typing import TypedDict
 
 import dagster as dg
@@ -15,8 +14,6 @@ from fx_assets.home import Home
 from fx_assets.providers import Provider
 from fx_assets.rates import loading
 from fx_assets.settings import source_name
-
-warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
 
 
 class _DailyAsset(TypedDict):
@@ -73,5 +70,5 @@ def refuse_held(
 
 def publish(context: dg.AssetExecutionContext, home: Home, provider: Provider) -> None:
     refuse_held(context, home, provider, "fx")
-    required = user_checks.defined(context, provider).keys()
-    loading.publish(home, provider, partitions.span_of(context), required)
+    checks = user_checks.of_run(context, home, provider)
+    loading.publish(home, provider, partitions.span_of(context), checks)

@@ -6,14 +6,15 @@ publishes the same answer either.
 
 import dagster as dg
 
-from fx_assets.defs import partitions
+from fx_assets.defs import discovery, partitions
 from fx_assets.defs.instance import queries
 from fx_assets.defs.runs.failures import blocks
 from fx_assets.home import Home
 from fx_assets.providers import Provider
-from fx_assets.rates import check_runs, healths
+from fx_assets.rates import check_runs, healths, team_checks
 from fx_assets.rates.findings import GATES
 from fx_assets.rates.gate.user_checks import Outcome
+from fx_assets.rates.team_checks import Origin, Place, RunChecks
 
 
 def defined(
@@ -31,11 +32,29 @@ def defined(
     }
 
 
+def of_run(context: dg.AssetExecutionContext, home: Home, provider: Provider) -> RunChecks:
+    """Those in our source are in every run, and a script's are its own affair: neither is kept."""
+    checks = set(defined(context, provider))
+    by_origin: dict[Origin, set[str]] = {}
+    module, location = home.settings.definitions, queries.location_of(context.run)
+    in_module = checks & discovery.checks_in(discovery.in_setting(home))
+    if module:
+        by_origin[Origin(Place.MODULE, module)] = in_module
+    if location:
+        merged = checks - in_module
+        if merged:
+            merged -= discovery.checks_in(discovery.in_source(home))
+        by_origin[Origin(Place.LOCATION, location)] = merged
+    return RunChecks(checks, by_origin)
+
+
 def begin(context: dg.AssetExecutionContext, home: Home, provider: Provider, stage: str) -> None:
     """Note which answers this run shows to the checks of its asset."""
     if steps := defined(context, provider, (stage,)):
         span = healths.of(home, provider).within(partitions.span_of(context))
+        checks = of_run(context, home, provider)
         with home.warehouse.writing() as con:
+            team_checks.follow(con, provider, checks)
             check_runs.begin(con, provider, span, context.run.run_id, steps)
 
 

@@ -1,15 +1,11 @@
 """fx_rates_daily and fx_rates_monthly, which are views and so have no step."""
 
-import warnings
-
 import dagster as dg
 
 from fx_assets.defs.metadata import column_schema
 from fx_assets.defs.resources import IO_MANAGER
 from fx_assets.home import Home
 from fx_assets.rates import tables
-
-warnings.filterwarnings("ignore", ".*[Vv]irtual", dg.PreviewWarning)
 
 # The column of fx_rates behind each of theirs that has another name.
 _MADE_OF = {

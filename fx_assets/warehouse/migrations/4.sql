@@ -23,3 +23,10 @@ ALTER TABLE fx_close_fixings ADD COLUMN until DATE;
 -- The banks with rates that were stored before the gate compared each with the ECB's crosses.
 CREATE TABLE unreviewed AS
     SELECT DISTINCT provider FROM fx_provider_rates SEMI JOIN answers USING (provider);
+
+-- The blocking checks from FX_DEFINITIONS or a team's code location. Each new answer must pass
+-- those that are not retired, whichever run loads it. The place is 'module' or 'location'.
+CREATE TABLE team_checks (
+    provider VARCHAR, check_name VARCHAR, place VARCHAR, origin VARCHAR, first_run_at TIMESTAMP,
+    retired_at TIMESTAMP, reason VARCHAR
+);
