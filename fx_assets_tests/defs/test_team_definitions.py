@@ -8,12 +8,14 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
+from fx_assets.defs import alerts
 from fx_assets.errors import HeldError
 from fx_assets.home import Home
 from fx_assets.providers import ECB
 from fx_assets.rates import loading
 from fx_assets.rates.team_checks import Origin, Place, RunChecks
 from fx_assets.settings import Settings
+from fx_assets.upkeep import incidents
 from fx_assets_tests.conftest import load_directly
 from fx_assets_tests.defs.team import manuals_module
 
@@ -66,6 +68,7 @@ def sync(server, clock, fx, seed_instance):
     return run
 
 
+@pytest.mark.slow
 def test_a_run_that_has_forgotten_the_setting_publishes_nothing(module, sync, server, stored_days):
     module(CHECK.format(bad=[DAYS[2]]))
     sync(DAYS[0])
@@ -171,3 +174,18 @@ def test_the_manuals_feed_imports_and_shows_in_status(module, home, tmp_path, mo
     assert json.loads(fx("status --json").out)["imported"] == {
         "TREASURY": {"last_day": "2024-03-03"}
     }
+
+
+def test_a_feed_that_fails_sends_an_alert(module, server, home, instance, monkeypatch):
+    load_directly(home, date(2024, 3, 1), date(2024, 3, 4))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("FX_UNTIL", "2024-03-04")
+    module(manuals_module())
+    definitions = build_definitions()
+    schedule = definitions.resolve_schedule_def("each_morning")
+    (request,) = schedule.evaluate_tick(dg.build_schedule_context(instance)).run_requests
+    job = definitions.resolve_job_def(schedule.job_name)
+    job.execute_in_process(instance=instance, tags=request.tags, raise_on_error=False)
+    alerts.note_failed_runs(watched := Home(Settings()), instance)
+    incidents.deliver(watched)
+    assert "Step treasury_rates failed" in server.messages[-1]["message"]

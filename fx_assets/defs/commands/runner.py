@@ -193,10 +193,10 @@ def _users_mistakes(job: str) -> Iterator[None]:
     try:
         yield
     except dg.DagsterInvalidConfigError as error:
-        causes = " ".join(each.message.partition(" Sample config")[0] for each in error.errors)
+        causes = "; ".join(each.message.partition(". ")[0] for each in error.errors)
         raise UsageError(
             f"A step that was added to the job {job} has config without a default, which neither a "
-            f"command nor a sensor can give it. Give each field a default. {causes}"
+            f"command nor a sensor can give it. Give each field a default. {causes}."
         ) from None
     except dg.DagsterInvalidDefinitionError as error:
         cause = str(error).strip().partition("\n")[0]
