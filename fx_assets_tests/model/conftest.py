@@ -52,9 +52,11 @@ def instance(trained):
 
 
 @pytest.fixture
-def mlflow(trained):
+def mlflow(trained, monkeypatch):
+    """It stands for MLflow's UI in another process, so it must leave no connection in this one."""
     from mlflow import MlflowClient
 
+    monkeypatch.setenv("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
     uri = Registry(trained / "mlflow", "USD").uri
     return MlflowClient(uri, uri)
 
