@@ -67,11 +67,12 @@ def test_a_rule_a_check_and_an_asset(adapt, server, sql, stored_days, monkeypatc
 def test_a_provider_and_a_feature(adapt, server, monkeypatch):
     run = adapt("providers.py", "features.py")
     monkeypatch.setitem(HOMES, "SBP", "PKR")
-    server.banks["SBP"] = {day: {"USD": "99.25"} for day in ecb_history() if day > "2013-07"}
+    july = [day for day in ecb_history() if day.startswith("2013-07")]
+    server.banks["SBP"] = {day: {"USD": f"99.{day[-2:]}"} for day in july}
     monkeypatch.setenv("FX_OFFICIAL_RATES", "SBP:USD")
     monkeypatch.setenv("FX_SOURCE", "bundled")
     monkeypatch.setenv("FX_UNTIL", "2013-07-31")
     run("sync --from 2008-01-02")
-    assert "= 9925.00 PKR" in run("convert 100 USD PKR --provider SBP")
+    assert "= 9931.00 PKR" in run("convert 100 USD PKR --provider SBP")
     assert json.loads(run("status --json"))["sbp"]["newest_fixing"] == "2013-07-31"
     assert "of version 2 was" in run("model train")
