@@ -24,6 +24,9 @@ def export(
         raise UsageError(f"The table {table} has no choice of provider.")
     days = named.days or {date.max}
     first, last = max(span[0], min(days)), min(span[1], calendar.month_end(max(days)))
+    if table == "daily" and last < span[1]:
+        # The newest fixing carries over the closed days that begin the next month.
+        last = min(span[1], calendar.month_end(last + calendar.ONE_DAY))
     is_as_published = table == "rates" and not base and named.is_in_pairs
     if is_as_published:
         query = f"""FROM fx_provider_rates WHERE provider = {literal(named.key)}

@@ -193,3 +193,10 @@ def test_a_corrected_calendar_takes_effect_at_the_next_sync(banks, fx, sql, monk
     finally:
         providers.PROVIDERS[place] = bank
     assert "2024-03-12" in (tmp_path / "out.csv").read_text()
+
+
+def test_the_daily_export_carries_the_newest_fixing_into_the_next_month(banks, fx, tmp_path):
+    load_bank("NBP", FIRST, "2024-04-30")
+    fx(f"export daily {tmp_path / 'daily.csv'} --provider NBP --from 2024-04-30")
+    days = {line[:10] for line in (tmp_path / "daily.csv").read_text().splitlines()[1:]}
+    assert days == {"2024-04-30", "2024-05-01"}
