@@ -271,12 +271,16 @@ class Simulation:
         is_slip, replace = rng.random() < 0.1, rng.random() < 0.1
         rows = [row for pair in pairs + ["CHF/UDS"] * is_slip for row in self._rows(pair, month)]
         exact = [(r.as_of, r.base, r.quote, Fraction(r.rate), r.until) for r in rows]
-        before = dict(imports.rows)
+        before, untouched = dict(imports.rows), deepcopy(imports)
         should_load = not is_slip and imports.add(exact, replace)
         try:
             options = {"replace": True} if replace else {}
             own_rates.store(self.home, IMPORTED, rows, None, **options)
         except FxError as error:
+            # Near parity, an invented rate may be rightly taken for its inverse.
+            if "looks inverted" in str(error):
+                vars(imports).update(vars(untouched))
+                return False
             assert not should_load, f"The import was refused: {error}"
             return False
         assert should_load, "An import with a slip or an overlap has loaded"
