@@ -3,6 +3,7 @@
 One message may be read in either, or in an alert, so each of these names both ways.
 """
 
+import shlex
 from datetime import date
 
 SYNC = "run `fx-assets sync`, or in the UI leave the sensors on"
@@ -43,9 +44,10 @@ def retire(check: str) -> str:
     return _decision(f"retire-check {check}", "retire_check")
 
 
-def reopen(month: date, base: str) -> str:
+def reopen(month: date, base: str, entity: str = "") -> str:
+    whose = f"--entity {shlex.quote(entity)}" if entity else f"--base {base}"
     return (
-        f"fx-assets close {month:%Y-%m} --base {base} --reopen --reason TEXT, "
+        f"fx-assets close {month:%Y-%m} {whose} --reopen --reason TEXT, "
         "or in the UI Jobs > close_month > Launchpad, with reopen: true and a reason"
     )
 

@@ -7,6 +7,7 @@ from functools import cache
 
 from fx_assets import calendar, currencies
 from fx_assets.books import close_tables, closes, periods
+from fx_assets.books.close_tables import Standing
 from fx_assets.books.imported_rates import ImportedRates
 from fx_assets.books.named_rates import NamedRates
 from fx_assets.books.periods import Fixing
@@ -27,23 +28,34 @@ class _Fixings:
         return self.series.get(code, {}).get(day)
 
 
+def heeds(close: Standing, target: str, provider: str | None) -> bool:
+    """Whether a close is of the rates that a conversion asks for."""
+    asked = currencies.major(target), provider or ECB.name
+    return (close.key.base, close.provider or ECB.name) == asked
+
+
 class AsClosed:
-    """The closes of one base that a conversion heeds: those on the provider that it asks for."""
+    """The closes that a conversion heeds: its entity's, in its target and on its provider."""
 
     def __init__(
-        self, con: Connection, target: str, named: NamedRates | None, mean_days: MeanDays
+        self,
+        con: Connection,
+        target: str,
+        named: NamedRates | None,
+        entity: str,
+        mean_days: MeanDays,
     ) -> None:
         self._con, self._named, self._todays_days = con, named, mean_days
-        self._target, self._base = target, currencies.major(target)
+        self._target, self._base, self._entity = target, currencies.major(target), entity
         self._is_imported = isinstance(named, ImportedRates)
-        asked = named.key if named else ECB.name
-        self._year_starts = {
-            month: year_start
-            for month, year_start, key in close_tables.standing_in(con, self._base)
-            if (key or ECB.name) == asked
-        }
-        changes = close_tables.changes(con) if self._year_starts else {}
-        self._changes = {m: found for (m, base, _), found in changes.items() if base == self._base}
+        heeded = [
+            close
+            for close in close_tables.standing(con)
+            if close.key.entity == entity and heeds(close, target, named.key if named else None)
+        ]
+        self._year_starts = {close.key.month: close.year_start for close in heeded}
+        changes = close_tables.changes(con, heeded)
+        self._changes = {key.month: found for key, found in changes.items()}
         self._closed, self._present = cache(self._read_closed), cache(self._read_present)
 
     @property
@@ -70,7 +82,7 @@ class AsClosed:
             changes = self._changes.get(month, ())
             own = [each for each in changes if wanted.intersection(each.currency.split("/"))]
             if own:
-                remarks.append(closes.describe(month, self._base, own))
+                remarks.append(closes.describe({self._key(month): own}))
         return remarks
 
     def mean_days(self, code: str, first: date, last: date, whole_year: bool) -> list[date]:
@@ -150,8 +162,11 @@ class AsClosed:
 
         return side(code), side(self._base)
 
+    def _key(self, month: date) -> closes.Key:
+        return closes.Key(month, self._base, self._entity)
+
     def _read_closed(self, month: date) -> _Fixings:
-        return self._own(close_tables.versions(self._con, month, self._base)[-1].fixings)
+        return self._own(close_tables.versions(self._con, self._key(month))[-1].fixings)
 
     def _read_present(self, month: date) -> _Fixings:
         span = month, calendar.month_end(month)

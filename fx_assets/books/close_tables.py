@@ -1,18 +1,31 @@
 """Closed months. What only reads works on the warehouse and on fx.duckdb alike."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from fx_assets.books import closes, imported_fixings
-from fx_assets.books.closes import Change, Close
+from fx_assets.books.closes import Change, Close, Key
 from fx_assets.books.periods import Fixing, PeriodRate
 from fx_assets.calendar import Span
-from fx_assets.providers import ECB, LEGAL, PROVIDERS, find, per_euro
+from fx_assets.providers import ECB, LEGAL, find, per_euro
 from fx_assets.warehouse import no_fixings, provider_rates, views
-from fx_assets.warehouse.sql import Connection, mark_for_publication, value
+from fx_assets.warehouse.sql import Connection, literal, mark_for_publication
 
-_ONE = "month = $1 AND base = $2 AND version = $3"
+# The versions of a close. An entity has one close of a month, whose base a reopening may change.
+_VERSIONS = "month = $1 AND coalesce(entity, '') = $3 AND (base = $2 OR entity IS NOT NULL)"
+# What a close was given a reason for, as the rules of fx_acceptances.
+NO_CLOSING_RATE, NEW_TERMS = "no_closing_rate", "new_terms"
+
+
+class Standing(NamedTuple):
+    """A close that has not been reopened, without its figures."""
+
+    key: Key
+    version: int
+    year_start: date
+    provider: str | None
 
 
 def published_fixings(con: Connection, first: date, last: date) -> list[Fixing]:
@@ -27,35 +40,37 @@ def extents(con: Connection, rates: str) -> dict[str, Span]:
     return {code: (first, last) for code, first, last in con.execute(query).fetchall()}
 
 
-def standing_in(con: Connection, base: str) -> list[tuple[date, date, str | None]]:
-    """Each closed month, with the first day of its fiscal year and the provider that it names."""
-    query = """SELECT DISTINCT month, year_start, named_provider FROM fx_close_history
-        WHERE base = ? AND reopened_at IS NULL"""
-    return con.execute(query, [base]).fetchall()
+def standing(con: Connection) -> list[Standing]:
+    """The oldest month is first."""
+    rows = con.execute(
+        """SELECT DISTINCT month, base, coalesce(entity, ''), version, year_start, named_provider
+        FROM fx_close_history WHERE reopened_at IS NULL ORDER BY ALL"""
+    )
+    return [Standing(Key(*row[:3]), *row[3:]) for row in rows.fetchall()]
 
 
-def versions(con: Connection, month: date, base: str) -> list[Close]:
+def versions(con: Connection, key: Key) -> list[Close]:
     """Oldest first, so the last one stands. There are none if the month is open."""
     headers = con.execute(
-        """SELECT DISTINCT version, year_start, closed_at, digest, reopened_at, reopen_reason,
-            named_provider
-        FROM fx_close_history WHERE month = ? AND base = ? ORDER BY version""",
-        [month, base],
+        f"""SELECT DISTINCT base, version, year_start, closed_at, digest, reopened_at,
+            reopen_reason, named_provider
+        FROM fx_close_history WHERE {_VERSIONS} ORDER BY version""",
+        key,
     ).fetchall()
-    found = []
-    for version, year_start, closed_at, *rest in headers:
-        key = [month, base, version]
+    found, one = [], f"{_VERSIONS} AND version = $4"
+    for base, version, year_start, closed_at, *rest in headers:
         rates = con.execute(
-            f"""SELECT {", ".join(PeriodRate._fields)} FROM fx_close_history WHERE {_ONE}
+            f"""SELECT {", ".join(PeriodRate._fields)} FROM fx_close_history WHERE {one}
             ORDER BY currency, period""",
-            key,
+            [*key, version],
         ).fetchall()
         fixings = con.execute(
-            f"SELECT {', '.join(Fixing._fields)} FROM fx_close_fixings WHERE {_ONE} ORDER BY ALL",
-            key,
+            f"SELECT {', '.join(Fixing._fields)} FROM fx_close_fixings WHERE {one} ORDER BY ALL",
+            [*key, version],
         ).fetchall()
         figures = list(map(PeriodRate._make, rates)), list(map(Fixing._make, fixings))
-        found.append(Close(month, base, version, year_start, closed_at, *figures, *rest))
+        own = key._replace(base=base)
+        found.append(Close(*own, version, year_start, closed_at, *figures, *rest))
     return found
 
 
@@ -63,18 +78,18 @@ def store(con: Connection, close: Close, reopen_reason: str | None) -> None:
     """Add a version. The one that stood is kept, with the reason for reopening it."""
     import pyarrow as pa
 
-    key = [close.month, close.base, close.version]
     con.execute(
-        """UPDATE fx_close_history SET reopened_at = ?, reopen_reason = ?
-        WHERE month = ? AND base = ? AND reopened_at IS NULL""",
-        [close.closed_at, reopen_reason, *key[:2]],
+        f"""UPDATE fx_close_history SET reopened_at = $4, reopen_reason = $5
+        WHERE {_VERSIONS} AND reopened_at IS NULL""",
+        [*close.key, close.closed_at, reopen_reason],
     )
     con.register("new_rates", pa.Table.from_pylist([rate._asdict() for rate in close.rates]))
     con.register("new_fixings", pa.Table.from_pylist([row._asdict() for row in close.fixings]))
-    named = "$1 AS month, $2 AS base, $3 AS version"
+    key = [*close.key, close.version]
+    named = "$1 AS month, $2 AS base, nullif($3, '') AS entity, $4 AS version"
     con.execute(
         f"""INSERT INTO fx_close_history BY NAME
-        SELECT *, {named}, $4 AS year_start, $5 AS closed_at, $6 AS digest, $7 AS named_provider
+        SELECT *, {named}, $5 AS year_start, $6 AS closed_at, $7 AS digest, $8 AS named_provider
         FROM new_rates""",
         [*key, close.year_start, close.closed_at, close.digest, close.provider],
     )
@@ -82,44 +97,53 @@ def store(con: Connection, close: Close, reopen_reason: str | None) -> None:
     mark_for_publication(con)
 
 
-def changes(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
-    """By month, base and version, the fixings that have changed under a close that stands."""
-    if not value(con, "SELECT count(*) FROM fx_close_history"):
-        return {}
-    return dict(sorted((_changes_of_fetched(con) | _changes_of_imported(con)).items()))
+def changes(con: Connection, among: Sequence[Standing] | None = None) -> dict[Key, list[Change]]:
+    """The fixings that have changed under the closes that stand, or under some of them.
+
+    The newest month is first.
+    """
+    among = standing(con) if among is None else among
+    fetched = [close for close in among if find(close.provider or ECB.name)]
+    imported = [close for close in among if not find(close.provider or ECB.name)]
+    found = _changes_of_fetched(con, fetched) if fetched else {}
+    found |= _changes_of_imported(con, imported) if imported else {}
+    return dict(sorted(found.items(), reverse=True))
 
 
-def _changes_of_imported(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
+def _changes_of_imported(con: Connection, among: Sequence[Standing]) -> dict[Key, list[Change]]:
     touched = con.execute(
-        f"""SELECT DISTINCT month, base, named_provider FROM fx_close_history JOIN (
+        f"""SELECT DISTINCT month, base, coalesce(entity, '') FROM fx_close_history JOIN (
             SELECT provider AS named_provider, max(changed_at) AS changed_at FROM (
                 SELECT provider, loaded_at AS changed_at FROM {provider_rates.imported()}
                 UNION ALL SELECT provider, revised_at FROM {provider_rates.imported("fx_revisions")}
             ) GROUP BY provider
         ) USING (named_provider) WHERE reopened_at IS NULL AND changed_at >= closed_at"""
-    )
+    ).fetchall()
     found = {}
-    for month, base, key in touched.fetchall():
-        close = versions(con, month, base)[-1]
+    for key in {close.key for close in among}.intersection(map(Key._make, touched)):
+        close = versions(con, key)[-1]
         # A currency that was added after a close changes none of its figures.
         codes = {fixing.currency for fixing in close.fixings}
-        present = imported_fixings.read(con, key, base, close.span, codes)
+        present = imported_fixings.read(con, str(close.provider), key.base, close.span, codes)
         if changed := closes.changes(close.fixings, present):
-            found[month, base, close.version] = changed
+            found[key] = changed
     return found
 
 
-def _changes_of_fetched(con: Connection) -> dict[tuple[date, str, int], list[Change]]:
-    rows = con.execute(
-        f"""WITH standing AS (
-            SELECT DISTINCT month, base, version, year_start,
-                coalesce(named_provider, '{ECB.name}') AS named
-            FROM fx_close_history
-            WHERE reopened_at IS NULL AND named IN {[each.name for each in PROVIDERS]}
+def _changes_of_fetched(con: Connection, among: Sequence[Standing]) -> dict[Key, list[Change]]:
+    rows = ", ".join(
+        f"""({number}, DATE '{key.month}', '{key.base}', {literal(key.entity)}, {version},
+            DATE '{year_start}', '{provider or ECB.name}')"""
+        for number, (key, version, year_start, provider) in enumerate(among)
+    )
+    changed = con.execute(
+        f"""WITH standing(number, month, base, entity, version, year_start, named) AS (
+            VALUES {rows}
         ), closed AS (
-            SELECT month, base, version, as_of, coalesce(pair, currency) AS series, provider,
+            SELECT number, as_of, coalesce(pair, currency) AS series, provider,
                 coalesce(rate_per_eur, rate) AS figure
-            FROM fx_close_fixings SEMI JOIN standing USING (month, base, version)
+            FROM (SELECT * REPLACE (coalesce(entity, '') AS entity) FROM fx_close_fixings)
+            JOIN standing USING (month, base, entity, version)
             WHERE pair IS DISTINCT FROM currency || '/' || currency
         ), published AS (
             SELECT '{ECB.name}' AS named, as_of, currency AS series, rate_per_eur AS figure,
@@ -131,37 +155,39 @@ def _changes_of_fetched(con: Connection) -> dict[tuple[date, str, int], list[Cha
             FROM standing JOIN published USING (named)
             WHERE as_of BETWEEN year_start AND last_day(month)
             -- Another provider's currency that was added after a close changes none of its figures.
-            AND (provider IN ('ECB', 'file') OR (month, base, version, series) IN (
-                SELECT (month, base, version, series) FROM closed
-            ))
+            AND (
+                provider IN ('ECB', 'file')
+                OR (number, series) IN (SELECT DISTINCT (number, series) FROM closed)
+            )
         )
-        SELECT month, base, version, as_of, series, closed.figure, current.figure
-        FROM closed FULL JOIN current USING (month, base, version, as_of, series)
+        SELECT number, as_of, series, closed.figure, current.figure
+        FROM closed FULL JOIN current USING (number, as_of, series)
         WHERE closed.figure IS DISTINCT FROM current.figure AND closed.provider IS DISTINCT FROM ?
         ORDER BY ALL""",
         [LEGAL],
     )
-    found: dict[tuple[date, str, int], list[Change]] = {}
-    for row in rows.fetchall():
-        found.setdefault(row[:3], []).append(Change(*row[3:]))
+    found: dict[Key, list[Change]] = {}
+    for number, *change in changed.fetchall():
+        found.setdefault(among[number].key, []).append(Change(*change))
     return found
 
 
 def notices_of_changes(con: Connection) -> dict[str, str]:
     """A text for each close whose fixings have changed, under a key for each state of them."""
-    found = {}
-    for (month, base, version), changed in changes(con).items():
+    found, version = {}, {close.key: close.version for close in standing(con)}
+    for key, changed in changes(con).items():
         state = hashlib.sha256(repr(changed).encode()).hexdigest()[:16]
-        found[f"{month} {base} {version} {state}"] = closes.describe(month, base, changed)
+        name = f"{key.month} {key.base} {version[key]} {state} {key.entity}".strip()
+        found[name] = closes.describe({key: changed})
     return found
 
 
-def accept_lack(con: Connection, close: Close, code: str, reason: str) -> None:
-    """Keep the reason for which a month was closed without a currency's closing rate."""
+def accept(con: Connection, close: Close, rule: str, reason: str, code: str) -> None:
+    """Keep the reason for closing without a currency's closing rate, or on new terms."""
     con.execute(
         """INSERT INTO fx_acceptances (as_of, reason, rules, accepted_at, currency, provider)
-        VALUES (?, ?, 'no_closing_rate', ?, ?, ?)""",
-        [close.fixings[-1].as_of, reason, close.closed_at, code, _key_in_records(close)],
+        VALUES (?, ?, ?, ?, ?, ?)""",
+        [close.fixings[-1].as_of, reason, rule, close.closed_at, code, _key_in_records(close)],
     )
 
 
@@ -192,8 +218,12 @@ def records(con: Connection, close: Close) -> dict[str, list[Any]]:
             "SELECT as_of, currency, value, rule, detail, held_at FROM fx_quarantine", held_by
         ),
         "Acceptances": rows(
-            """SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
-            FROM fx_acceptances""",
+            f"""SELECT as_of, reason, concat_ws(': ', currency, rules), accepted_at
+            FROM fx_acceptances ANTI JOIN (
+                -- What was given to another company's close is none of this one's business.
+                SELECT closed_at AS accepted_at, unnest({[NO_CLOSING_RATE, NEW_TERMS]}) AS rules
+                FROM fx_close_history WHERE coalesce(entity, '') <> {literal(close.entity)}
+            ) USING (accepted_at, rules)""",
             own,
         ),
         "Days without a fixing": rows(

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence, Set
 from datetime import date
 from pathlib import Path
 
-from fx_assets import calendar
+from fx_assets import calendar, remedies
 from fx_assets.books import periods
-from fx_assets.books.closes import Close
+from fx_assets.books.closes import Close, Key
 from fx_assets.books.periods import PERIODS, Fixing
+from fx_assets.errors import UsageError
 from fx_assets.providers import ECB, FILE, PROVIDERS, Provider, find
-from fx_assets.sheets import target, workbook
+from fx_assets.sheets import target, workbook, xlsx_file
 from fx_assets.sheets.table import Cell
 from fx_assets.sheets.workbook import Page
 
@@ -40,6 +41,22 @@ RECORDS = {
         "Recorded (UTC)",
     ),
 }
+
+
+def require_own(path: Path, keys: Sequence[Key]) -> None:
+    """Raise if writing here would replace anything but a workbook of one of these closes."""
+    is_free = not path.exists() or not path.stat().st_size
+    if not is_free and xlsx_file.first_cell(path) not in map(_title, keys):
+        raise UsageError(
+            f"{path} exists, and is not the workbook of {keys[0]}. Nothing was closed or written. "
+            f"Move that file away, or name another with {remedies.option('out')}."
+        )
+
+
+def _title(key: Key) -> str:
+    """A workbook is known by this, also one that an earlier release wrote."""
+    whose = f", for {key.entity}" if key.entity else ""
+    return f"Exchange rates for {key.month:%B %Y}, in {key.base}{whose}"
 
 
 def write(
@@ -118,7 +135,7 @@ def _period_rates(page: Page, close: Close) -> None:
     main = f"{_publisher(close)} ({close.provider})" if close.has_pairs else "European Central Bank"
     credit = ", and ".join([main, *sources])
     page.title(
-        f"Exchange rates for {close.month:%B %Y}, in {base}",
+        _title(close.key),
         f"Closing is the fixing of {close.fixings[-1].as_of}. The others are means up to that day:",
         "Month from {month}, Quarter from {quarter} and Year from {year}.".format(**starts),
         f"'Per {base}' is units of the currency for 1 {base}. 'In {base}' is {base} for 1 unit.",
@@ -160,14 +177,15 @@ def _daily_fixings(page: Page, close: Close) -> None:
 
 def _earlier_closes(page: Page, earlier: Sequence[Close]) -> None:
     page.title("Earlier closes", "The figures that stood until the month was reopened.")
-    base = earlier[0].base
+    bases = {close.base for close in earlier}
+    base = earlier[0].base if len(bases) == 1 else "base"
     header = ["Version", "Closed (UTC)", "Reopened (UTC)", "Currency", "Period"]
     rows = [
-        (c.version, c.closed_at, c.reopened_at, *rate[:5], c.reopen_reason)
+        (c.version, c.closed_at, c.reopened_at, *rate[:5], c.reopen_reason, c.base)
         for c in earlier
         for rate in c.rates
     ]
-    header += [f"Per {base}", f"In {base}", "Fixings", "Reason for reopening"]
+    header += [f"Per {base}", f"In {base}", "Fixings", "Reason for reopening", "Base"]
     _table(page, header, rows, {5: PER_BASE, 6: IN_BASE})
 
 
@@ -175,9 +193,10 @@ def _method(page: Page, close: Close, late: Set[date]) -> None:
     base, notes = close.base, _provider_notes(close)
     lacking = f"These came after the close, and are not in its figures: {calendar.describe(late)}."
     legal = " One that joined the euro goes on at its legal rate, with the provider EU."
+    whose = f" for {close.entity}" if close.entity else ""
     page.title("Method")
     facts = {
-        "Close": f"{close.month:%B %Y} in {base}, version {close.version}, closed on "
+        "Close": f"{close.month:%B %Y} in {base}{whose}, version {close.version}, closed on "
         f"{close.closed_at:%Y-%m-%d at %H:%M:%S} UTC. The fiscal year began on "
         f"{close.year_start}.",
         "Daily rate": f"A day's rate per {base} is the currency's fixing divided by that of "

@@ -1,6 +1,6 @@
 """A closed month, and how today's rates differ from those that it was closed on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -13,13 +13,26 @@ from fx_assets.books.periods import PERIODS, Fixing, PeriodRate
 from fx_assets.errors import some
 from fx_assets.providers import ECB
 
-CHANGES_NAMED = 5
+CHANGES_NAMED, CLOSES_NAMED = 5, 6
+
+
+class Key(NamedTuple):
+    """Which close is meant. Without an entity, each base has its own close of a month."""
+
+    month: date
+    base: str
+    entity: str = ""
+
+    def __str__(self) -> str:
+        whose = f" for {self.entity}" if self.entity else ""
+        return f"{self.month:%Y-%m} in {self.base}{whose}"
 
 
 @dataclass(frozen=True)
 class Close:
     month: date
     base: str
+    entity: str
     # 1 for the first close, and one more for each reopening.
     version: int
     # The first day of the fiscal year.
@@ -35,8 +48,8 @@ class Close:
     provider: str | None = None
 
     @property
-    def name(self) -> str:
-        return f"{self.month:%Y-%m} in {self.base}"
+    def key(self) -> Key:
+        return Key(self.month, self.base, self.entity)
 
     @property
     def has_pairs(self) -> bool:
@@ -83,8 +96,7 @@ class Difference(NamedTuple):
 
 def make(
     published: Sequence[Fixing],
-    month: date,
-    base: str,
+    key: Key,
     year_start: date,
     version: int,
     at: datetime,
@@ -92,10 +104,10 @@ def make(
     absences: periods.Absences = periods.NOTHING_KNOWN,
 ) -> Close:
     """`provider` is the one that was named, whose rates are then the only ones."""
-    fixings = published if provider else periods.with_legal_rates(published, base)
-    rates = periods.period_rates(fixings, base, month, year_start.month, absences)
+    fixings = published if provider else periods.with_legal_rates(published, key.base)
+    rates = periods.period_rates(fixings, key.base, key.month, year_start.month, absences)
     figures = rates, fixings, periods.digest(fixings)
-    return Close(month, base, version, year_start, at, *figures, provider=provider)
+    return Close(*key, version, year_start, at, *figures, provider=provider)
 
 
 def changes(closed: Sequence[Fixing], present: Sequence[Fixing]) -> list[Change]:
@@ -111,7 +123,7 @@ def changes(closed: Sequence[Fixing], present: Sequence[Fixing]) -> list[Change]
 def differences(close: Close, published: Sequence[Fixing]) -> list[Difference]:
     """The largest is first."""
     when = close.year_start, close.version, close.closed_at
-    fresh = make(published, close.month, close.base, *when, close.provider)
+    fresh = make(published, close.key, *when, close.provider)
     closed, now = ({rate[:2]: rate.rate for rate in each.rates} for each in (close, fresh))
     found = [
         Difference(*key, closed.get(key), now.get(key))
@@ -121,21 +133,42 @@ def differences(close: Close, published: Sequence[Fixing]) -> list[Difference]:
     return sorted(found, key=lambda each: -inf if each.percent is None else -abs(each.percent))
 
 
-def summary(close: Close) -> list[tuple[str, ...]]:
-    """A header, and a row for each currency with its rates and the note of its longest period."""
-    figures = {rate[:2]: f"{rate.rate:.8g}" for rate in close.rates}
+def summary(close: Close) -> list[list[tuple[str, ...]]]:
+    """A table in units per base, and one in the base per unit. Each starts with its header.
+
+    A currency's row has the note of its longest period.
+    """
     in_order = sorted(close.rates, key=lambda rate: (rate.currency, PERIODS.index(rate.period)))
     notes = {rate.currency: rate.note or "" for rate in in_order}
-    return [
-        (f"per {close.base}", *PERIODS, "note"),
-        *((code, *(figures.get((code, p), "") for p in PERIODS), notes[code]) for code in notes),
-    ]
+    directions = {
+        f"per {close.base}": {rate[:2]: f"{rate.rate:.8g}" for rate in close.rates},
+        f"in {close.base}": {rate[:2]: f"{rate.base_per_unit:.8g}" for rate in close.rates},
+    }
+    tables = []
+    for direction, figures in directions.items():
+        rows = [
+            (code, *(figures.get((code, period), "") for period in PERIODS), note)
+            for code, note in notes.items()
+        ]
+        tables.append([(direction, *PERIODS, "note"), *rows])
+    return tables
 
 
-def describe(month: date, base: str, changes: Sequence[Change]) -> str:
-    rates = "rates" if "/" in changes[0].currency else "rates per euro"
-    return (
-        f"{month:%Y-%m} in {base} was closed on {rates} that have changed since: "
-        f"{some(changes, CHANGES_NAMED, '; ')}. The close stands. To take the new rates: "
-        f"{remedies.reopen(month, base)}."
-    )
+def rates_of(provider: str | None) -> str:
+    return f"the rates of {provider}" if provider else "the default rates (ECB)"
+
+
+def describe(changed: Mapping[Key, Sequence[Change]]) -> str:
+    """What has changed under these closes, with one remedy for all of them."""
+    lines = []
+    for key, changes in list(changed.items())[:CLOSES_NAMED]:
+        rates = "rates" if "/" in changes[0].currency else "rates per euro"
+        which = some(changes, CHANGES_NAMED, "; ")
+        lines.append(f"{key} was closed on {rates} that have changed since: {which}.")
+    if len(changed) > CLOSES_NAMED:
+        lines.append(f"And {len(changed) - CLOSES_NAMED:,} more.")
+    reopen = remedies.reopen(*next(iter(changed)))
+    if len(changed) == 1:
+        return f"{lines[0]} The close stands. To take the new rates: {reopen}."
+    remedy = f"The closes stand. To take the new rates, reopen each of them, as in: {reopen}."
+    return "\n".join([*lines, remedy])

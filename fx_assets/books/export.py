@@ -10,7 +10,7 @@ import duckdb
 from fx_assets import calendar
 from fx_assets.books import gaps
 from fx_assets.books.named_rates import NamedRates
-from fx_assets.errors import FxError, some
+from fx_assets.errors import FxError
 from fx_assets.sheets import target
 from fx_assets.warehouse import migrations, views
 from fx_assets.warehouse.sql import Connection, column, literal, value
@@ -101,52 +101,6 @@ def export_revisions(
     elif named:
         rows += f" AND provider = {literal(named.key)}"
     return Written(write(con, f"{rows} ORDER BY revised_at, as_of, currency", path, "revisions"))
-
-
-class CloseRows(NamedTuple):
-    """Which rows of the closes are wanted. What is not given narrows nothing."""
-
-    base: str | None = None
-    currencies: Sequence[str] = ()
-    period: str | None = None
-    decimals: int | None = None
-    provider: str | None = None
-
-
-def export_closes(con: Connection, path: Path, span: calendar.Span, wanted: CloseRows) -> Written:
-    conditions = [f"month BETWEEN '{span[0].replace(day=1)}' AND '{span[1]}'"]
-    given = {"base": wanted.base, "period": wanted.period, "provider": wanted.provider}
-    conditions += [f"{name} = {literal(text)}" for name, text in given.items() if text]
-    if wanted.currencies:
-        conditions.append(f"currency IN ({', '.join(map(literal, wanted.currencies))})")
-    rows = f"FROM fx_closes WHERE {' AND '.join(conditions)}"
-    if absent := sorted({*wanted.currencies} - {*column(con, f"SELECT DISTINCT currency {rows}")}):
-        raise FxError(f"Those closes have no such rate for {', '.join(absent)}.")
-    if wanted.decimals is not None:
-        # Through text, a DOUBLE counts as the decimal that it prints as.
-        rounded = ", ".join(
-            f"{name}::VARCHAR::DECIMAL(38, {wanted.decimals}) AS {name}"
-            for name in ("rate", "base_per_unit")
-        )
-        rows = f"FROM (SELECT * REPLACE ({rounded}) {rows})"
-    query = f"SELECT DISTINCT currency FROM ({rows}) WHERE 0 IN (rate, base_per_unit) ORDER BY 1"
-    zeros = ", ".join(column(con, query))
-    remarks = [f"With so few decimals, a rate is 0 for {zeros}."] if zeros else []
-    if wanted.period in (None, "closing"):
-        remarks += _without_closing_rate(con, rows, wanted.currencies)
-    order = "ORDER BY month, base, currency, period"
-    return Written(write(con, f"{rows} {order}", path, "closes"), remarks)
-
-
-def _without_closing_rate(con: Connection, rows: str, only: Sequence[str]) -> list[str]:
-    """A sentence about the currencies that these closes were made without, for a reason."""
-    lacking = con.execute(
-        f"""SELECT DISTINCT currency, strftime(month, '%Y-%m') || ' in ' || base
-        FROM fx_acceptances JOIN (SELECT month, base, closed_at {rows}) ON accepted_at = closed_at
-        WHERE rules = 'no_closing_rate' ORDER BY 2, 1"""
-    ).fetchall()
-    named = [f"{code} for {close}" for code, close in lacking if code in (only or [code])]
-    return [f"There is no closing rate of {some(named, 6)}."] if named else []
 
 
 def shortfalls(

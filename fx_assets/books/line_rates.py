@@ -47,6 +47,7 @@ class Finder:
     settings: Settings
     target: str
     named: NamedRates | None = None
+    entity: str = ""
 
     def rate_day(self, rule: Rule, day: date) -> date:
         # New Year's Day has the ECB's previous fixing anyway, and legal rates begin on it.
@@ -99,7 +100,7 @@ class Finder:
 
     @cached_property
     def _as_closed(self) -> AsClosed:
-        return AsClosed(self.con, self.target, self.named, self._mean_days)
+        return AsClosed(self.con, self.target, self.named, self.entity, self._mean_days)
 
     def _mean_days(self, code: str, first: date, last: date) -> list[date]:
         if self.named:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from fx_assets import calendar, remedies
 from fx_assets.books import close_tables as stored
-from fx_assets.books import closes, naming, periods, readiness
-from fx_assets.books.closes import Close
+from fx_assets.books import closes, entities, naming, periods, readiness
+from fx_assets.books.closes import Close, Key
+from fx_assets.books.entities import Terms
 from fx_assets.books.named_rates import NamedRates, require_key
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
@@ -25,15 +26,19 @@ from fx_assets.warehouse.sql import Connection
 
 @dataclass(frozen=True)
 class Request:
+    """What is None stays as it was: in the month's earlier close, or else in the entity's last."""
+
     month: date
-    base: str
-    # The fiscal year's first month. None keeps that of an earlier close, or else means January.
+    # By default FX_BASE, but an entity's first close must name one.
+    base: str | None = None
+    # The fiscal year's first month, by default January.
     year_starts: int | None = None
     reopen: bool = False
-    # Why the month is reopened, or else why it closes without a currency's closing rate.
+    # Why the month is reopened, or else why it closes on new terms or without a closing rate.
     reason: str | None = None
-    # None keeps that of an earlier close, or else is DEFAULT: the ECB with the extra currencies.
+    # By default DEFAULT: the ECB with the extra currencies.
     provider: str | None = None
+    entity: str | None = None
 
     def __post_init__(self) -> None:
         if self.reopen and not (self.reason or "").strip():
@@ -50,69 +55,112 @@ class Outcome(NamedTuple):
     remarks: list[str]
 
 
-def close(home: Home, request: Request) -> Outcome:
-    """Close the month, unless it is closed."""
+def close(home: Home, request: Request, workbook: Path | None = None) -> Outcome:
+    """Close the month, unless it is closed. `workbook` is where its workbook is going to be."""
     with home.warehouse.writing() as con:
-        earlier = stored.versions(con, request.month, request.base)
-        key = _provider(con, request, earlier)
+        key, before = _subject(con, home.settings, request)
+        terms = _terms(con, request, before or Terms(key.base))
+        earlier = stored.versions(con, key)
+        if workbook:
+            from fx_assets.books import close_workbook
+
+            close_workbook.require_own(workbook, [key, *(each.key for each in earlier)])
         if earlier and not request.reopen:
-            outcome = Outcome(earlier[-1], False, _already_closed(con, earlier[-1], request, key))
+            outcome = Outcome(earlier[-1], False, _already_closed(con, earlier[-1], request, terms))
         else:
-            outcome = _freeze(con, home.settings, request, earlier, key)
+            has_new_terms = bool(not earlier and before and terms != before)
+            if has_new_terms and not request.reason:
+                raise UsageError(
+                    f"{key.entity} closes {before}. To close {terms}, say why with "
+                    f"{remedies.option('reason')}."
+                )
+            outcome = _freeze(con, home.settings, request, key, terms, earlier)
+            if has_new_terms:
+                reason = request.reason or ""
+                stored.accept(con, outcome.standing, stored.NEW_TERMS, reason, key.base)
     home.warehouse.publish()
     return outcome
 
 
-def _provider(con: Connection, request: Request, earlier: Sequence[Close]) -> str | None:
-    """None stands for the rates that are used where no provider is named."""
-    if not request.provider:
-        return earlier[-1].provider if earlier else None
-    if request.provider == DEFAULT and DEFAULT not in provider_rates.homes(con):
-        return None
-    require_key(con, request.provider)
-    return request.provider
-
-
-def _already_closed(
-    con: Connection, standing: Close, request: Request, key: str | None
-) -> list[str]:
-    reopen = remedies.reopen(standing.month, standing.base)
-    if request.reason:
+def _subject(con: Connection, settings: Settings, request: Request) -> tuple[Key, Terms | None]:
+    """Which close is meant, and the terms that it has unless the request gives others."""
+    if not request.entity:
+        key = Key(request.month, request.base or settings.base)
+        same = [close for close in stored.standing(con) if close.key == key]
+        return key, Terms.of(same[0]) if same else None
+    own = entities.closes_of(con, request.entity)
+    if own:
+        model = next((close for close in own if close.key.month == request.month), own[-1])
+        return Key(request.month, request.base or model.key.base, model.key.entity), Terms.of(model)
+    if not request.base:
         raise UsageError(
-            f"{standing.name} is closed. To reopen it, add {remedies.option('reopen')}."
+            f"{entities.without_closes(con, request.entity)} A first close needs the currency "
+            f"of the books: add {remedies.option('base')}."
         )
-    if request.year_starts not in (None, standing.year_start.month):
+    return Key(request.month, request.base, request.entity), None
+
+
+def _terms(con: Connection, request: Request, before: Terms) -> Terms:
+    provider = request.provider or before.provider
+    if request.provider == DEFAULT and DEFAULT not in provider_rates.homes(con):
+        provider = None
+    elif request.provider:
+        require_key(con, request.provider)
+    return Terms(request.base or before.base, provider, request.year_starts or before.year_starts)
+
+
+def _already_closed(con: Connection, standing: Close, request: Request, terms: Terms) -> list[str]:
+    key, rates = standing.key, closes.rates_of(standing.provider)
+    reopen = remedies.reopen(*key)
+    if request.reason:
+        raise UsageError(f"{key} is closed. To reopen it, add {remedies.option('reopen')}.")
+    if terms.base != key.base:
         raise FxError(
-            f"{standing.name} is closed with a fiscal year that starts in "
-            f"{standing.year_start:%B}. To change that, reopen it: {reopen}."
+            f"{key} is closed. To close it in {terms.base}, give that base and reopen it: {reopen}."
+        )
+    if terms.year_starts != standing.year_start.month:
+        raise FxError(
+            f"{key} is closed with a fiscal year that starts in "
+            f"{standing.year_start:%B}. To change that, reopen it: {reopen}.{_way_beside(key)}"
         )
     is_the_ecbs = all(fixing.provider in (ECB.name, FILE.name) for fixing in standing.fixings)
-    if key != standing.provider and not (key == ECB.name and is_the_ecbs):
+    if terms.provider != standing.provider and not (terms.provider == ECB.name and is_the_ecbs):
         raise FxError(
-            f"{standing.name} is closed on {_rates_of(standing.provider)}. To close it on "
-            f"{_rates_of(key)}, give that provider and reopen it: {reopen}."
+            f"{key} is closed on {rates}. To close it on {closes.rates_of(terms.provider)}, "
+            f"give that provider and reopen it: {reopen}.{_way_beside(key)}"
         )
-    remarks = [f"{standing.name} was closed on {standing.closed_at:%Y-%m-%d}; nothing is changed."]
-    if changed := stored.changes(con).get((standing.month, standing.base, standing.version)):
-        remarks.append(closes.describe(standing.month, standing.base, changed))
+    remarks = [
+        f"{key} was closed on {standing.closed_at:%Y-%m-%d}, on {rates}; nothing is changed."
+    ]
+    changed = stored.changes(con, [close for close in stored.standing(con) if close.key == key])
+    if changed:
+        remarks.append(closes.describe(changed))
     return remarks
 
 
-def _rates_of(key: str | None) -> str:
-    return f"the rates of {key}" if key else "the default rates"
+def _way_beside(key: Key) -> str:
+    """A reopening replaces the close, which a second company in the same currency does not want."""
+    if key.entity:
+        return ""
+    return f" To close another company's month beside it, add {remedies.option('entity')}."
 
 
 def _freeze(
-    con: Connection, settings: Settings, request: Request, earlier: Sequence[Close], key: str | None
+    con: Connection,
+    settings: Settings,
+    request: Request,
+    key: Key,
+    terms: Terms,
+    earlier: Sequence[Close],
 ) -> Outcome:
-    month, base = request.month, request.base
+    month, base, provider = key.month, key.base, terms.provider
     if request.reopen and not earlier:
-        raise FxError(f"{month:%Y-%m} is not closed in {base}, so there is nothing to reopen.")
-    year_starts = request.year_starts or (earlier[-1].year_start.month if earlier else 1)
-    span = periods.starts(month, year_starts)["year"], calendar.month_end(month)
+        whose = f"for {key.entity}" if key.entity else f"in {base}"
+        raise FxError(f"{month:%Y-%m} is not closed {whose}, so there is nothing to reopen.")
+    span = periods.starts(month, terms.year_starts)["year"], calendar.month_end(month)
     basis = (
-        _named_basis(naming.of(con, settings, key), base, span)
-        if key
+        _named_basis(naming.of(con, settings, provider), base, span)
+        if provider
         else _usual(con, settings, span)
     )
     named = {base, *basis.named, *settings.required_currencies}
@@ -123,28 +171,28 @@ def _freeze(
     last = basis.fixings[-1].as_of
     absences = readiness.absences(basis.extents, basis.held, last, basis.newest)
     version = len(earlier) + 1
-    made = closes.make(basis.fixings, month, base, span[0], version, calendar.utc(), key, absences)
+    made = closes.make(basis.fixings, key, span[0], version, calendar.utc(), provider, absences)
     lacking = named & absences.current - made.with_closing_rate
     # Every reopening has a reason, which must not cost a closing rate that stands.
     excusable = lacking - (earlier[-1].with_closing_rate if earlier else set())
     refused = lacking - excusable if request.reason else lacking
     problems = _unsettled(basis, span, named, lacking - refused)
     if not problems and not made.with_closing_rate - {base}:
-        problems = [f"Cannot close {made.name}: {base} has no rate on {last}, its last fixing."]
+        problems = [f"Cannot close {key}: {base} has no rate on {last}, its last fixing."]
     elif refused:
         way = f"To close without it, say why with {remedies.option('reason')}."
         if refused - excusable:
             way = "The close that stands has one, and stays."
-        problems = problems or [f"Cannot close {made.name}."]
+        problems = problems or [f"Cannot close {key}."]
         problems.append(f"{readiness.describe_lack(refused, last, basis.held)} {way}")
     if problems:
         raise FxError("\n".join(problems))
 
     stored.store(con, made, request.reason)
     for code in sorted(lacking):
-        stored.accept_lack(con, made, code, request.reason or "")
-    source = f" on {_rates_of(key)}" if key else ""
-    remarks = [f"Closed {made.name}{source}, in the fiscal year that began on {span[0]}."]
+        stored.accept(con, made, stored.NO_CLOSING_RATE, request.reason or "", code)
+    rates = closes.rates_of(provider)
+    remarks = [f"Closed {key} on {rates}, in the fiscal year that began on {span[0]}."]
     if earlier:
         remarks.append(f"The figures of version {len(earlier)} are kept in fx_close_history.")
     if lacking:
@@ -225,14 +273,14 @@ def _caveats(basis: _Basis, span: calendar.Span) -> list[str]:
 
 def standing(home: Home, request: Request) -> Close:
     with home.warehouse.reading() as con:
-        return stored.versions(con, request.month, request.base)[-1]
+        return stored.versions(con, _subject(con, home.settings, request)[0])[-1]
 
 
-def write_workbook(home: Home, request: Request, path: Path) -> None:
+def write_workbook(home: Home, key: Key, path: Path) -> None:
     from fx_assets.books import close_workbook
 
     with home.warehouse.reading() as con:
-        versions = stored.versions(con, request.month, request.base)
+        versions = stored.versions(con, key)
         records = stored.records(con, versions[-1])
         fixings = _present_fixings(con, home.settings, versions[-1])
     late = {fixing.as_of for fixing in fixings} - {fixing.as_of for fixing in versions[-1].fixings}
@@ -246,13 +294,7 @@ def _present_fixings(con: Connection, settings: Settings, close: Close) -> list[
     return stored.published_fixings(con, *close.span)
 
 
-def revised_since(
-    con: Connection, settings: Settings
-) -> tuple[str | None, dict[str, list[closes.Difference]]]:
-    """What has changed under the closes that stand, and what that does to each, newest first."""
-    texts, differences = [], {}
-    for (month, base, _), changes in reversed(stored.changes(con).items()):
-        close = stored.versions(con, month, base)[-1]
-        texts.append(closes.describe(month, base, changes))
-        differences[close.name] = closes.differences(close, _present_fixings(con, settings, close))
-    return "\n".join(texts) or None, differences
+def differences(con: Connection, settings: Settings, key: Key) -> list[closes.Difference]:
+    """What today's rates would do to a close's figures."""
+    close = stored.versions(con, key)[-1]
+    return closes.differences(close, _present_fixings(con, settings, close))

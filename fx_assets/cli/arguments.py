@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from fx_assets import currencies
-from fx_assets.books import periods
+from fx_assets.books import entities, periods
 from fx_assets.calendar import FIRST_DAY, parse_day
 from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.providers import parse_key
@@ -30,7 +30,7 @@ def _parser(parse: Callable[[str], T], name: str) -> Callable[[str], T]:
 
 day, code = _parser(parse_day, "day"), _parser(currency_code, "code")
 source, month = _parser(source_name, "source"), _parser(periods.parse_month, "month")
-key = _parser(parse_key, "key")
+key, entity = _parser(parse_key, "key"), _parser(entities.parse_name, "name")
 # Unlike a code, a unit may be a minor one, such as GBp.
 amount, unit = _parser(currencies.parse_amount, "amount"), _parser(currencies.parse, "unit")
 
@@ -46,6 +46,14 @@ Base = Annotated[
 Provider = Annotated[
     str | None,
     typer.Option(parser=key, metavar="KEY", help="Use only this provider, such as NBP."),
+]
+Entity = Annotated[
+    str | None,
+    typer.Option(
+        parser=entity,
+        metavar="NAME",
+        help="The company, with the base, provider and fiscal year of its last close.",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="Port on 127.0.0.1.")]

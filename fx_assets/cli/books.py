@@ -20,6 +20,7 @@ CodeOrColumn = Annotated[
 
 def close(
     month: Annotated[date, typer.Argument(parser=arguments.month, metavar="YYYY-MM")],
+    entity: arguments.Entity = None,
     base: Base = None,
     year_starts: Annotated[
         int | None, typer.Option(metavar="M", help="The fiscal year's first month; default 1.")
@@ -30,7 +31,7 @@ def close(
     ] = False,
     reason: Annotated[
         str | None,
-        typer.Option(help="Why it is reopened, or closed without a currency's closing rate."),
+        typer.Option(help="Why it is reopened, or closed on new terms or without a closing rate."),
     ] = None,
     provider: Annotated[
         str | None,
@@ -45,13 +46,15 @@ def close(
     from fx_assets.books import closes, month_end
 
     settings = load_settings()
-    request = month_end.Request(month, base or settings.base, year_starts, reopen, reason, provider)
+    request = month_end.Request(month, base, year_starts, reopen, reason, provider, entity)
     if out:
         target.check(out, (".xlsx",))
     with running(require_rates(settings)) as runner:
         say(runner.close(request, out and out.absolute()))
-        header, *rows = closes.summary(month_end.standing(runner.home, request))
-    print_table(header, rows)
+        per_base, in_base = closes.summary(month_end.standing(runner.home, request))
+    print_table(per_base[0], per_base[1:])
+    print()
+    print_table(in_base[0], in_base[1:])
 
 
 def import_rates(

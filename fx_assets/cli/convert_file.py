@@ -31,8 +31,12 @@ def convert_file(
         Path, typer.Argument(metavar="OUT", help="Another file, of any of these kinds.")
     ],
     to: Annotated[
-        str, typer.Option(parser=arguments.unit, metavar="CODE", help="The currency to convert to.")
-    ],
+        str | None,
+        typer.Option(
+            parser=arguments.unit, metavar="CODE", help="The target; needed without --entity."
+        ),
+    ] = None,
+    entity: arguments.Entity = None,
     origin: Annotated[
         str | None,
         typer.Option(
@@ -62,10 +66,12 @@ def convert_file(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Convert each line of a spreadsheet, and write a copy with the results added."""
-    from fx_assets.books import file_conversion
+    from fx_assets.books import entity_rates, file_conversion
     from fx_assets.books.line_rates import Finder
     from fx_assets.sheets import ledger, writing
 
+    if not to and not entity:
+        raise UsageError("Name the currency to convert to with --to, or the company with --entity.")
     if file.exists() and out.exists() and out.samefile(file):
         raise UsageError(f"{out} is the input, which is never overwritten: name another file.")
     if (origin and currency) or (on is not None and day):
@@ -80,13 +86,16 @@ def convert_file(
     settings = load_settings()
     with progress.bar(f"Reading {file.name}") as show:
         with reading(settings.home) as con:
-            named = naming.named(con, settings, provider)
+            if entity:
+                finder = entity_rates.finder(con, settings, entity, to, provider)
+            else:
+                finder = Finder(con, settings, str(to), naming.named(con, settings, provider))
+            to = finder.target
             lines = ledger.read(file, layout, "day" if on is None else None)
             if on == LATEST:
                 codes = filter(None, lines.currencies.values)
-                one_day = lookups.newest_day(con, settings, named, [to, *codes], say)
+                one_day = lookups.newest_day(con, settings, finder.named, [to, *codes], say)
             show(f"Converting {len(lines.amounts):,} lines")
-            finder = Finder(con, settings, to, named)
             outcome = file_conversion.convert(finder, lines, rule, one_day, revalue_on)
         names = file_conversion.free_names(lines.sheet.header, outcome.columns)
         added = {names[name]: column for name, column in outcome.columns.items()}

@@ -10,11 +10,11 @@ from typing import Annotated
 import typer
 
 from fx_assets import providers
+from fx_assets.books import close_export, lookups, named_export, naming
 from fx_assets.books import export as exports
-from fx_assets.books import lookups, named_export, naming
 from fx_assets.books.periods import Period
 from fx_assets.cli import arguments
-from fx_assets.cli.arguments import Base, First, Json, Last
+from fx_assets.cli.arguments import First, Json, Last
 from fx_assets.cli.output import print_json, print_table, say
 from fx_assets.errors import UsageError
 from fx_assets.settings import load_settings, load_settings_with_model
@@ -98,10 +98,25 @@ def forecast(as_json: Json = False) -> None:
 def export(
     table: Table,
     file: Annotated[Path, typer.Argument(help="Ends in .csv, .parquet or .xlsx.")],
-    base: Base = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            parser=arguments.code,
+            metavar="CODE",
+            help="Home currency; default FX_BASE. Of closes: only this base; default all bases.",
+        ),
+    ] = None,
     first: First = None,
     last: Last = None,
     provider: arguments.Provider = None,
+    entity: Annotated[
+        str | None,
+        typer.Option(
+            parser=arguments.entity,
+            metavar="NAME",
+            help="Of closes: this company's; default those without an entity.",
+        ),
+    ] = None,
     currency: Annotated[
         str | None, typer.Option(metavar="A,B", help="Of closes: only these currencies.")
     ] = None,
@@ -117,8 +132,8 @@ def export(
     out_file.check(file, (".csv", ".parquet", ".xlsx"))
     if table is Table.revisions and base not in (None, "EUR"):
         raise UsageError("Revisions are of the rates as published, so they take no other --base.")
-    if table is not Table.closes and (currency, period, decimals) != (None, None, None):
-        raise UsageError("--currency, --period and --decimals are only for the table closes.")
+    if table is not Table.closes and (entity, currency, period, decimals) != (None,) * 4:
+        raise UsageError("--entity, --currency, --period and --decimals are only for closes.")
     codes = [] if currency is None else list(map(arguments.code, currency.split(",")))
     settings = load_settings()
     with reading(settings.home) as con:
@@ -127,8 +142,8 @@ def export(
         if table is Table.revisions:
             written = exports.export_revisions(con, file, span, named)
         elif table is Table.closes:
-            wanted = exports.CloseRows(base, codes, period, decimals, provider)
-            written = exports.export_closes(con, file, span, wanted)
+            wanted = close_export.Wanted(base, codes, period, decimals, provider, entity)
+            written = close_export.export(con, file, span, wanted)
         elif named:
             written = named_export.export(con, named, table, file, base, span)
         else:

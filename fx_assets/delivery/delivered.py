@@ -18,6 +18,7 @@ TABLES = (
     tables.MONTHLY,
     tables.EXTRA,
     tables.CLOSES,
+    tables.ENTITY_CLOSES,
     tables.PROVIDER_RATES,
     tables.PROVIDER_DAILY,
     tables.REVISIONS,

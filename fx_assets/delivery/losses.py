@@ -11,6 +11,7 @@ from fx_assets.delivery import delivered
 from fx_assets.delivery.comparison import differences
 from fx_assets.errors import some
 from fx_assets.providers import PROVIDERS
+from fx_assets.warehouse.inventory import CLOSE_NAME
 from fx_assets.warehouse.sql import Connection, column
 
 REFUSAL = (
@@ -50,9 +51,10 @@ def _closes(con: Connection) -> list[str]:
     """A close that this home has reopened is in its history, and so is no loss."""
     return column(
         con,
-        f"""SELECT DISTINCT strftime(month, '%Y-%m') || ' in ' || base
-        FROM (SELECT unnest(their_row) FROM {differences("fx_closes")})
-        ANTI JOIN fx_close_history USING (month, base, closed_at)
+        f"""SELECT DISTINCT {CLOSE_NAME} FROM (
+            SELECT unnest(their_row) FROM {differences("fx_closes")} UNION ALL BY NAME
+            SELECT unnest(their_row) FROM {differences("fx_entity_closes")}
+        ) closed ANTI JOIN fx_close_history USING (month, base, closed_at)
         WHERE closed_at IS NOT NULL AND regexp_full_match(base, '[A-Z]{{3}}') AND isfinite(month)
         ORDER BY 1""",
     )

@@ -164,6 +164,12 @@ CLOSES = Table(
         "note": Column("VARCHAR", "Why the rate is not over every fixing of its period"),
     },
 )
+ENTITY_CLOSES = Table(
+    "fx_entity_closes",
+    "The closes that name an entity, each beside those of the others.",
+    ("entity", *CLOSES.key),
+    {"entity": Column("VARCHAR", "The company whose close it is"), **CLOSES.columns},
+)
 # These have no key of their own, so Postgres has one more column.
 RECORD_ID = "record_id"
 _RECORD_ID = {RECORD_ID: Column("VARCHAR", "A digest that tells this record from any other")}

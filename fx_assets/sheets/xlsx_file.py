@@ -64,6 +64,15 @@ def read(path: Path, search: Search, worksheet: str | None) -> Sheet:
         raise Unreadable("is not an XLSX workbook, or is damaged or has a password") from None
 
 
+def first_cell(path: Path) -> Cell:
+    """That of the first sheet. None if the file is no workbook."""
+    with suppress(*_DAMAGE, LookupError, ValueError, Unreadable), zipfile.ZipFile(path) as archive:
+        book = _Book(archive)
+        for _, row in book.rows(book.sheet_names(None)[0]):
+            return row.get(0)
+    return None
+
+
 def _top(rows: Iterator[tuple[int, Row]]) -> list[list[Cell]]:
     top = dict(takewhile(lambda row: row[0] <= TITLE_ROWS, rows))
     lines = [top.get(line, {}) for line in range(1, max(top, default=0) + 1)]

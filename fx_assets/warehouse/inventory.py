@@ -15,11 +15,17 @@ from fx_assets.warehouse import files, migrations
 from fx_assets.warehouse.provider_rates import imported
 from fx_assets.warehouse.sql import column, literal
 
-_CLOSE = "SELECT strftime(month, '%Y-%m') || ' in ' || base, closed_at FROM"
+# A close's name. It goes through JSON, because older formats have no column `entity`.
+CLOSE_NAME = """concat_ws(
+    ' for ', strftime(month, '%Y-%m') || ' in ' || base, to_json(closed) ->> 'entity'
+)"""
 _IMPORT = "SELECT provider, as_of, least(base, quote), greatest(base, quote) FROM"
 # Each row is one record, which its first column names. They run on either file, in any format.
 RECORDS = {
-    "closes": [f"{_CLOSE} fx_close_history", f"{_CLOSE} fx_closes"],
+    "closes": [
+        f"SELECT DISTINCT {CLOSE_NAME}, closed_at FROM {table} closed"
+        for table in ("fx_close_history", "fx_closes", "fx_entity_closes")
+    ],
     "acceptances": ["SELECT as_of, accepted_at FROM fx_acceptances"],
     "revisions": ["SELECT as_of, currency, revised_at FROM fx_revisions"],
     "days without a fixing": ["SELECT as_of, recorded_at FROM fx_no_fixings"],

@@ -19,7 +19,10 @@ def close(month, base, year_starts):
         if str(first) <= day <= str(last)
         for code, rate in (quotes | {"EUR": "1"}).items()
     ]
-    return {rate[:2]: rate for rate in closes.make(fixings, month, base, first, 1, None).rates}
+    return {
+        rate[:2]: rate
+        for rate in closes.make(fixings, closes.Key(month, base), first, 1, None).rates
+    }
 
 
 def test_fiscal_periods_for_every_month_and_start():

@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fx_assets.books import closes, month_end
+from fx_assets.books import close_tables, closes, month_end
 from fx_assets.books.periods import Fixing
 from fx_assets.errors import FxError, UsageError
 from fx_assets.home import Home
@@ -138,9 +138,7 @@ def test_a_day_without_a_fixing_counts_as_closed(home, server, fx, sql, tmp_path
         (float(exact.rate("EUR", "GBP", "2024-03-27")), 1),
         (float(exact.mean_rate("EUR", "GBP", "2024-03-01", "2024-03-27")), 19),
     ]
-    month_end.write_workbook(
-        Home(load_settings()), month_end.Request(MARCH, "GBP"), tmp_path / "m.xlsx"
-    )
+    month_end.write_workbook(Home(load_settings()), closes.Key(MARCH, "GBP"), tmp_path / "m.xlsx")
     assert (
         openpyxl.load_workbook(tmp_path / "m.xlsx")["Days without a fixing"]["B5"].value
         == "An outage"
@@ -176,18 +174,18 @@ def test_a_revision_never_changes_a_close_and_reopening_keeps_it(
     assert message["message"].count("2024-03 in GBP was closed on rates") == 1
     assert "WARN fx_rates closed_months" in fx("check").out
     with Home(load_settings()).warehouse.reading() as con:
-        differences = month_end.revised_since(con, load_settings())[1]
+        differences = month_end.differences(con, load_settings(), closes.Key(MARCH, "GBP"))
     euro = "EUR", "closing", pytest.approx(1 / 0.8551), pytest.approx(1 / 0.8552)
-    assert euro in differences["2024-03 in GBP"]
+    assert euro in differences
 
     fx("close 2024-03 --base GBP --reopen --out", tmp_path / "march.xlsx", "--reason", "=ECB's fix")
     assert convert() == 855_200
     with Home(load_settings()).warehouse.reading() as con:
-        assert month_end.revised_since(con, load_settings()) == (None, {})
+        assert close_tables.changes(con) == {}
     kept = sql("FROM fx_close_history WHERE reopen_reason = '=ECB''s fix' ORDER BY ALL")
     assert [row[:10] for row in kept] == closed
     book = openpyxl.load_workbook(tmp_path / "march.xlsx", data_only=True)
-    assert list(book["Earlier closes"].values)[-1][-1] == "=ECB's fix"
+    assert list(book["Earlier closes"].values)[-1][-2:] == ("=ECB's fix", "GBP")
     (revision,) = list(book["Revisions"].values)[4:]
     assert (revision[1:4], revision[-1]) == (("GBP", 0.8551, 0.8552), "before")
     fx("export revisions --to 2024-03-31", tmp_path / "revisions.parquet")
@@ -243,8 +241,8 @@ def test_the_printout_has_a_currency_whose_unit_changed_within_the_year():
     days = [date(2005, 1, 3), date(2005, 2, 1), date(2005, 2, 2)]
     fixings = [Fixing(day, "EUR", Decimal(1), "ECB") for day in days]
     fixings += [Fixing(d, "TRY", Decimal(r), "ECB") for d, r in zip(days, (2e6, 2, 3), strict=True)]
-    made = closes.make(fixings, days[1], "EUR", date(2005, 1, 1), 1, None)
-    *figures, note = closes.summary(made)[-1]
+    made = closes.make(fixings, closes.Key(days[1], "EUR"), date(2005, 1, 1), 1, None)
+    *figures, note = closes.summary(made)[0][-1]
     assert (figures, "unit changed" in note) == (["TRY", "3", "2.5", "", ""], True)
 
 
@@ -266,4 +264,4 @@ def test_an_export_for_an_erp_has_only_what_is_asked_and_rounds_half_up(march, f
         ]
         assert ("a rate is 0 for" in said) == (decimals <= 4)
     assert "no such rate for AED" in fx("export closes --currency AED,USD", out, code=1).err
-    assert "only for the table closes" in fx("export rates --decimals 2", out, code=2).err
+    assert "only for closes" in fx("export rates --decimals 2", out, code=2).err

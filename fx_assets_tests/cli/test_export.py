@@ -75,9 +75,9 @@ def test_a_workbook_has_the_rows_of_the_csv_file(fx, folder):
     pd.testing.assert_frame_equal(pd.read_excel(folder / "out.xlsx", "daily"), expected, rtol=1e-14)
 
 
-@pytest.mark.parametrize("table", ["revisions", "closes"])
-def test_no_records_give_a_file_with_only_its_header(fx, sql, folder, table):
-    assert "Wrote 0 rows" in fx(f"export {table}", folder / "out.xlsx").err
-    assert list(pd.read_excel(folder / "out.xlsx")) == [
-        row[0] for row in sql(f"DESCRIBE fx_{table}")
-    ]
+def test_no_revisions_give_a_file_with_only_its_header_and_no_closes_give_none(fx, sql, folder):
+    assert "No month is closed" in fx("export closes", folder / "none.xlsx", code=1).err
+    assert not (folder / "none.xlsx").exists()
+    assert "Wrote 0 rows" in fx("export revisions", folder / "out.xlsx").err
+    columns = [row[0] for row in sql("DESCRIBE fx_revisions")]
+    assert list(pd.read_excel(folder / "out.xlsx")) == columns

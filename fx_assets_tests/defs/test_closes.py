@@ -39,6 +39,8 @@ def test_a_close_is_a_materialization_with_its_rates(close, instance, home, fx):
     ]
     closing = {row.data["per EUR"]: row.data["closing"] for row in february["rates"].records}
     assert closing["USD"] == "1.0826"
+    assert february["rates in the base"].records[-2].data["closing"] == f"{1 / 1.0826:.8g}"
+    assert shown[0]["workbook"].value == str(home / "january.xlsx")
     assert not build_definitions().resolve_asset_graph().get(CLOSES).is_executable
     with pytest.raises(dg.Failure, match="in the UI is the field reason"):
         close(month="2024-01", base="GBP", reopen=True)
@@ -48,13 +50,19 @@ def test_a_revision_shows_its_figures_for_each_close_that_it_touches(close, home
     close(month="2024-01", base="EUR"), close(month="2024-02", base="EUR")
     revise(home, "2024-01-31", USD="1.0847")
     tick("health_sensor")
-    key = dg.AssetCheckKey(dg.AssetKey("fx_rates"), "closed_months")
-    shown = instance.get_latest_asset_check_evaluation_record(key).evaluation.metadata
-    assert shown["2024-01 in EUR"].records[0].data == {
+    key = dg.AssetCheckKey(CLOSES, "closed_months")
+    result = instance.get_latest_asset_check_evaluation_record(key).evaluation
+    assert (result.passed, result.description.count("--reopen")) == (False, 1)
+    rows = [record.data for record in result.metadata["changed rates"].records]
+    assert [row["period"] for row in rows if row["close"] == "2024-02 in EUR"] == [
+        "quarter",
+        "year",
+    ]
+    assert rows[2] == {
+        "close": "2024-01 in EUR",
         "currency": "USD",
         "period": "closing",
         "closed rate": "1.0837",
         "present rate": "1.0847",
         "change": "+0.0923%",
     }
-    assert [row.data["period"] for row in shown["2024-02 in EUR"].records] == ["quarter", "year"]

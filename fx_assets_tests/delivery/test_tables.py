@@ -46,6 +46,7 @@ def test_the_tables_have_exact_types_keys_and_comments(spring, pg, sql, assert_e
         ("fx_acceptances", "PRIMARY KEY (record_id)"),
         ("fx_calendar", "PRIMARY KEY (day)"),
         ("fx_closes", "PRIMARY KEY (month, base, currency, period)"),
+        ("fx_entity_closes", "PRIMARY KEY (entity, month, base, currency, period)"),
         ("fx_extra_rates", "PRIMARY KEY (as_of, currency)"),
         ("fx_no_fixings", "PRIMARY KEY (record_id)"),
         ("fx_provider_rates", "PRIMARY KEY (provider, as_of, base, quote)"),

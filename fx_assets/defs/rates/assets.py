@@ -42,7 +42,7 @@ def plausible(report: Report) -> dg.AssetCheckResult:
     return report.holds("plausible")
 
 
-GATE = Checks(ECB, "raw", blocking=[schema, plausible], warning=[checks.unusual])
+GATE = Checks(ECB, "raw_rates", blocking=[schema, plausible], warning=[checks.unusual])
 raw_rates_checks = GATE.step()
 
 
@@ -81,7 +81,7 @@ def fx_rates(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
 
 PUBLISHED = Checks(
     ECB,
-    "fx",
+    "fx_rates",
     failing=[checks.schema, checks.complete, checks.required_currencies],
     warning=[checks.fresh, checks.closed_months],
 )

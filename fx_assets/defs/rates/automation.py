@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from fx_assets.defs import delivery, own_runs, partitions, sensors
+from fx_assets.defs import closes, delivery, own_runs, partitions, sensors
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import assets, jobs, other_providers, overview, user_checks
 from fx_assets.home import Home
@@ -121,7 +121,8 @@ def health_sensor(
     checks = {
         provider: other_providers.checks_of(provider) for provider in home.settings.other_providers
     }
-    for provider, own_checks in {ECB: [assets.GATE, assets.PUBLISHED], **checks}.items():
+    the_ecbs = [assets.GATE, assets.PUBLISHED, closes.CHECKS]
+    for provider, own_checks in {ECB: the_ecbs, **checks}.items():
         keys = [spec.key for each in own_checks for spec in each.specs().values()]
         shown = queries.shown_checks(context.instance, keys)
         if any(check.is_running for check in shown.values()):

@@ -11,11 +11,9 @@ import dagster as dg
 import pandas as pd
 
 from fx_assets import calendar, remedies
-from fx_assets.books import month_end
-from fx_assets.books.closes import Difference
+from fx_assets.books import close_tables, closes
 from fx_assets.defs import partitions
 from fx_assets.defs.check_results import conformity, result
-from fx_assets.defs.metadata import table
 from fx_assets.defs.partitions import ALL_DAYS
 from fx_assets.defs.rates import overview
 from fx_assets.defs.resources import Fx
@@ -53,6 +51,7 @@ class Report:
 
 Check = Callable[[Report], dg.AssetCheckResult]
 _NO_BREACH = "No rule is broken."
+NOTHING_REVISED = "No fixing has changed under a closed month."
 
 
 def unusual(report: Report) -> dg.AssetCheckResult:
@@ -99,10 +98,10 @@ def fresh(report: Report) -> dg.AssetCheckResult:
 
 def closed_months(report: Report) -> dg.AssetCheckResult:
     """No closed month's fixings have changed."""
-    problem, differences = month_end.revised_since(report.con, report.home.settings)
-    shown = {name: table(_figures(found)) for name, found in differences.items() if found}
-    fine = "No fixing has changed under a closed month."
-    return result(report.spec, problem, fine).with_metadata(shown)
+    changed = close_tables.changes(report.con)
+    pointer = "The check of the same name on fx_closes shows the effect on the closed rates."
+    problem = f"{closes.describe(changed)} {pointer}" if changed else None
+    return result(report.spec, problem, NOTHING_REVISED)
 
 
 # Only a run changes what these say.
@@ -114,7 +113,7 @@ class Checks:
     """The checks of one asset. They share a step, since each step costs a day's load some time."""
 
     provider: Provider
-    stage: str
+    asset: str
     blocking: Sequence[Check] = ()
     failing: Sequence[Check] = ()
     warning: Sequence[Check] = ()
@@ -123,7 +122,7 @@ class Checks:
         return {
             check: dg.AssetCheckSpec(
                 check.__name__,
-                asset=self.provider.named(self.stage),
+                asset=self.asset,
                 description=check.__doc__,
                 blocking=check in self.blocking,
                 metadata={"severity": "WARN"} if check in self.warning else None,
@@ -132,7 +131,7 @@ class Checks:
         }
 
     def step(self) -> dg.AssetChecksDefinition:
-        name, specs = step_name(self.provider.named(self.stage)), self.specs()
+        name, specs = step_name(self.asset), self.specs()
 
         @dg.multi_asset_check(name=name, specs=list(specs.values()), can_subset=True)
         def step(context: dg.AssetCheckExecutionContext, fx: Fx) -> Iterator[dg.AssetCheckResult]:
@@ -187,16 +186,3 @@ def _with_other_days(text: str, held: Sequence[Finding], span: calendar.Span) ->
 
 def _rows(found: Sequence[Finding]) -> pd.DataFrame:
     return pd.DataFrame(found, columns=Finding._fields).drop(columns="check")
-
-
-def _figures(differences: Sequence[Difference]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "currency": each.currency,
-            "period": each.period,
-            "closed rate": f"{each.closed_rate:.10g}" if each.closed_rate else "none",
-            "present rate": f"{each.present_rate:.10g}" if each.present_rate else "none",
-            "change": "" if each.percent is None else f"{each.percent:+.4f}%",
-        }
-        for each in differences
-    )

@@ -47,6 +47,7 @@ def load_request(
 def definitions(home: Home) -> dg.Definitions:
     in_use = home.settings.providers
     assets = [provider.named(stage) for provider in in_use for stage in provider.stages]
+    assets.append("fx_closes")
     if home.settings.has_model:
         assets.append("training_set")
     fresh = [dg.AssetCheckKey(dg.AssetKey(provider.named("fx")), "fresh") for provider in in_use]

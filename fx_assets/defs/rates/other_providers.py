@@ -30,8 +30,8 @@ def checks_of(provider: Provider) -> list[Checks]:
     """None of them blocks, because the gate holds these rates one by one."""
     stored = [checks.schema, checks.complete, checks.required_currencies]
     return [
-        Checks(provider, "raw", failing=[assets.schema, assets.plausible]),
-        Checks(provider, "fx", failing=stored, warning=[checks.fresh]),
+        Checks(provider, provider.named("raw"), failing=[assets.schema, assets.plausible]),
+        Checks(provider, provider.named("fx"), failing=stored, warning=[checks.fresh]),
     ]
 
 

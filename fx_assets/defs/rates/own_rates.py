@@ -1,33 +1,36 @@
 """The asset fx_provider_rates, and the job that imports a file into it."""
 
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
+import pandas as pd
 from pydantic import Field
 
 from fx_assets import remedies
 from fx_assets.defs import own_runs
-from fx_assets.defs.metadata import column_schema
+from fx_assets.defs.metadata import column_schema, table
 from fx_assets.defs.resources import IO_MANAGER, MESSAGE, Fx
 from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.home import Home
 from fx_assets.providers import parse_key
 from fx_assets.rates import tables
-from fx_assets.upkeep import repairs
 from fx_assets.warehouse.provider_rates import OPEN_ROW_DAYS
+
+ROWS_SHOWN = 200
 
 
 def definitions(home: Home) -> dg.Definitions:
     """The asset has no step. Each bank's load reports it, and so does each import."""
-    table = tables.PROVIDER_RATES
+    rates = tables.PROVIDER_RATES
     asset = dg.AssetSpec(
-        table.name,
-        deps=[each.named("fx") for each in home.settings.providers if table.name in each.part_of],
-        description=f"{table.description} To import a file: Jobs > import_rates > Launchpad.",
+        rates.name,
+        deps=[each.named("fx") for each in home.settings.providers if rates.name in each.part_of],
+        description=f"{rates.description} To import a file: Jobs > import_rates > Launchpad.",
         group_name="official_rates",
         kinds={"duckdb"},
-        metadata=column_schema(table),
+        metadata=column_schema(rates),
     )
     return dg.Definitions([asset.with_io_manager_key(IO_MANAGER)])
 
@@ -54,8 +57,8 @@ class ImportConfig(dg.Config):
 @explained()
 def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) -> str:
     # These imports wait until now, so that no other run pays for the readers of spreadsheets.
-    from fx_assets.rates import own_rates
     from fx_assets.sheets import rate_rows
+    from fx_assets.upkeep import importing
 
     with as_usage_error("name"):
         key = parse_key(config.name)
@@ -65,10 +68,11 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
         rows, notices = rate_rows.read(path, layout, OPEN_ROW_DAYS)
     except UsageError as error:
         raise UsageError(remedies.with_fields(str(error))) from None
-    repairs.restore(fx)
-    remarks = own_rates.store(fx, key, rows, config.reason, replace=config.replace)
+    remarks = importing.store(fx, key, rows, config.reason, replace=config.replace)
     remarks += map(remedies.with_fields, notices)
-    shown = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
+    first_rows = pd.DataFrame(rows[:ROWS_SHOWN]).fillna("")
+    shown: dict[str, Any] = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
+    shown["rates" if len(rows) <= ROWS_SHOWN else "first rates"] = table(first_rows)
     context.log_event(dg.AssetMaterialization(tables.PROVIDER_RATES.name, remarks[0], shown))
     context.log.info(text := "\n".join(remarks))
     return text

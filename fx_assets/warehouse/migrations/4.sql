@@ -1,4 +1,4 @@
--- Format 4: imported rates keep their home currency, and a close knows how long each one held.
+-- Format 4: entities, a team's checks, and what closes and crosses need to know of imported rates.
 
 -- The currency that a name's pairs are crossed through. It is the first that two pairs shared.
 CREATE TABLE imported_homes (provider VARCHAR, home VARCHAR);
@@ -30,3 +30,7 @@ CREATE TABLE team_checks (
     provider VARCHAR, check_name VARCHAR, place VARCHAR, origin VARCHAR, first_run_at TIMESTAMP,
     retired_at TIMESTAMP, reason VARCHAR
 );
+
+-- The company whose close it is. It is NULL for a close that names none.
+ALTER TABLE fx_close_history ADD COLUMN entity VARCHAR;
+ALTER TABLE fx_close_fixings ADD COLUMN entity VARCHAR;
