@@ -112,13 +112,14 @@ class Provider:
 
     # The assets that it has, as in raw_rates.
     stages: ClassVar[tuple[str, ...]] = ("raw", "fx")
-    # The assets that its own wait for, those that are views of them, and those that they add to.
+    # The assets that its own wait for, and the views and tables that change with them.
     upstream: ClassVar[tuple[str, ...]] = ()
-    views: ClassVar[tuple[str, ...]] = ()
-    part_of: ClassVar[tuple[str, ...]] = ()
+    feeds: ClassVar[tuple[str, ...]] = ()
     # The currency whose rate must be the ECB's for a reply to count, if there is one.
     witness: ClassVar[str] = ""
     rate_column: ClassVar[str] = "rate_per_eur"
+    # The setting that names its currencies.
+    setting: ClassVar[str] = "FX_EXTRA_CURRENCIES"
 
     @property
     def key_in_records(self) -> str | None:
@@ -185,7 +186,7 @@ class EcbProvider(Provider):
     """It has daily partitions and several sources, and a breach holds its whole day."""
 
     stages = ("raw", "validated", "fx")
-    views = ("fx_rates_daily", "fx_rates_monthly")
+    feeds = ("fx_rates_daily", "fx_rates_monthly")
 
     def labelled(self, text: str) -> str:
         return text
@@ -204,8 +205,9 @@ class ExtraProvider(Provider):
 class BankProvider(Provider):
     """Its rates stand apart, on its own days, and are used only where it is named."""
 
-    part_of = ("fx_provider_rates",)
+    feeds = ("fx_provider_rates",)
     rate_column = "rate"
+    setting = "FX_OFFICIAL_RATES"
 
     @property
     def key_in_records(self) -> str:

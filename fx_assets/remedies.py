@@ -17,7 +17,8 @@ OVERWRITE_POSTGRES = (
 
 
 def load_from(source: str, first: date, last: date) -> str:
-    days = f"the partition {first}" if first == last else f"the partitions {first} to {last}"
+    """The launchpad takes one partition, never a range."""
+    days = f"the partition {first}" if first == last else f"each partition from {first} to {last}"
     return (
         f"fx-assets sync --from {first} --to {last} --source {source}, or in the UI Jobs > "
         f"load_rates > Materialize all > Open launchpad, for {days} with source: {source}"
@@ -33,15 +34,15 @@ def ask_again(job: str, first: date) -> str:
 
 def accept(day: date, currency: str = "", provider: str = "") -> str:
     job = "accept_held_rate" if currency or provider else "accept_held_day"
-    return _decision(f"accept {day}", job, currency=currency, provider=provider)
+    return _decision(f"accept {day}", job, f"day: '{day}'", currency=currency, provider=provider)
 
 
 def no_fixing(day: date, provider: str = "") -> str:
-    return _decision(f"no-fixing {day}", "record_no_fixing", provider=provider)
+    return _decision(f"no-fixing {day}", "record_no_fixing", f"day: '{day}'", provider=provider)
 
 
 def retire(check: str) -> str:
-    return _decision(f"retire-check {check}", "retire_check")
+    return _decision(f"retire-check {check}", "retire_check", f"name: {check}")
 
 
 def reopen(month: date, base: str, entity: str = "") -> str:
@@ -62,6 +63,12 @@ def with_fields(text: str) -> str:
     return f"{text} In the UI, an option is the field of that name." if " --" in text else text
 
 
-def _decision(command: str, job: str, **fields: str) -> str:
-    options = "".join(f" --{name} {value}" for name, value in fields.items() if value)
-    return f"fx-assets {command}{options} --reason TEXT, or in the UI Jobs > {job} > Launchpad"
+def _decision(command: str, job: str, subject: str, **named: str) -> str:
+    """`subject` is the job's field for the command's argument."""
+    given = {name: text for name, text in named.items() if text}
+    options = "".join(f" --{name} {text}" for name, text in given.items())
+    fields = ", ".join([subject, *(f"{name}: {text}" for name, text in given.items())])
+    return (
+        f"fx-assets {command}{options} --reason TEXT, "
+        f"or in the UI Jobs > {job} > Launchpad, with {fields} and a reason"
+    )

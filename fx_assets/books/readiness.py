@@ -1,15 +1,12 @@
 """Whether a month may close: its fixings are settled, and no closing rate is lacking."""
 
 from collections.abc import Mapping, Sequence, Set
-from datetime import date, timedelta
+from datetime import date
 
 from fx_assets import calendar, remedies
 from fx_assets.books.periods import Absences
 from fx_assets.rates.findings import Finding
-from fx_assets.rates.health import Health
-
-# Frankfurter carries a rate for this long. A currency that stays away for longer has ended.
-ENDED_AFTER = timedelta(days=14)
+from fx_assets.rates.health import ENDED_AFTER, Health
 
 
 def unsettled(health: Health, span: calendar.Span, named: Set[str], excused: Set[str]) -> list[str]:
@@ -21,7 +18,7 @@ def unsettled(health: Health, span: calendar.Span, named: Set[str], excused: Set
     problems = []
     waiting = {day for day in health.waiting if first <= day <= last}
     if missing := {*health.missing(first, last), *(waiting - health.stored)}:
-        problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
+        problems.append(health.describe_missing(missing))
     if corrections := waiting & health.stored:
         problems.append(f"A correction of {calendar.describe(corrections)} waits: {remedies.SYNC}.")
     # A history may begin within the year. The means then say so in their note.

@@ -31,7 +31,10 @@ def print_table(
 
 def end_with(problems: Sequence[FxError]) -> None:
     """Say each problem. A failed gate decides the exit code before a failed source."""
-    for message in dict.fromkeys(map(str, problems)):
-        say(message)
+    messages = dict.fromkeys(map(str, problems))
+    for message in messages:
+        # The failure of a fetch also names the days that its run has held.
+        if not any(other.endswith(f"\n{message}") for other in messages):
+            say(message)
     if problems:
         raise typer.Exit(min(problem.exit_code for problem in problems))

@@ -44,6 +44,7 @@ def _extra_facts(extra: Health) -> dict[str, object]:
         "unpublished_days": sorted(extra.skipped),
         "held_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.every_hold()],
         "waiting_rates": [{"as_of": f.as_of, "currency": f.currency} for f in extra.open_jumps],
+        "ended_currencies": extra.ended,
         "remarks": extra.remarks,
         "refused_currencies": dict(extra.refusals),
         "last_error": extra.last_error,
@@ -58,6 +59,7 @@ def _extra_lines(extra: Health) -> dict[str, object]:
         for code in sorted({hold.currency for hold in extra.holds()})
     )
     first = min(extra.stored, default=date.min)
+    without = f", without {', '.join(extra.ended)}" if extra.ended else ""
     rare = {
         "  Waiting rates": "; ".join(f"{jump.currency} {jump.as_of}" for jump in extra.open_jumps),
         "  Older holds": f"{len(extra.old_holds):,} in fx_quarantine" if extra.old_holds else "",
@@ -71,7 +73,7 @@ def _extra_lines(extra: Health) -> dict[str, object]:
     }
     return {
         extra.provider.label: f"{named}, from {extra.provider.title} ({extra.provider.name})",
-        "  Newest fixing": f"{extra.newest or 'none'} ({extra.freshness})",
+        "  Newest fixing": f"{extra.newest or 'none'} ({extra.freshness}{without})",
         "  Missing days": calendar.describe(extra.missing(*extra.coverage)),
         "  Held rates": held,
         **{name: text for name, text in rare.items() if text},

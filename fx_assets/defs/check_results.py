@@ -14,18 +14,25 @@ FAILING_ROWS = 200
 
 
 def result(
-    spec: dg.AssetCheckSpec, problem: str | None, fine: str, rows: pd.DataFrame | None = None
+    spec: dg.AssetCheckSpec,
+    problem: str | None,
+    fine: str,
+    rows: pd.DataFrame | None = None,
+    *,
+    warns: bool = False,
 ) -> dg.AssetCheckResult:
     shown: dict[str, Any] = {}
     if rows is not None and len(rows):
-        shown = {"failing_rows": table(rows.head(FAILING_ROWS)), "count": len(rows)}
+        name = "failing_rows" if problem else "rows"
+        shown = {name: table(rows.head(FAILING_ROWS)), "count": len(rows)}
+    severity = "WARN" if problem and warns else (spec.metadata or {}).get("severity", "ERROR")
     return dg.AssetCheckResult(
         passed=not problem,
         asset_key=spec.asset_key,
         check_name=spec.name,
         description=problem or fine,
         metadata=shown,
-        severity=dg.AssetCheckSeverity((spec.metadata or {}).get("severity", "ERROR")),
+        severity=dg.AssetCheckSeverity(severity),
     )
 
 

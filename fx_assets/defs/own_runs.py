@@ -48,9 +48,12 @@ def _is_own(home: Home, run: dg.DagsterRun) -> bool:
     return JOB_TAG in run.tags or any(key in names(home).assets for key in keys)
 
 
+def has_only_checks(run: dg.DagsterRun) -> bool:
+    return bool(run.asset_check_selection and not run.asset_selection)
+
+
 def is_worth_an_alert(run: dg.DagsterRun) -> bool:
-    only_checks = run.asset_check_selection and not run.asset_selection
-    return not only_checks and run.tags.get(JOB_TAG) != ATTENDED_TAGS[JOB_TAG]
+    return not has_only_checks(run) and run.tags.get(JOB_TAG) != ATTENDED_TAGS[JOB_TAG]
 
 
 def recent(

@@ -78,11 +78,10 @@ def span_of(context: dg.AssetExecutionContext) -> calendar.Span:
     return own_span(context)
 
 
-def mark_earlier_days(context: dg.AssetExecutionContext) -> None:
-    """Turn green the days of a long load that come before the run's own partitions."""
-    (first, last), (own_first, _) = span_of(context), own_span(context)
-    days = calendar.days(first, own_first - calendar.ONE_DAY)
-    shown = {"this partition": f"Run {context.run.run_id[:8]} loaded {first} to {last}."}
+def mark_days(context: dg.AssetExecutionContext, loaded: calendar.Span, before: date) -> None:
+    """Turn green the loaded days that the step's output does not stand for."""
+    days = calendar.days(loaded[0], before - calendar.ONE_DAY)
+    shown = {"this partition": f"Run {context.run.run_id[:8]} loaded {loaded[0]} to {loaded[1]}."}
     marking.mark_materialized(context, list(map(str, days)), shown)
 
 

@@ -24,6 +24,7 @@ from fx_assets.rates import (
     held_days,
     kinds,
 )
+from fx_assets.rates.findings import Finding
 from fx_assets.rates.gate.answers import State
 from fx_assets.rates.sources.ecb import Bundled
 from fx_assets.warehouse import no_fixings, provider_rates
@@ -79,6 +80,8 @@ def accept_rate(
         raise UsageError(f"Name the rate with {remedies.option('currency')}.")
     if named is ECB:
         raise UsageError(f"The ECB's days are held whole. To release one: {remedies.accept(day)}.")
+    if named:
+        _require_in_use(home, named)
     with home.warehouse.writing() as con:
         holds = [
             (provider, hold)
@@ -87,6 +90,8 @@ def accept_rate(
             if hold.as_of == day and hold.currency == (code or hold.currency)
         ]
         own = [(each, hold) for each, hold in holds if each in ([named] if named else per_euro())]
+        for each, _ in own:
+            _require_in_use(home, each)
         accepted = [kinds.of(each).accept(con, day, hold.currency, reason) for each, hold in own]
         if not any(accepted):
             if own:
@@ -96,6 +101,22 @@ def accept_rate(
             what = f"{named.name if named else 'extra'} rate" + (f" for {code}" if code else "")
             raise FxError(f"No {what} is held on {day}, so there is none to accept.{hint}")
     home.warehouse.publish()
+
+
+def _require_in_use(home: Home, provider: Provider) -> None:
+    """No load would follow the decision, and the name may be a slip for another bank's."""
+    if provider not in home.settings.providers:
+        raise UsageError(
+            f"No rates of {provider.title} are loaded here, so nothing was recorded. "
+            f"Check the name, or add it to {provider.setting}."
+        )
+
+
+def every_hold(home: Home) -> set[Finding]:
+    """Of all providers. Taken before and after a decision, it shows what that has released."""
+    with home.warehouse.reading() as con:
+        states = healths.read_all(con, home.settings)
+    return {hold for state in states for holds in state.holds_by_day.values() for hold in holds}
 
 
 def _conflict(con: Connection, accepted: date) -> str | None:
@@ -119,6 +140,7 @@ def record_no_fixing(home: Home, day: date, reason: str, provider: Provider = EC
         raise UsageError("A day without a fixing needs a reason.")
     if isinstance(provider, ExtraProvider):
         raise UsageError(f"{provider.title} follows the ECB's days, so it needs no such record.")
+    _require_in_use(home, provider)
     with home.warehouse.writing() as con:
         state = healths.read(con, home.settings, replace(provider, currencies=()))
         if day in state.stored or day in state.waiting:

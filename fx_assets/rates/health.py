@@ -1,7 +1,7 @@
 """One picture of a provider's health, for `status`, the checks, the sensors and the alerts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -17,6 +17,8 @@ from fx_assets.rates.gate.user_checks import Failures
 RECENT_FIXINGS = 5
 # A fixing may come or be corrected this much later. It is a quarter and a week.
 REVIEWED = timedelta(days=100)
+# Frankfurter carries a rate for this long. A currency that stays away for longer has ended.
+ENDED_AFTER = timedelta(days=14)
 
 
 class Retry(NamedTuple):
@@ -181,16 +183,42 @@ class Health(ABC):
         start = self.newest + calendar.ONE_DAY if self.newest else self.provider.first_day
         return self.provider.open_days(start, self.due)
 
+    @cached_property
+    def ended(self) -> dict[str, date]:
+        """The named currencies that the provider no longer quotes, each with its last day."""
+        last_seen = dict(self.newest_rates)
+        for hold in (*self.every_hold(), *self.open_jumps):
+            last_seen[hold.currency] = max(hold.as_of, last_seen.get(hold.currency, date.min))
+        return {
+            code: last_seen[code]
+            for code in self.selection.named
+            if self.newest and code in last_seen and self.newest - last_seen[code] > ENDED_AFTER
+        }
+
+    @property
+    def endings(self) -> str:
+        return " ".join(
+            f"{code} has ended: its last rate is of {day}." for code, day in self.ended.items()
+        )
+
+    @property
+    def _has_only_ended(self) -> bool:
+        return bool(self.ended) and self.ended.keys() >= self.newest_rates.keys()
+
     @property
     def freshness(self) -> str:
         """`late` is one fixing behind, and `stale` is more."""
-        return ("fresh", "late", "stale")[min(len(self.overdue), 2) if self.newest else 2]
+        if not self.newest or self._has_only_ended or len(self.overdue) > 1:
+            return "stale"
+        return "late" if self.overdue else "fresh"
 
     @property
     def staleness(self) -> str | None:
         """A sentence about rates that are not fresh."""
         if not self.newest:
             return "No fixing is stored yet."
+        if self._has_only_ended:
+            return f"The rates are stale, since every named currency has ended. {self.endings}"
         if not self.overdue:
             return None
         return (
@@ -219,7 +247,7 @@ class Health(ABC):
     @property
     def remarks(self) -> list[str]:
         """Sentences about named codes that get no rates from this provider."""
-        remarks = []
+        remarks = [self.endings] if self.ended else []
         quoted = {*self.newest_rates, *(f.currency for f in (*self.every_hold(), *self.open_jumps))}
         lacking = [code for code in self.selection.named if code not in {*quoted, *self.refusals}]
         if self.stored and lacking and not self.waiting:
@@ -235,14 +263,32 @@ class Health(ABC):
         """Sentences about the days of a range that are missing, held or incomplete."""
         start, end = max(first, self.coverage[0]), min(last, self.coverage[1])
         problems = []
-        if not self.stored or (
-            start > end and (self.provider.is_open(first) or calendar.next_open(first) <= last)
-        ):
-            problems.append(f"No fixing is stored for these days: {remedies.SYNC}.")
+        is_beyond = start > end and (
+            self.provider.is_open(first) or calendar.next_open(first) <= last
+        )
+        if not self.stored or is_beyond:
+            asked = [day for day in self.retries if first <= day <= last]
+            problems.append(f"No fixing is stored for these days{self._way_to_get(asked)}")
         elif missing := self.missing(start, end):
-            problems.append(f"Missing {calendar.describe(missing)}: {remedies.SYNC}.")
+            problems.append(self.describe_missing(missing))
         found = {"Held": self.holds(first, last), "Incomplete": self.gaps(first, last)}
         return problems + [self.describe(state, found[state]) for state in found if found[state]]
+
+    def describe_missing(self, days: Collection[date]) -> str:
+        return f"Missing {calendar.describe(days)}{self._way_to_get(days)}"
+
+    def _way_to_get(self, days: Collection[date]) -> str:
+        """The end of a sentence. `sync` cannot bring a day that the source has said it lacks."""
+        lacking = self.asked_in_vain(days)
+        if not lacking:
+            return f": {remedies.SYNC}."
+        others = f" For the other days, {remedies.SYNC}." if len(lacking) < len(days) else ""
+        return f". {self._why_absent(lacking)}{others}"
+
+    def asked_in_vain(self, days: Collection[date]) -> list[date]:
+        """Those for which the source has answered, without a fixing."""
+        answered = {day for day, retry in self.retries.items() if not retry.error}
+        return sorted(answered.intersection(days) - self.stored - self.waiting)
 
     def problems(self) -> list[str]:
         """Everything that is not well with the rates."""

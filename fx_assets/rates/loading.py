@@ -37,7 +37,7 @@ def fetch(
     *,
     refetch: bool = True,
 ) -> None:
-    """Keep and judge what the source has for the days. SourceError unless every open day came.
+    """Keep and judge what the source has for the days. SourceError unless every due day came.
 
     Without `refetch`, a day that is stored or held may go unanswered.
     """
@@ -57,8 +57,9 @@ def fetch(
             # The try may have shown that the provider does not have a day.
             after = kind.health(con, home.settings)
         absent = sorted(unanswered - after.skipped)
-        has_failed = absent or (replies.error and refetch)
-        error = _failure(con, after, absent, replies.error) if has_failed else None
+        overdue = [day for day in absent if day <= after.due]
+        has_failed = overdue or (replies.error and refetch and not absent)
+        error = _failure(con, after, span, overdue, replies.error) if has_failed else None
     skipped = after.skipped - before.skipped
     if skipped:
         again = remedies.ask_again(provider.named("load"), min(skipped))
@@ -82,10 +83,9 @@ def _count_try(con: Connection, before: Health, after: Health, replies: Replies)
         mark_for_publication(con)
 
 
-def _failure(con: Connection, after: Health, absent: list[date], error: str | None) -> SourceError:
-    overdue = [day for day in absent if day <= after.due]
-    if absent and not overdue:
-        return SourceError(f"The fixing of {calendar.describe(absent)} is not due yet.")
+def _failure(
+    con: Connection, after: Health, span: calendar.Span, overdue: list[date], error: str | None
+) -> SourceError:
     text = after.describe_absence(overdue, error)
     if kept := [day for day in overdue if day in after.stored]:
         text += f" The stored rates of {calendar.describe(kept)} are kept."
@@ -94,7 +94,11 @@ def _failure(con: Connection, after: Health, absent: list[date], error: str | No
         # A missing day is told of by the alerts that follow the home's health, but this is not.
         once = after.labelled(f"{after.now.date()} {kept[:1]}")
         notices.add(con, notices.Kind.FAILED, text, once=once)
-    return SourceError(text)
+    # The run ends here, before the checks that would name its held days.
+    holds = list(filter(after.stops_a_run, after.holds(*span)))
+    return SourceError(
+        f"{text}\n{after.labelled(after.describe('Held', holds))}" if holds else text
+    )
 
 
 def judge(home: Home, provider: Provider) -> None:
@@ -173,15 +177,20 @@ def read(home: Home, provider: Provider, stage: str, span: calendar.Span) -> pd.
         return kinds.of(provider).read(con, stage, span)
 
 
-def read_every_day(home: Home, stage: str, span: calendar.Span) -> pd.DataFrame:
-    """The rows of one of the ECB's assets. A day without rates fails, as it would look closed."""
+def read_every_day(home: Home, stage: str, span: calendar.Span) -> tuple[pd.DataFrame, date | None]:
+    """The rows of one of the ECB's assets, and the first day that has none as it is not due yet.
+
+    Any other day without rates fails, as it would look closed.
+    """
     with home.warehouse.reading() as con:
         rows = kinds.of(ECB).read(con, stage, span)
         skipped = no_fixings.days(con)
     absent = set(ECB.open_days(*span)) - skipped - fetching.days_of(rows)
-    if absent:
+    due = ECB.last_due(calendar.now(), home.settings.until)
+    overdue = {day for day in absent if day <= due}
+    if overdue:
         raise FxError(
-            f"{ECB.named(stage)} has no rates for {calendar.describe(absent)}, because "
+            f"{ECB.named(stage)} has no rates for {calendar.describe(overdue)}, because "
             "those days have not been fetched. Materialize them from raw_rates on."
         )
-    return rows
+    return rows, min(absent, default=None)

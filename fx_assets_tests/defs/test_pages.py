@@ -4,26 +4,24 @@ import dagster as dg
 import pytest
 
 from fx_assets.definitions import build_definitions
+from fx_assets.defs import closes
 from fx_assets.defs.instance import queries
 from fx_assets.defs.rates import assets
 from fx_assets_tests.stand_in import answer
 
 FIRST, FRIDAY = "1999-01-04", "1999-01-08"
-KEYS = [*assets.raw_rates_checks.check_keys, *assets.fx_rates_checks.check_keys]
-WITH_FACTS = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
+STEPS = assets.raw_rates_checks, assets.fx_rates_checks, closes.fx_closes_checks
+KEYS = [key for step in STEPS for key in step.check_keys]
+PUBLISHED = ("fx_rates", "fx_rates_daily", "fx_rates_monthly")
 
 
 @pytest.fixture
 def page(instance):
-    """The metadata of an asset's last materialization, and of any observation since."""
+    """The metadata of an asset's last materialization."""
 
     def read(asset):
-        key = dg.AssetKey(asset)
-        records = instance.fetch_materializations(key, 1).records
-        newer = dg.AssetRecordsFilter(key, after_storage_id=records[0].storage_id)
-        records = [*records, *instance.fetch_observations(newer, 1).records]
-        events = [record.asset_materialization or record.asset_observation for record in records]
-        return {name: entry.value for event in events for name, entry in event.metadata.items()}
+        (record,) = instance.fetch_materializations(dg.AssetKey(asset), 1).records
+        return {name: entry.value for name, entry in record.asset_materialization.metadata.items()}
 
     return read
 
@@ -37,28 +35,30 @@ def results(instance):
     }
 
 
-def test_the_pages_have_the_state_of_all_rates_whichever_day_ran_last(
+def test_a_materialization_says_what_its_run_did_and_the_checks_what_is_true_now(
     server, clock, load, page, tick, statuses, results, instance
 ):
     clock("1999-01-09 09:00")
     load(FIRST, "1999-01-09")
     assert "Saturday 1999-01-09 is closed" in page("fx_rates")["this partition"]
-    for asset in WITH_FACTS:
-        assert (page(asset)["newest fixing"], page(asset)["freshness"]) == (FRIDAY, "Fresh.")
-    tick("health_sensor")
-    assert page("fx_rates")["dagster/partition_row_count"] == 0
+    assert set(page("fx_rates")) == {"this partition", "dagster/partition_row_count"}
+    assert "resh" not in str(list(map(page, PUBLISHED)))
 
     clock("1999-01-13 18:00")
     tick("health_sensor")
-    assert all("1999-01-13 is due" in page(asset)["freshness"] for asset in WITH_FACTS)
+    assert "1999-01-13 is due" in results()["fx_rates fresh"].description
     server.lasting_fault = answer(status=503)
     while tick("catch_up_sensor"):
         pass
     tick("health_sensor")
-    for asset in WITH_FACTS:
-        assert page(asset)["freshness"].startswith("The rates are stale")
-        assert "HTTP 503" in page(asset)["last error"]
-        assert page(asset)["next try"] == "1999-01-13 18:05 Frankfurt time"
+    fresh, complete = results()["fx_rates fresh"], results()["fx_rates complete"]
+    assert (fresh.passed, complete.passed) == (False, True)
+    for words in ("The rates are stale", "HTTP 503", "1999-01-13 18:05 Frankfurt time"):
+        assert words in fresh.description
+    assert complete.description.startswith(
+        f"Up to the newest fixing, {FRIDAY}, no day is held, missing or incomplete. "
+        "The check fresh reports what is overdue: 1999-01-11 to 1999-01-13."
+    )
     assert all(results().values())
     assert instance.fetch_materializations(dg.AssetKey("fx_rates"), 1).records[0].run_id
     assert statuses(FIRST, "1999-01-13") == "GGGGGGGFFF"
@@ -139,3 +139,53 @@ def test_the_sensor_does_not_name_a_day_that_has_been_accepted(server, load, fx,
     assert tick.reason("catch_up_sensor").startswith("Held 1999-01-06. The next try is at")
     fx("accept 1999-01-06 --reason Checked")
     assert tick.reason("catch_up_sensor").startswith("There is nothing to load.")
+
+
+def test_a_day_that_is_not_due_stays_blank_and_fails_no_other(
+    server, clock, materialize, statuses, stored_days, tick
+):
+    clock("1999-01-11 11:00")
+    server.published_until = FRIDAY
+    assert materialize(FIRST, "1999-01-11").success
+    assert (statuses(FIRST, "1999-01-11"), stored_days()[-1]) == ("GGGGGGG-", FRIDAY)
+    clock("1999-01-12 11:00")
+    server.published_until = "1999-01-11"
+    assert materialize("1999-01-12", "1999-01-12").success
+    assert statuses("1999-01-12", "1999-01-12", "raw_rates") == "-"
+    # A fixing that is out a little before it is due loads all the same.
+    server.published_until = "1999-01-12"
+    assert materialize("1999-01-11", "1999-01-12").success
+    assert statuses(FIRST, "1999-01-12") == "G" * 9
+
+
+def failure_of(result):
+    (event,) = result.get_step_failure_events()
+    return event.step_failure_data.user_failure_data.description
+
+
+def test_a_run_names_each_of_its_faults_and_a_check_promises_no_load(
+    server, clock, materialize, instance, load, fx
+):
+    clock("1999-01-08 18:00")
+    del server.days["1999-01-05"]
+    server.scale("1999-01-07", "JPY", 100)
+    said = failure_of(materialize(FIRST, FRIDAY))
+    assert "no fixing for 1999-01-05" in said and "1999-01-07 JPY = " in said
+    assert load(FIRST, FRIDAY, code=1).err.count("1999-01-07 JPY = ") == 1
+    checks = build_definitions().resolve_job_def("check_rates")
+    said = failure_of(checks.execute_in_process(instance=instance, raise_on_error=False))
+    assert said.startswith("Held 1999-01-07.\n")
+    # Another sync would not bring a day that the source has answered without.
+    said = fx("check", code=1).out
+    assert "Missing 1999-01-05. The source has no fixing" in said and "fx-assets sync`" not in said
+
+
+@pytest.mark.parametrize("name", ["history/runs.db", "history/runs/index.db"])
+def test_a_damaged_file_of_dagsters_is_named_with_a_remedy_that_works(server, load, home, name):
+    load(FIRST, FIRST)
+    (home / "dagster" / name).write_bytes(b"rubbish" * 1000)
+    said = load(FIRST, FIRST, code=1).err
+    assert f"{home / 'dagster' / name} is damaged" in said
+    assert f"move {home / 'dagster/history'} away" in said
+    (home / "dagster/history").rename(home.parent / "moved")
+    load(FIRST, FIRST)

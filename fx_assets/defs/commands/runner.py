@@ -22,6 +22,7 @@ from fx_assets.defs import partitions
 from fx_assets.defs.alerts import note_failed_runs
 from fx_assets.defs.assembly import build_definitions
 from fx_assets.defs.instance import launching, open_instance
+from fx_assets.defs.instance.home import describe_damage
 from fx_assets.defs.model.training import TRIGGER_TAG
 from fx_assets.defs.rates import checks, jobs, user_checks
 from fx_assets.defs.runs import liveness
@@ -244,4 +245,5 @@ def _storage_errors(home: Home) -> Iterator[None]:
         yield
     except (OSError, sqlite3.Error, DBAPIError) as error:
         cause = getattr(error, "orig", error)
-        raise StorageError(f"Cannot use {home.settings.home}: {cause}") from None
+        damage = describe_damage(home.settings.home) if isinstance(cause, sqlite3.Error) else None
+        raise StorageError(f"Cannot use {home.settings.home}: {damage or cause}") from None

@@ -6,6 +6,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,30 @@ def open_instance(home: Path) -> dg.DagsterInstance:
             place = ".".join(errors[0].stack.levels) or "the top level"
             cause = f"{errors[0].reason.value.lower().replace('_', ' ')} at {place}"
     raise StorageError(f"Cannot use {settings}: {cause}. Fix it, or delete it to get the default.")
+
+
+def describe_damage(home: Path) -> str | None:
+    """SQLite's errors do not say which file they are about, so each one is tried."""
+    for path in sorted((home / "dagster").glob("*/**/*.db")):
+        if _is_damaged(path):
+            folder = home.joinpath(*path.relative_to(home).parts[:2])
+            return (
+                f"{path} is damaged. It has Dagster's records, and no rates. Restore it from a "
+                f"backup. Or move {folder} away to start those records afresh, and run "
+                "`fx-assets sync`."
+            )
+    return None
+
+
+def _is_damaged(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as con:
+            return bool(con.execute("PRAGMA quick_check").fetchone() != ("ok",))
+    except sqlite3.OperationalError:
+        # It is locked or may not be read, which says nothing of its contents.
+        return False
+    except sqlite3.DatabaseError:
+        return True
 
 
 class HomeInstance(dg.DagsterInstance):

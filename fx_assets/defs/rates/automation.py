@@ -112,12 +112,12 @@ def _request(
 def health_sensor(
     context: dg.SensorEvaluationContext, home: Home
 ) -> dg.SensorResult | dg.SkipReason:
-    """Keeps the rates' pages and check results in the UI true between runs.
+    """Keeps the checks' results in the UI true between runs.
 
     The UI shows what the last run said. But time alone makes rates late, a run that fails to fetch
     leaves its checks unevaluated, and a run over good days hides a day that is still held.
     """
-    events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = []
+    events: list[dg.AssetCheckEvaluation] = []
     checks = {
         provider: other_providers.checks_of(provider) for provider in home.settings.other_providers
     }
@@ -128,8 +128,6 @@ def health_sensor(
         if any(check.is_running for check in shown.values()):
             continue
         health = healths.of(home, provider)
-        facts = overview.facts_of(health, home.settings)
-        events += overview.observations(context.instance, provider, facts)
         if health.delivery_error:
             events += _delivery_fault(context.instance, health.delivery_error)
         unknown = {key for key, check in shown.items() if not check.evaluation}
@@ -138,7 +136,7 @@ def health_sensor(
             results |= each.standing_results(home, health, unknown)
         events += _corrections(context.instance, shown, results)
     if not events:
-        return dg.SkipReason("The pages and check results are true. This acts when that changes.")
+        return dg.SkipReason("The checks' results are true. This acts when that changes.")
     return dg.SensorResult(asset_events=events)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fx_assets import calendar, remedies
 from fx_assets.books import close_tables, closes
-from fx_assets.defs import partitions
+from fx_assets.defs import own_runs, partitions
 from fx_assets.defs.check_results import conformity, result
 from fx_assets.defs.partitions import ALL_DAYS
 from fx_assets.defs.rates import overview
@@ -41,16 +41,30 @@ class Report:
     rows_of: calendar.Span = ALL_DAYS
 
     def holds(self, check: str) -> dg.AssetCheckResult:
-        """Fails if one of the gate's rules for this check holds a day or a rate."""
-        held = [hold for hold in self.health.holds(*self.span) if hold.check == check]
-        old = sum(hold.check == check for hold in self.health.old_holds)
-        fine = f"No rate needs attention. {old:,} older ones stay held." if old else _NO_BREACH
-        problem = self.health.describe("Held", held) if held else None
-        return result(self.spec, problem, fine, _rows(held))
+        """Fails if one of the gate's rules for this check holds a day or a rate.
+
+        A rate that waits for the next fixing is a warning, and an older hold is only listed.
+        """
+        health, (first, last) = self.health, self.span
+        held, waiting, older = (
+            [hold for hold in holds if hold.check == check and first <= hold.as_of <= last]
+            for holds in (health.holds(), health.open_jumps, health.old_holds[::-1])
+        )
+        states = {"Held": held, "Withheld until the next fixing:": waiting, _OLDER: older}
+        parts = [health.describe(state, found) for state, found in states.items() if found]
+        elsewhere = {hold.as_of for hold in health.holds() if not first <= hold.as_of <= last}
+        if elsewhere and not parts:
+            parts.append(
+                f"No rule is broken on this run's days. The check complete of "
+                f"{health.provider.named('fx')} reports the held {calendar.describe(elsewhere)}."
+            )
+        text, rows = "\n".join(parts) or _NO_BREACH, _rows([*held, *waiting, *older])
+        return result(self.spec, text if held or waiting else None, text, rows, warns=not held)
 
 
 Check = Callable[[Report], dg.AssetCheckResult]
 _NO_BREACH = "No rule is broken."
+_OLDER = "Later rates have loaded, but these stay held:"
 NOTHING_REVISED = "No fixing has changed under a closed month."
 
 
@@ -77,9 +91,26 @@ def complete(report: Report) -> dg.AssetCheckResult:
     is_the_main_table = report.spec.asset_key == dg.AssetKey("fx_rates")
     if is_the_main_table and report.home.warehouse.is_tampered(report.con):
         problems.append(f"fx.duckdb has been written to or damaged: {remedies.SYNC}.")
-    fine = " ".join(["No day is held, missing or incomplete.", *health.remarks])
+    if problems and overview.next_try(health, report.home.settings):
+        problems.append(overview.outlook(health, report.home.settings))
     rows = _rows([*health.holds(*span), *health.gaps(*span)])
-    return result(report.spec, "\n".join(problems), fine, rows)
+    return result(report.spec, "\n".join(problems), " ".join(_completeness(health, span)), rows)
+
+
+def _completeness(health: Health, span: calendar.Span) -> Iterator[str]:
+    """What a passing `complete` covers, and what it leaves to other checks."""
+    days = f"Up to the newest fixing, {health.newest}" if span == ALL_DAYS else "Of these days"
+    yield f"{days}, no day is held, missing or incomplete."
+    if health.overdue:
+        yield f"The check fresh reports what is overdue: {calendar.describe(health.overdue)}."
+    else:
+        yield "The check fresh says whether a later one is due."
+    withheld = {hold.check for hold in (*health.open_jumps, *health.old_holds)}
+    for check in sorted(withheld & set(findings.GATES)):
+        yield f"The check {check} of {health.provider.named('raw')} lists withheld single rates."
+    if health.unconfirmed:
+        yield f"Only Frankfurter has given {calendar.describe(health.unconfirmed)} so far."
+    yield from health.remarks
 
 
 def required_currencies(report: Report) -> dg.AssetCheckResult:
@@ -90,10 +121,14 @@ def required_currencies(report: Report) -> dg.AssetCheckResult:
 def fresh(report: Report) -> dg.AssetCheckResult:
     """The last fixing that is due is here."""
     health = report.health
-    fine = f"Fresh: the newest fixing is {health.newest}. {health.until_hint or ''}"
-    outlook = overview.outlook(health, report.home.settings)
-    problem = health.staleness and f"{health.staleness} {outlook}"
-    return result(report.spec, problem, fine.strip())
+    if not health.staleness:
+        fine = f"Fresh: the newest fixing is {health.newest}.", health.endings, health.until_hint
+        return result(report.spec, None, " ".join(filter(None, fine)))
+    sentences = [health.staleness, overview.outlook(health, report.home.settings)]
+    lacking = health.asked_in_vain(health.overdue)
+    if lacking:
+        sentences.append(health.describe_absence(lacking, None))
+    return result(report.spec, " ".join(sentences), "")
 
 
 def closed_months(report: Report) -> dg.AssetCheckResult:
@@ -152,8 +187,9 @@ class Checks:
             blocking = {spec.name for spec in selected.values() if spec.blocking}
             held = [hold for hold in health.holds(*days) if hold.check in blocking]
             if held:
+                text = health.describe("Held", held)
                 with explained():
-                    raise HeldError(_with_other_days(health.describe("Held", held), held, days))
+                    raise HeldError(_with_other_days(context.run, text, held))
 
         return step
 
@@ -173,9 +209,12 @@ def step_name(asset: str) -> str:
     return f"{asset}_checks"
 
 
-def _with_other_days(text: str, held: Sequence[Finding], span: calendar.Span) -> str:
+def _with_other_days(run: dg.DagsterRun, text: str, held: Sequence[Finding]) -> str:
     """Dagster shows every day of a failed run as failed, and never changes a finished backfill."""
-    if set(calendar.days(*span)) <= {hold.as_of for hold in held}:
+    days = partitions.window(run)
+    if not days or partitions.CHECKED_TAG in run.tags or own_runs.has_only_checks(run):
+        return text
+    if set(calendar.days(*days)) <= {hold.as_of for hold in held}:
         return text
     headline, _, details = text.partition("\n")
     return (

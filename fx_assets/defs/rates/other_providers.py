@@ -1,13 +1,11 @@
 """The two assets of each provider besides the ECB, such as raw_nbp_rates -> fx_nbp_rates."""
 
-from datetime import date
-
 import dagster as dg
 import pandas as pd
 
 from fx_assets.defs import own_runs, partitions
-from fx_assets.defs.metadata import CODE_VERSION, contents, table, typed
-from fx_assets.defs.rates import assets, checks, overview, steps
+from fx_assets.defs.metadata import CODE_VERSION, contents, typed
+from fx_assets.defs.rates import assets, checks, steps
 from fx_assets.defs.rates.checks import Checks
 from fx_assets.defs.rates.steps import FetchConfig
 from fx_assets.defs.resources import IO_MANAGER, Fx
@@ -15,7 +13,7 @@ from fx_assets.defs.runs.failures import explained
 from fx_assets.errors import UsageError
 from fx_assets.home import Home
 from fx_assets.providers import Provider
-from fx_assets.rates import healths, kinds, loading, schemas
+from fx_assets.rates import kinds, loading, schemas
 
 
 def definitions(home: Home) -> dg.Definitions:
@@ -60,8 +58,7 @@ def _assets(provider: Provider) -> list[dg.AssetsDefinition]:
     @dg.asset(
         name=provider.named("fx"),
         description=f"The rates of {provider.title} that have passed every blocking check, "
-        "published in FX_HOME/fx.duckdb. The tab Events opens on their present freshness, the "
-        "last error and the next try.",
+        "published in FX_HOME/fx.duckdb. The checks say whether they are fresh and complete now.",
         deps=[raw],
         kinds={"duckdb"},
         group_name=provider.group,
@@ -74,15 +71,7 @@ def _assets(provider: Provider) -> list[dg.AssetsDefinition]:
     def published(context: dg.AssetExecutionContext, fx: Fx) -> pd.DataFrame:
         steps.publish(context, fx, provider)
         rows = loading.read(fx, provider, "fx", partitions.span_of(context))
-        health = healths.of(fx, provider)
-        # The run may have been for an older day, such as one that was accepted.
-        newest = max(health.newest_rates.values(), default=date.min)
-        preview = table(loading.read(fx, provider, "fx", (newest, newest)))
-        state = overview.facts_of(health, fx.settings)
-        context.add_asset_metadata({**state, "rows_in_run": len(rows), "preview": preview})
-        for shared_table in provider.part_of:
-            shown = {"provider": provider.name, "newest fixing": str(health.newest)}
-            context.log_event(dg.AssetMaterialization(shared_table, metadata=shown))
+        context.add_asset_metadata(contents(rows, "rows_in_run"))
         return rows
 
     return [raw, published]

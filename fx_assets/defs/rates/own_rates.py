@@ -26,7 +26,7 @@ def definitions(home: Home) -> dg.Definitions:
     rates = tables.PROVIDER_RATES
     asset = dg.AssetSpec(
         rates.name,
-        deps=[each.named("fx") for each in home.settings.providers if rates.name in each.part_of],
+        deps=[each.named("fx") for each in home.settings.providers if rates.name in each.feeds],
         description=f"{rates.description} To import a file: Jobs > import_rates > Launchpad.",
         group_name="official_rates",
         kinds={"duckdb"},
@@ -71,6 +71,7 @@ def import_file(context: dg.OpExecutionContext, config: ImportConfig, fx: Fx) ->
     remarks = importing.store(fx, key, rows, config.reason, replace=config.replace)
     remarks += map(remedies.with_fields, notices)
     first_rows = pd.DataFrame(rows[:ROWS_SHOWN]).fillna("")
+    first_rows["rate"] = [f"{rate.normalize():f}" for rate in first_rows["rate"]]
     shown: dict[str, Any] = {"provider": key, "file": str(path), "rows_in_file": str(len(rows))}
     shown["rates" if len(rows) <= ROWS_SHOWN else "first rates"] = table(first_rows)
     context.log_event(dg.AssetMaterialization(tables.PROVIDER_RATES.name, remarks[0], shown))

@@ -22,6 +22,7 @@ class _DailyAsset(TypedDict):
     group_name: str
     io_manager_key: str
     code_version: str
+    output_required: bool
 
 
 DAILY_ASSET = _DailyAsset(
@@ -30,6 +31,8 @@ DAILY_ASSET = _DailyAsset(
     group_name="rates",
     io_manager_key=IO_MANAGER,
     code_version=CODE_VERSION,
+    # A run that comes before the day's fixing has none.
+    output_required=False,
 )
 
 
@@ -72,3 +75,10 @@ def publish(context: dg.AssetExecutionContext, home: Home, provider: Provider) -
     refuse_held(context, home, provider, "fx")
     checks = user_checks.of_run(context, home, provider)
     loading.publish(home, provider, partitions.span_of(context), checks)
+    # These change with the provider's table, which takes an event each however long the run is.
+    for name in provider.feeds:
+        shown = {
+            "this run": f"It has published rates of {provider.title}.",
+            "provider": provider.name,
+        }
+        context.log_event(dg.AssetMaterialization(name, metadata=shown))
