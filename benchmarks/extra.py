@@ -39,8 +39,7 @@ def invented(count):
 def speed(scratch):
     plain, sync = scratch / "plain", "sync --no-model"
     with StandIn() as server:
-        # The pauses between requests are left out: 6 seconds each by default.
-        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url, FX_RETRY_SECONDS="0")
+        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url)
         ours(sync, FX_HOME=plain, FX_UNTIL=NEW_DAYS[0])
         for count in (12, 120):
             server.extra, server.requests = invented(count), []

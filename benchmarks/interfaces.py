@@ -159,7 +159,7 @@ def main(scratch, words):
     with StandIn() as server:
         server.extra = extra.invented(260)
         server.banks["NBP"] = invented("NBP", "2002-01-02", str(LAST))
-        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url, FX_RETRY_SECONDS="0")
+        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url)
         for size, facts in SIZES.items():
             os.environ.update(FX_HOME=str(scratch / size), FX_UNTIL=str(LAST))
             if size == "large":

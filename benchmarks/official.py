@@ -28,8 +28,7 @@ def compare(what, pairs):
 def speed(scratch):
     plain, sync = scratch / "plain", "sync --no-model"
     with StandIn() as server:
-        # The pauses between requests are left out: 6 seconds each by default.
-        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url, FX_RETRY_SECONDS="0")
+        os.environ.update(FX_SOURCE="bundled", FX_FRANKFURTER_URL=server.url)
         server.banks["NBP"] = invented("NBP", "2002-01-02", str(NEW_DAYS[-1]))
         ours(sync, FX_HOME=plain, FX_UNTIL=NEW_DAYS[0])
         full = shutil.copytree(plain, scratch / "full")

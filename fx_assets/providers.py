@@ -105,6 +105,8 @@ class Provider:
     prices_in_home: bool = False
     # Whether it calls its own rates indicative, which is then said wherever one is shown.
     is_indicative: bool = False
+    # Whether Frankfurter takes so long over its rates that a request covers five years at most.
+    is_slow: bool = False
     first_day: date = calendar.FIRST_DAY
     is_open: Callable[[date], bool] = calendar.is_open
     decimals: int = 6
@@ -248,6 +250,7 @@ BDI = ExtraProvider(
     late_at=time(21, 0),
     word="extra",
     is_indicative=True,
+    is_slow=True,
 )
 
 

@@ -78,6 +78,8 @@ class StandIn(ThreadingHTTPServer):
         # The national banks' rates in their own direction, and the fault of each that is down.
         self.banks = {}
         self.bank_faults = {}
+        # For a bank. An older server refuses a range of over five years.
+        self.takes_any_range = True
         # Each answers one request in place of the real reply; None lets one through.
         self.faults = []
         self.lasting_fault = None
@@ -160,7 +162,8 @@ class Handler(BaseHTTPRequestHandler):
         ):
             return self.reply(b'{"status":404,"message":"not found"}', 404)
         first, last = date.fromisoformat(query["from"]), date.fromisoformat(query["to"])
-        if (last - first).days > 5 * 366:
+        takes_any_range = server.takes_any_range and query["providers"] in server.banks
+        if (last - first).days > 5 * 366 and not takes_any_range:
             return self.reply(b'{"status":422,"message":"date range exceeds 5 years"}', 422)
         if query["providers"] == "ECB":
             return self.reply(server.rates(query["from"], query["to"]))

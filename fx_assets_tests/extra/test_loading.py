@@ -210,11 +210,10 @@ def test_a_lost_warehouse_comes_back_with_its_extra_rates(march, home, sql):
 
 
 @pytest.mark.slow
-def test_a_history_takes_few_paced_requests_and_resumes(bank, home, monkeypatch, loaded):
+def test_a_history_takes_few_requests_and_resumes(bank, home, monkeypatch, loaded):
     load_directly(home, date(1999, 1, 4), date(2026, 11, 23))
     bank.extra = {day: pegged(day) for day in ecb_history()}
     monkeypatch.delenv("FX_UNTIL")
-    monkeypatch.setenv("FX_RETRY_SECONDS", "0.02")
     pauses = []
     monkeypatch.setattr(time, "sleep", pauses.append)
     bank.extra_faults = [None, None, answer(status=404)]
@@ -223,7 +222,7 @@ def test_a_history_takes_few_paced_requests_and_resumes(bank, home, monkeypatch,
     assert max(loaded("AED")).startswith("2008")
     load_extra("1999-01-04", "2026-11-23")
     assert list(loaded("AED")) == sorted(ecb_history())
-    assert (len(bank.extra_requests()), pauses) == (7, [0.48] * 5)
+    assert (len(bank.extra_requests()), pauses) == (7, [])
 
 
 @pytest.mark.slow

@@ -2,8 +2,7 @@
 
 import json
 import re
-import time
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -16,14 +15,12 @@ from fx_assets.errors import SourceError, plain
 from fx_assets.providers import ECB, WITNESS, Provider, Selection
 from fx_assets.rates.sources.http import Client, Fault
 
-# About 8,000 rows: far inside the server's five-year limit, and little to lose to a timeout.
+# About 8,000 of the ECB's rates, which is little to lose to a timeout.
 CHUNK = timedelta(days=366)
-# The longest range that fits the five-year limit, even when a later try starts it a month earlier.
-LONGEST_CHUNK = timedelta(days=5 * 365 - 30)
+# Older servers refuse more. This fits even when a later try starts the range a month earlier.
+FIVE_YEARS = timedelta(days=5 * 365 - 30)
 # With all 150 currencies a request covers two and a half years, and its reply takes 6 MB.
 CURRENCY_DAYS, ALL_CURRENCIES = 137_000, 150
-# Deep history is limited to about ten requests a minute. This many FX_RETRY_SECONDS make 6 seconds.
-PAUSE = 24
 
 
 class Reply(NamedTuple):
@@ -88,29 +85,43 @@ class Frankfurter:
             else:
                 return rows[rows["currency"].isin(codes)] if codes else rows, unknown
 
-    def chunks(self, days: Collection[date], currencies: int) -> Iterator[calendar.Span]:
-        """The days as few ranges, with a pause before each but the first."""
-        length = min(timedelta(days=CURRENCY_DAYS // currencies), LONGEST_CHUNK)
-        left = sorted(days)
-        while left:
-            chunk = [day for day in left if day < left[0] + length]
-            yield chunk[0], chunk[-1]
-            if left := left[len(chunk) :]:
-                self.pause()
-
-    def pause(self) -> None:
-        time.sleep(PAUSE * self.client.retry_seconds)
-
     def fetch_selection(
         self, provider: Provider, selection: Selection, days: Collection[date], tries: int
     ) -> Iterator[Reply]:
         """Some currencies of a provider that adds to the ECB's fixings."""
         codes = set() if selection.is_everything else {WITNESS, *selection.named}
-        for span in self.chunks(days, len(codes) or ALL_CURRENCIES):
+
+        def ask(span: calendar.Span) -> Reply:
             rows, unknown = self.known_rates(provider, span, tries, codes)
-            codes -= unknown
+            codes.difference_update(unknown)
             asked = sorted(codes) or selection.scope
-            yield Reply(rows.assign(source=provider.sources[0].name), selection.scope, asked)
+            return Reply(rows.assign(source=provider.sources[0].name), selection.scope, asked)
+
+        return in_ranges(ask, days, longest_range(provider, len(codes) or ALL_CURRENCIES, tries))
+
+
+def longest_range(provider: Provider, currencies: int, tries: int) -> timedelta:
+    """A later try asks for less, in case that the last one took the server too long."""
+    length = timedelta(days=CURRENCY_DAYS // currencies)
+    return min(length, FIVE_YEARS) if provider.is_slow or tries else length
+
+
+def in_ranges(
+    ask: Callable[[calendar.Span], Reply], days: Collection[date], length: timedelta
+) -> Iterator[Reply]:
+    """Ask for the days in as few ranges as the server takes. It says itself when to wait."""
+    left = sorted(days)
+    while left:
+        first, last = left[0], max(day for day in left if day < left[0] + length)
+        try:
+            reply = ask((first, last))
+        except SourceError as error:
+            if last - first < FIVE_YEARS or "HTTP 422" not in str(error):
+                raise
+            length = FIVE_YEARS
+        else:
+            yield reply
+            left = [day for day in left if day > last]
 
 
 def _refused_codes(error: SourceError) -> set[str]:

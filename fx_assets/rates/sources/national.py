@@ -12,8 +12,8 @@ import pandas as pd
 
 from fx_assets.calendar import Span
 from fx_assets.providers import WITNESS, Provider
-from fx_assets.rates.health import REVIEWED, Health
-from fx_assets.rates.sources.frankfurter import Frankfurter, Reply
+from fx_assets.rates.health import Health
+from fx_assets.rates.sources.frankfurter import Frankfurter, Reply, in_ranges, longest_range
 
 # Four weeks show whether a currency is fixed daily.
 RECENT = timedelta(days=28)
@@ -31,7 +31,8 @@ def fetch(
     lately, unknown = server.known_rates(provider, (due - RECENT, due), tries, codes)
     refused = dict.fromkeys(unknown, UNKNOWN) | dict.fromkeys(_weekly(lately), WEEKLY)
     codes -= refused.keys()
-    for span in server.chunks(days, len(codes)):
+
+    def ask(span: Span) -> Reply:
         rows = lately[lately["currency"].isin(codes) & (lately["as_of"] >= pd.Timestamp(span[0]))]
         if span[0] < due - RECENT:
             rows, _ = server.known_rates(provider, span, tries, codes)
@@ -40,7 +41,9 @@ def fetch(
             rows, rounded = _with_whole_digits(server, provider, rows, span, tries)
         refusals = refused | dict.fromkeys(rounded, ROUNDED)
         scope = [code for code in selection.named if code not in refusals]
-        yield Reply(rows.assign(source=provider.sources[0].name), scope, scope, refusals)
+        return Reply(rows.assign(source=provider.sources[0].name), scope, scope, refusals)
+
+    yield from in_ranges(ask, days, longest_range(provider, len(codes), tries))
 
 
 def _weekly(rows: pd.DataFrame) -> list[str]:
@@ -56,9 +59,6 @@ def _with_whole_digits(
     """The rates of the true days in the bank's direction, and the currencies that have none."""
     found = {}
     for code, true_days in dated.groupby("currency")["as_of"]:
-        if span[1] - span[0] > REVIEWED:
-            # Such a range is deep history to the server.
-            server.pause()
         rows = server.request(provider, span, tries, [provider.home], base=str(code))
         if true_days.le(pd.Timestamp(span[1])).any():
             found[str(code)] = rows[rows["as_of"].isin(true_days) & rows["base"].eq(str(code))]
