@@ -11,7 +11,7 @@ import pandas as pd
 from fx_assets import calendar
 from fx_assets.errors import SourceError
 from fx_assets.home import Home
-from fx_assets.providers import BUNDLED, ECB_SITE, FRANKFURTER, PROVIDERS
+from fx_assets.providers import BUNDLED, ECB_SITE, FRANKFURTER
 from fx_assets.rates import answer_tables, kinds
 from fx_assets.rates.health import REVIEWED, Health
 from fx_assets.rates.sources import choice
@@ -21,8 +21,6 @@ Warn = Callable[[str], None]
 
 # The other runs of one command leave a dead ECB alone, so that it costs a single timeout.
 ECB_REST_SECONDS = 240
-# The sources that gain a day every day, and so may gain one that was skipped.
-_LIVE = {source.name for each in PROVIDERS for source in each.sources} - {BUNDLED.name}
 
 
 class Question(NamedTuple):
@@ -60,7 +58,7 @@ def ask(home: Home, health: Health, days: Set[date], source: str, warn: Warn) ->
     request = _Request(home, health, Replies(days, source))
     if not request.is_auto:
         request.replies.error = request.send(
-            source, days | health.awaited if source in _LIVE else days
+            source, days | health.awaited if choice.is_live(source) else days
         )
         return request.replies
     request.send(BUNDLED.name, days)

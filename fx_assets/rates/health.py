@@ -104,11 +104,6 @@ class Health(ABC):
         """A bank's holidays since its newest fixing. It may publish on one even so."""
         return set()
 
-    @property
-    def worth_a_sync(self) -> Set[date]:
-        """What `sync` asks for if nothing else is unsettled."""
-        return set()
-
     @cached_property
     @abstractmethod
     def coverage(self) -> calendar.Span:

@@ -32,7 +32,9 @@ def to_ask_now(health: Health, span: calendar.Span, source: str) -> set[date]:
     days, end = unsettled(health, span, source), choice.bundled_end()
     if source == "auto" and not any(day > end for day in days):
         days.update(sorted(day for day in health.stored if end < day <= span[1])[-1:])
-    return days or {day for day in health.worth_a_sync if span[0] <= day <= span[1]}
+    if not days and choice.is_live(source):
+        return {day for day in health.awaited if span[0] <= day <= span[1]}
+    return days
 
 
 def to_retry(health: Health, span: calendar.Span, source: str) -> set[date]:

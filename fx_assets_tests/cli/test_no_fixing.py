@@ -33,7 +33,7 @@ def test_it_counts_as_closed_until_a_fixing_arrives(server, fx, load, sql, home)
         assert len(green_days(instance)) == 5
     assert server.titles() == ["fixing late, rates loaded"]
     server.reset()
-    load(SKIPPED, SKIPPED)
+    fx("sync --no-model")
     assert json.loads(fx(f"convert 1 EUR USD --on {SKIPPED} --json").out)["as_of"] == SKIPPED
 
 

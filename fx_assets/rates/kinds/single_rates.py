@@ -53,10 +53,6 @@ class SingleRatesHealth(Health):
             if hold.rule != FOLLOWS and (before.get(hold.as_of), hold.currency) not in in_runs
         ]
 
-    @property
-    def worth_a_sync(self) -> Set[date]:
-        return self.awaited
-
     def advice(self, finding: Finding) -> str | None:
         remedy = remedies.accept(
             finding.as_of, finding.currency, self.provider.key_in_records or ""

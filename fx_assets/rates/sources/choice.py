@@ -52,6 +52,11 @@ def bundled_end() -> date:
     return Bundled().coverage()[1]
 
 
+def is_live(name: str) -> bool:
+    """Whether a source gains a day every day, and so may gain one that was skipped."""
+    return name != "auto" and best_source(name, date.max) not in (providers.BUNDLED, providers.FILE)
+
+
 def best_source(name: str, day: date) -> providers.Source:
     """The source that a setting asks first for this day."""
     if name == "auto":
