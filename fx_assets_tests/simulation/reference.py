@@ -191,6 +191,11 @@ class Close:
     base: str
     provider: str | None
     year_starts: int
+    entity: str | None
+
+    @property
+    def terms(self):
+        return self.base, self.provider, self.year_starts
 
     def first_day(self, period):
         elapsed = (self.month.month - self.year_starts) % 12
@@ -221,23 +226,36 @@ class Close:
 @dataclass
 class Books:
     now: Rates
+    # By month and entity or, without an entity, by month and base.
     closes: dict = field(default_factory=dict)
     # A name for each thing that was decided or revised, which cannot be fetched again.
     records: set = field(default_factory=set)
 
-    def draft(self, month, base, provider, year_starts):
-        """The close that these options ask for. What is not given is kept from the last."""
-        standing = self.closes.get((month, base))
-        provider = provider or (standing and standing.provider)
-        year_starts = year_starts or (standing.year_starts if standing else 1)
-        provider = None if provider == "default" else provider
-        return Close(deepcopy(self.now), month, base, provider, year_starts)
+    def last_close(self, entity):
+        months = [month for month, name in self.closes if name == entity]
+        return self.closes[max(months), entity] if months else None
 
-    def ledger_rate(self, provider, origin, target, day, rule):
+    def draft(self, month, base, provider, year_starts, entity):
+        """The close that these options ask for. What is not given is kept from the last."""
+        last = self.closes.get((month, entity or base)) or self.last_close(entity)
+        provider = provider or (last and last.provider)
+        year_starts = year_starts or (last.year_starts if last else 1)
+        provider = None if provider == "default" else provider
+        return Close(deepcopy(self.now), month, base or last.base, provider, year_starts, entity)
+
+    def provider_on(self, day, provider, entity):
+        """An entity's closed month keeps the provider that it was closed on."""
+        close = self.closes.get((month_of(day), entity))
+        return close.provider if close else provider
+
+    def ledger_rate(self, provider, origin, target, day, rule, entity):
         """The rate of `convert-file`, in which a closed month counts as it was."""
-        ledger = Ledger(self, provider, origin, target)
-        if rule == "previous-fixing" and (provider or (day.month, day.day) != (1, 1)):
-            return ledger.rate(day - DAY)
+        has_legal_rates = not self.provider_on(day, provider, entity)
+        if rule == "previous-fixing" and not (has_legal_rates and (day.month, day.day) == (1, 1)):
+            day -= DAY
+        deciding = date(day.year, 12, 31) if rule == "year-average" else day
+        provider = self.provider_on(deciding, provider, entity)
+        ledger = Ledger(self, provider, origin, target, entity)
         if rule == "month-average":
             return ledger.mean(month_of(day), end_of(day))
         if rule == "year-average":
@@ -255,13 +273,15 @@ class Ledger:
     provider: str | None
     origin: str
     target: str
+    entity: str | None
     whole_year: Close | None = None
 
     def close(self, day):
         if self.whole_year and self.whole_year.month.year == day.year:
             return self.whole_year
-        close = self.books.closes.get((month_of(day), self.target))
-        return close if close and (close.provider or "ECB") == (self.provider or "ECB") else None
+        close = self.books.closes.get((month_of(day), self.entity or self.target))
+        asked = self.target, self.provider or "ECB"
+        return close if close and (close.base, close.provider or "ECB") == asked else None
 
     def as_it_was(self, day):
         """The rates that decide about this day."""

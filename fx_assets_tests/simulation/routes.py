@@ -19,12 +19,15 @@ from fx_assets_tests.simulation.reference import (
     money,
     month_of,
 )
-from fx_assets_tests.simulation.steps import BASES
+from fx_assets_tests.simulation.steps import BASES, ENTITIES
 from fx_assets_tests.simulation.world import CODES
 
 RULES = ["same-day", "previous-fixing", "month-end", "month-average", "year-average"]
 FIRST = date(2022, 10, 1)
 AMOUNT = Decimal("1234567.89")
+CLOSE_COLUMNS = ["month", "base", "currency", "period", "rate", "base_per_unit"]
+CLOSES = f"""SELECT '', {", ".join(CLOSE_COLUMNS)} FROM {{0}}fx_closes
+    UNION ALL SELECT entity, {", ".join(CLOSE_COLUMNS)} FROM {{0}}fx_entity_closes"""
 
 
 class Routes:
@@ -48,15 +51,21 @@ class Routes:
         """Each provider with each currency that books may be kept in."""
         return [(name, base) for name in BASES for base in BASES[name] if base in self.codes(name)]
 
+    def closed_choices(self):
+        """The same for the books that have a close, with their entity if they have one."""
+        books = self.simulation.books
+        closes = [close for close in books.closes.values() if not close.entity]
+        closes += filter(None, map(books.last_close, ENTITIES))
+        return [
+            (c.provider, c.base, c.entity) for c in closes if (c.provider, c.base) in self.choices()
+        ]
+
     def compare_one(self):
         route = self.rng.choice([self.convert, self.macros, self.python, self.exports, self.closes])
         choice = self.rng.choice(self.choices())
         if self.rng.random() < 0.4:
-            closed = [(c.provider, c.base) for c in self.simulation.books.closes.values()]
-            choice = self.rng.choice(
-                [each for each in closed if each in self.choices()] or [choice]
-            )
-            self.convert_file(*choice, self.rng.choice(RULES))
+            closed = self.rng.choice(self.closed_choices() or [(*choice, None)])
+            self.convert_file(*closed, self.rng.choice(RULES))
         else:
             route(*choice)
 
@@ -64,6 +73,8 @@ class Routes:
         for choice in self.choices():
             for route in (self.convert, self.macros, self.python, self.exports):
                 route(*choice)
+        of_entities = [choice for choice in self.closed_choices() if choice[2]]
+        for choice in [*((*each, None) for each in self.choices()), *of_entities]:
             for rule in RULES:
                 self.convert_file(*choice, rule)
         self.closes()
@@ -109,7 +120,7 @@ class Routes:
             found = [None] * len(lines)
         self.compare("Python", provider, base, lines, found)
 
-    def convert_file(self, provider, base, rule):
+    def convert_file(self, provider, base, entity, rule):
         books, lines = self.simulation.books, self.lines(provider, base)
         if rule not in RULES[:2]:
             starts = {date(2022, 12, 1), date(2023, 1, 1)}
@@ -117,8 +128,12 @@ class Routes:
         closed = [end_of(month) for month, _ in books.closes] or [FIRST]
         revalue_on = self.rng.choice(closed) - self.rng.randint(-2, 3) * DAY
         revalue_on = min(revalue_on, self.simulation.world.today)
-        rates = [books.ledger_rate(provider, code, base, day, rule) for code, day in lines]
-        later = {c: books.ledger_rate(provider, c, base, revalue_on, RULES[0]) for c, _ in lines}
+        rates = [books.ledger_rate(provider, code, base, day, rule, entity) for code, day in lines]
+        later = {
+            code: books.ledger_rate(provider, code, base, revalue_on, RULES[0], entity)
+            for code in self.codes(provider)
+            if code != base
+        }
         expected = [
             (money(AMOUNT, rate, base), money(AMOUNT, later[code], base))
             for rate, (code, _) in zip(rates, lines, strict=True)
@@ -127,7 +142,8 @@ class Routes:
         ledger.write_text(
             "amount,currency,day\n" + "".join(f"{AMOUNT},{c},{d}\n" for c, d in lines)
         )
-        options = f"--to {base} --rule {rule} --revalue-on {revalue_on} {named(provider)}"
+        whose = f"--entity {entity}" if entity else f"--to {base} {named(provider)}"
+        options = f"{whose} --rule {rule} --revalue-on {revalue_on}"
         code = 1 if any(None in pair for pair in expected) else 0
         self.fx(f"convert-file {ledger} {out} {options}", code=code)
         found = [(number(row["converted"]), number(row["revalued"])) for row in read(out)]
@@ -156,21 +172,23 @@ class Routes:
         same(route, months, [mean and float(mean) for mean in found], expected)
 
     def closes(self, *_):
-        columns = "month, base, currency, period, rate, base_per_unit"
-        self._closes("fx_closes", self.sql(f"SELECT {columns} FROM fx_closes"))
-        if self.simulation.books.closes:
-            self.fx(f"export closes {self.folder / 'closes.csv'}")
-            rows = [list(row.values())[:6] for row in read(self.folder / "closes.csv")]
-            self._closes("export closes", rows)
+        self._closes("The tables of closes", self.sql(CLOSES.format("")))
+        rows, out = [], self.folder / "closes.csv"
+        for entity in dict.fromkeys(c.entity for c in self.simulation.books.closes.values()):
+            self.fx(f"export closes {out}", *(["--entity", entity] if entity else []))
+            rows += [[row.get("entity", ""), *map(row.get, CLOSE_COLUMNS)] for row in read(out)]
+        self._closes("export closes", rows)
 
     def _closes(self, route, rows):
         found = {
-            (str(month), base, code, period): (float(rate), float(inverse))
-            for month, base, code, period, rate, inverse in rows
+            (entity, str(month), base, code, period): (float(rate), float(inverse))
+            for entity, month, base, code, period, rate, inverse in rows
             if code != base
         }
         expected = {
-            (str(close.month), close.base, code, period): tuple(map(near, rates))
+            (close.entity or "", str(close.month), close.base, code, period): tuple(
+                map(near, rates)
+            )
             for close in self.simulation.books.closes.values()
             for code in {*self.codes(None), *close.rates.imports.codes()} - {close.base}
             for period, rates in close.figures(code).items()
@@ -183,8 +201,7 @@ class Routes:
             lines = self.lines(provider, base)
             found = [row[0] for row in self.pg(self._query("fx.fx_money", provider, base, lines))]
             self.compare("Postgres", provider, base, lines, found)
-        columns = "month, base, currency, period, rate, base_per_unit"
-        self._closes("Postgres's closes", self.pg(f"SELECT {columns} FROM fx.fx_closes"))
+        self._closes("Postgres's closes", self.pg(CLOSES.format("fx.")))
         rows = self.pg("SELECT currency, month::text, avg_rate FROM fx.fx_rates_monthly")
         lines = [(c, d) for c, d in self.lines(None, "USD") if c != "HRK" or d.year == 2022]
         self.monthly("Postgres's means", None, "USD", lines, {row[:2]: row[2] for row in rows})

@@ -43,13 +43,14 @@ WEIGHTS = {
     "accept": 3,
     "no_fixing": 2,
     "import_rates": 6,
-    "close": 7,
+    "close": 9,
     "reopen": 3,
     "backup": 1,
     "restore": 1,
     "deliver": 2,
 }
 BASES = {None: ["GBP", "EUR"], "ECB": ["GBP"], "NBP": ["PLN", "GBP"], IMPORTED: ["USD", "GBP"]}
+ENTITIES = ["Alfa", "Beta", "Gamma"]
 PAIRS = {"EUR/USD": 1.07, "GBP/USD": 1.21, "USD/VES": 10, "EUR/GBP": 0.88, "USD/CHF": 0.93}
 _ANY_DAY = date.min, date.max
 
@@ -292,24 +293,32 @@ class Simulation:
         month = months_back(month_of(self.world.today), self.rng.choice([0, 1, 1, 1, 1, 2]))
         provider = self.rng.choice([None, None, "ECB", "NBP", "NBP", IMPORTED, IMPORTED])
         base = self.rng.choice(BASES[provider])
-        if (month, base) in self.books.closes:
+        entity = self.rng.choice([None, None, *ENTITIES])
+        if (month, entity or base) in self.books.closes:
             return False
         reason = self.rng.choice([None, None, "It will not come"])
         year_starts = self.rng.choice([None, 7, month.month])
-        return self._close(month_end.Request(month, base, year_starts, False, reason, provider))
+        if self.books.last_close(entity):
+            provider = provider or "default"
+            if self.rng.random() < 0.6:
+                base = provider = year_starts = None
+        return self._close(month, base, year_starts, False, reason, provider, entity)
 
     def reopen(self):
         if not self.books.closes:
             return False
-        month, base = self.rng.choice(sorted(self.books.closes))
-        others = [name or "default" for name in BASES if base in BASES[name]]
+        close = self.books.closes[self.rng.choice(sorted(self.books.closes))]
+        others = [name or "default" for name in BASES if close.base in BASES[name]]
         provider = self.rng.choice([None, None, self.rng.choice(others)])
-        key = provider and provider.upper()
-        return self._close(month_end.Request(month, base, None, True, "Revised", key), provider)
+        base = close.base
+        if close.entity and not provider:
+            base = self.rng.choice([None, None, *BASES[close.provider]])
+        return self._close(close.month, base, None, True, "Revised", provider, close.entity)
 
-    def _close(self, request, provider=None):
-        month, base = request.month, request.base
-        draft = self.books.draft(month, base, provider or request.provider, request.year_starts)
+    def _close(self, month, base, year_starts, reopen, reason, provider, entity):
+        key = provider and provider.upper()
+        request = month_end.Request(month, base, year_starts, reopen, reason, key, entity)
+        draft = self.books.draft(month, base, provider, year_starts, entity)
         must_refuse, may_refuse = self._obstacles(draft, request)
         try:
             month_end.close(self.home, request)
@@ -317,7 +326,8 @@ class Simulation:
             assert must_refuse or may_refuse, f"{request} was refused: {error}"
             return False
         assert not must_refuse, f"{request} has closed, although {must_refuse}"
-        self.books.closes[month, base] = draft
+        self.books.closes[month, entity or base] = draft
+        self.done["close of an entity"] += bool(entity)
         return self._record("close")
 
     def _obstacles(self, draft, request):
@@ -326,6 +336,9 @@ class Simulation:
         span = days(draft.first_day("year"), last)
         if last > self.world.today:
             return "the month is not over", True
+        before = self.books.last_close(draft.entity)
+        if before and before.terms != draft.terms and not request.reason:
+            return "the entity has other terms", True
         if provider == IMPORTED:
             named = sorted(rates.imports.codes() - {draft.base})
             pairs = {pair for pair, _ in rates.imports.rows}
@@ -344,7 +357,7 @@ class Simulation:
             unsettled = name and not all(self.feed(name).is_settled(d, CODES[name]) for d in needed)
         if not any("closing" in draft.figures(code) for code in {*named, "USD"} - {draft.base}):
             return "the base has no closing rate", True
-        standing = self.books.closes.get((draft.month, draft.base))
+        standing = self.books.closes.get((draft.month, draft.entity or draft.base))
         for code in filter(draft.lacks, named):
             if not request.reason or (standing and "closing" in standing.figures(code)):
                 return f"{code} has no closing rate", True
