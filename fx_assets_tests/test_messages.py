@@ -10,6 +10,7 @@ SOURCE = Path(fx_assets.__file__).parent
 # No run, check or sensor shows the messages of these.
 TERMINAL_ONLY = (
     "alerts/notify.py",
+    "books/close_export.py",
     "books/export",
     "books/lookups.py",
     "books/named_export.py",

@@ -14,8 +14,7 @@ import dagster as dg
 from fx_assets import defs
 from fx_assets.errors import UsageError
 from fx_assets.home import Home
-from fx_assets.model.forecaster import describe
-from fx_assets.user_code import searching_working_folder
+from fx_assets.user_code import describe, searching_working_folder
 
 # This one starts Celery's app when it is imported.
 _WORKER = f"{defs.__name__}.worker"

@@ -11,6 +11,7 @@ import pandas as pd
 from fx_assets.errors import FxError
 from fx_assets.model.returns import Days, Floats, Mask, Returns, long
 from fx_assets.model.scores import NORMAL_QUANTILES, QUANTILES
+from fx_assets.user_code import describe
 
 NUMBERS = ["sigma", *QUANTILES]
 # The parameters of a signature. With the first, one call forecasts every fixing from that day on.
@@ -55,13 +56,6 @@ def band_table(returns: Returns, wanted: Mask, sigma: Floats, bands: Floats) -> 
             **{f"rate_{name}": as_rates[:, i] for i, name in enumerate(QUANTILES)},
         }
     )
-
-
-def describe(error: BaseException) -> str:
-    """What a model's own code has raised, by its first line."""
-    first_line = str(error).strip().partition("\n")[0]
-    printable = "".join(filter(str.isprintable, first_line[:300]))
-    return f"{type(error).__name__}: {printable}".rstrip(": .")
 
 
 @dataclass(frozen=True, eq=False)

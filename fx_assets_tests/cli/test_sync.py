@@ -149,7 +149,7 @@ def test_a_required_currency_that_is_absent_fails_by_name_and_the_rest_loads(
     fx("check --junit", tmp_path / "out" / "checks.xml", code=1)
     cases = ElementTree.parse(tmp_path / "out" / "checks.xml").findall(".//testcase")
     failed = {c.get("name"): c.find("failure").text for c in cases if c.find("failure") is not None}
-    assert (len(cases), list(failed)) == (8, ["required_currencies"])
+    assert (len(cases), list(failed)) == (9, ["required_currencies"])
     assert "TWD" in failed["required_currencies"]
     assert len(server.messages) == 1
 

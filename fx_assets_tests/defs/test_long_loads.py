@@ -23,7 +23,7 @@ def test_every_day_is_green_and_the_last_fixing_shows_its_rates(server, load, in
         record.asset_materialization
         for record in instance.fetch_materializations(dg.AssetKey("fx_rates"), 4).records
     )
-    assert (sunday.partition, sunday.metadata["newest fixing"].value) == (LAST, "2024-03-08")
+    assert (sunday.partition, sunday.metadata["dagster/partition_row_count"].value) == (LAST, 0)
     assert friday.metadata["dagster/partition_row_count"].value == 31
     assert (
         thursday.metadata["this partition"].value

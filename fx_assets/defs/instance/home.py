@@ -19,6 +19,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 from dagster._core.instance.ref import InstanceRef
 from dagster._serdes import ConfigurableClassData
 
+from fx_assets import remedies
 from fx_assets.defs.instance import patches, run_files
 from fx_assets.defs.instance.event_storage import BATCH_SIZE
 from fx_assets.defs.instance.plain_failures import drop_printed_trace, without_trace
@@ -66,8 +67,7 @@ def describe_damage(home: Path) -> str | None:
             folder = home.joinpath(*path.relative_to(home).parts[:2])
             return (
                 f"{path} is damaged. It has Dagster's records, and no rates. Restore it from a "
-                f"backup. Or move {folder} away to start those records afresh, and run "
-                "`fx-assets sync`."
+                f"backup. Or move {folder} away to start those records afresh, and {remedies.SYNC}."
             )
     return None
 

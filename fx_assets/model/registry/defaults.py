@@ -19,22 +19,23 @@ VARIABLES = {
 
 # Sensors are threads of one process. The first call applies the settings, and the last undoes them.
 _lock = threading.Lock()
-_calls: list[None] = []
+_open_calls = 0
 _undo = ExitStack()
 
 
 @contextmanager
 def our_defaults() -> Iterator[None]:
+    global _open_calls
     with _lock:
-        if not _calls:
+        if not _open_calls:
             _apply()
-        _calls.append(None)
+        _open_calls += 1
     try:
         yield
     finally:
         with _lock:
-            _calls.pop()
-            if not _calls:
+            _open_calls -= 1
+            if not _open_calls:
                 _undo.close()
 
 

@@ -32,6 +32,7 @@ from fx_assets.model.forecaster import LostModelError, PyfuncModel, UnusableMode
 from fx_assets.model.registry.defaults import our_defaults
 from fx_assets.model.returns import long
 from fx_assets.model.scores import QUANTILES
+from fx_assets.user_code import describe
 
 if TYPE_CHECKING:
     from fx_assets.model.estimator import RiskModel
@@ -123,7 +124,7 @@ class ModelFolder:
             return LostModelError(f"The files of {name} are missing.")
         if isinstance(error, DAMAGE):
             return LostModelError(f"The files of {name} are damaged.")
-        return UnusableModelError(f"{name} cannot be loaded here: {forecaster.describe(error)}.")
+        return UnusableModelError(f"{name} cannot be loaded here: {describe(error)}.")
 
     def _holds(self, path: object) -> bool:
         return str(path).startswith(str(self.path))

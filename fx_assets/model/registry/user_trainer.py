@@ -14,10 +14,10 @@ import cloudpickle  # type: ignore[import-untyped]
 import pandas as pd
 from mlflow.pyfunc.model import PythonModel
 
-from fx_assets.model.forecaster import NO_FIXINGS, PyfuncModel, UnusableModelError, describe
+from fx_assets.model.forecaster import NO_FIXINGS, PyfuncModel, UnusableModelError
 from fx_assets.model.registry.model_folder import ModelFolder, without_advice
 from fx_assets.model.returns import Days, long
-from fx_assets.user_code import searching_working_folder
+from fx_assets.user_code import describe, searching_working_folder
 
 Modules = dict[str, ModuleType]
 LIBRARY_FOLDERS = ("site-packages", "dist-packages")
