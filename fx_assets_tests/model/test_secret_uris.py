@@ -50,11 +50,15 @@ def launch(instance, uri):
     return job.execute_in_process(config, instance, raise_on_error=False)
 
 
-def test_the_job_refuses_a_login_before_dagster_stores_the_run():
+@pytest.mark.parametrize(
+    ("uri", "remedy"),
+    [(REFUSED[0], "no password or token"), (f"HTTPS://127.0.0.1:9/{SECRET}/model", "env: NAME")],
+)
+def test_the_job_refuses_a_typed_secret_before_dagster_stores_the_run(uri, remedy):
     instance = dg.DagsterInstance.ephemeral()
     with pytest.raises(dg.DagsterConfigMappingFunctionError) as raised:
-        launch(instance, REFUSED[0])
-    assert "no password or token" in str(raised.value.__cause__)
+        launch(instance, uri)
+    assert remedy in str(raised.value.__cause__)
     assert SECRET not in f"{raised.value} {raised.value.__cause__}"
     assert instance.get_runs() == []
 
@@ -67,6 +71,7 @@ def test_a_secret_in_the_path_is_nowhere_whether_the_model_is_found_or_not(
     fx,
     model,  # noqa: F811
     tmp_path,
+    monkeypatch,
 ):
     class Quiet(SimpleHTTPRequestHandler):
         def log_message(self, *_):
@@ -89,7 +94,9 @@ def test_a_secret_in_the_path_is_nowhere_whether_the_model_is_found_or_not(
         assert SECRET not in str([results, server.messages])
         assert files_with_the_secret(trained) == []
 
-        failed = launch(instance, absent)
+        monkeypatch.setenv("MY_MODEL", absent)
+        failed = launch(instance, {"env": "MY_MODEL"})
         web.shutdown()
     assert not failed.success
     assert SECRET not in str(instance.all_logs(failed.run_id))
+    assert files_with_the_secret(trained) == []

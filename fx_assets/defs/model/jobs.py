@@ -1,5 +1,7 @@
 """The jobs that forecast, retrain, and judge a user's own model."""
 
+import os
+
 import dagster as dg
 from pydantic import Field
 
@@ -8,7 +10,7 @@ from fx_assets.defs import own_runs
 from fx_assets.defs.model import production
 from fx_assets.defs.resources import MESSAGE, Fx
 from fx_assets.defs.runs.failures import explained
-from fx_assets.errors import as_usage_error
+from fx_assets.errors import UsageError, as_usage_error
 from fx_assets.model import challenger, uris
 
 _FORECASTS = dg.AssetSelection.assets("fx_forecasts", "drift_report")
@@ -31,7 +33,7 @@ retrain = dg.define_asset_job(
 class ChallengeConfig(dg.Config):
     uri: str = Field(
         description="An MLflow model: a folder's full path, runs:/... or models:/... "
-        "Dagster stores what is typed here, so give a URL with a secret in its path as `env: NAME`."
+        "Give an http or https URL as `env: NAME`, since Dagster stores what is typed here."
     )
     trained_until: str = Field(description="The last day that it was trained on, as YYYY-MM-DD.")
 
@@ -50,7 +52,14 @@ def judge_model(context: dg.OpExecutionContext, config: ChallengeConfig, fx: Fx)
 @dg.configured(judge_model, ChallengeConfig.to_fields_dict())
 def challenge(config: dict[str, str]) -> dict[str, str]:
     """Dagster calls this before it stores the run, so a URI that is refused is never stored."""
-    return config | {"uri": uris.locate(config["uri"])}
+    uri = uris.locate(config["uri"])
+    # Dagster has already put a variable's value in the place of `env: NAME`.
+    if uri.lower().startswith(("http:", "https:")) and uri not in os.environ.values():
+        raise UsageError(
+            "A web address may have a secret in its path, and Dagster would store it. Put it in an "
+            "environment variable of the code location, and write `uri: {env: NAME}`."
+        )
+    return config | {"uri": uri}
 
 
 @dg.job(tags=own_runs.ATTENDED_TAGS)
