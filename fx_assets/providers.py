@@ -137,6 +137,15 @@ class Provider:
     def group(self) -> str:
         return f"{self.word}_currencies"
 
+    @property
+    def prefix(self) -> str:
+        """What its stored incidents start with."""
+        return f"{self.name} "
+
+    def of_days(self, days: str) -> str:
+        """Its rates of some days, within a sentence."""
+        return f"{self.subject} for {days}"
+
     def labelled(self, text: str) -> str:
         """A sentence about its rates, for a place that also has others'."""
         return f"{self.label}: {text}"
@@ -189,6 +198,13 @@ class EcbProvider(Provider):
 
     stages = ("raw", "validated", "fx")
     feeds = ("fx_rates_daily", "fx_rates_monthly")
+
+    @property
+    def prefix(self) -> str:
+        return ""
+
+    def of_days(self, days: str) -> str:
+        return days
 
     def labelled(self, text: str) -> str:
         return text
@@ -355,7 +371,12 @@ RANKS, OTHERS_RANK = {LEGAL: 1, ECB.name: 2, FILE.name: 4}, 3
 
 def per_euro() -> list[Provider]:
     """Those whose rates a conversion uses if it names no provider. The ECB is first."""
-    return [provider for provider in PROVIDERS if not isinstance(provider, BankProvider)]
+    return [ECB, *extras()]
+
+
+def extras() -> list[Provider]:
+    """Those that add currencies to the ECB's."""
+    return [provider for provider in PROVIDERS if isinstance(provider, ExtraProvider)]
 
 
 def parse_key(text: str) -> str:

@@ -204,7 +204,7 @@ class Settings(BaseSettings):
     @property
     def providers_per_euro(self) -> list[Provider]:
         """Those whose rates a conversion uses if it names no provider."""
-        return [each for each in self.providers if each in per_euro()]
+        return [each for each in per_euro() if each in self.providers]
 
     @property
     def assets_per_euro(self) -> list[str]:

@@ -11,7 +11,6 @@ from fx_assets import calendar, remedies
 from fx_assets.books import periods
 from fx_assets.books.periods import PERIODS, Fixing, PeriodRate
 from fx_assets.errors import some
-from fx_assets.providers import ECB
 
 CHANGES_NAMED, CLOSES_NAMED = 5, 6
 
@@ -54,7 +53,7 @@ class Close:
     @property
     def has_pairs(self) -> bool:
         """Whether its fixings are a provider's pairs as published, and not rates per euro."""
-        return self.provider not in (None, ECB.name)
+        return any(fixing.pair for fixing in self.fixings)
 
     @property
     def with_closing_rate(self) -> set[str]:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache, partial
 
 from fx_assets import calendar, currencies, remedies
-from fx_assets.providers import BDI, ECB_CURRENCIES, EVERYTHING, per_euro
+from fx_assets.providers import BDI, ECB_CURRENCIES, EVERYTHING, extras, per_euro
 from fx_assets.rates import health_queries, healths
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
@@ -114,7 +114,7 @@ class Gaps:
     def _read_extra(self, code: str) -> Health | None:
         """The health of an extra currency's provider, as far as that currency goes."""
         last = next(reversed(self._quoted(code).values()), None)
-        for provider in per_euro()[1:]:
+        for provider in extras():
             holds = health_queries.findings(self._con, provider)
             if last == provider.name or (not last and any(f.currency == code for f in holds)):
                 return replace(

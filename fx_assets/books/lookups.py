@@ -11,7 +11,7 @@ from fx_assets.books.named_rates import NamedRates
 from fx_assets.errors import FxError, UsageError
 from fx_assets.providers import (
     ECB_CURRENCIES,
-    per_euro,
+    extras,
 )
 from fx_assets.rates import healths
 from fx_assets.rates.health import Health
@@ -84,7 +84,7 @@ def _last_to_publish(con: Connection, settings: Settings, units: Iterable[str]) 
     extra = sorted(codes - set(currencies.LEGAL_RATES))
     found = con.execute(query, [extra]).fetchall() if extra else []
     states = [healths.read(con, settings)]
-    for provider in per_euro()[1:]:
+    for provider in extras():
         if own := tuple(code for name, code in found if name == provider.name):
             states.append(healths.read(con, settings, replace(provider, currencies=own)))
     # Of two that are equally far, the one that is not the ECB may still be waited for.

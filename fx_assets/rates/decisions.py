@@ -7,13 +7,11 @@ from fx_assets import remedies
 from fx_assets.errors import FxError, UsageError, plain
 from fx_assets.home import Home
 from fx_assets.providers import (
-    BUNDLED,
     ECB,
     ECB_SITE,
     PROVIDERS,
-    ExtraProvider,
     Provider,
-    per_euro,
+    extras,
 )
 from fx_assets.rates import (
     answer_tables,
@@ -26,8 +24,7 @@ from fx_assets.rates import (
 )
 from fx_assets.rates.findings import Finding
 from fx_assets.rates.gate.answers import State
-from fx_assets.rates.sources.ecb import Bundled
-from fx_assets.warehouse import no_fixings, provider_rates
+from fx_assets.warehouse import provider_rates
 from fx_assets.warehouse.sql import Connection
 
 
@@ -89,7 +86,7 @@ def accept_rate(
             for hold in health_queries.findings(con, provider)
             if hold.as_of == day and hold.currency == (code or hold.currency)
         ]
-        own = [(each, hold) for each, hold in holds if each in ([named] if named else per_euro())]
+        own = [(each, hold) for each, hold in holds if each in ([named] if named else extras())]
         for each, _ in own:
             _require_in_use(home, each)
         accepted = [kinds.of(each).accept(con, day, hold.currency, reason) for each, hold in own]
@@ -138,8 +135,8 @@ def record_no_fixing(home: Home, day: date, reason: str, provider: Provider = EC
     """Count an open day as closed. Returns a warning if the bundled history has a fixing for it."""
     if not reason.strip():
         raise UsageError("A day without a fixing needs a reason.")
-    if isinstance(provider, ExtraProvider):
-        raise UsageError(f"{provider.title} follows the ECB's days, so it needs no such record.")
+    kind = kinds.of(provider)
+    kind.require_own_days()
     _require_in_use(home, provider)
     with home.warehouse.writing() as con:
         state = healths.read(con, home.settings, replace(provider, currencies=()))
@@ -157,11 +154,6 @@ def record_no_fixing(home: Home, day: date, reason: str, provider: Provider = EC
             raise FxError(f"The fixing of {day} is not due yet.")
         if day > state.due:
             raise FxError(f"{day} is after FX_UNTIL, {state.until}, so nothing is due on it.")
-        no_fixings.add(con, provider, day, reason)
+        warning = kind.record_no_fixing(con, day, reason)
     home.warehouse.publish()
-    if provider is not ECB or next(Bundled().fetch(day, day), None) is None:
-        return None
-    return (
-        f"The bundled history has a fixing for {day}. To load it: "
-        f"{remedies.load_from(BUNDLED.name, day, day)}."
-    )
+    return warning

@@ -41,21 +41,16 @@ def news(home: Home) -> list[Notice]:
         return notices.unsent(con)
 
 
-def _prefix(provider: Provider) -> str:
-    """A stored subject starts with its provider's name, unless that is the ECB."""
-    return "" if provider.name == ECB.name else f"{provider.name} "
-
-
 def _told_of(provider: Provider, told: Set[str]) -> set[str]:
     own = {each for each in told if (find(each.partition(" ")[0]) or ECB).name == provider.name}
-    return {subject.removeprefix(_prefix(provider)) for subject in own}
+    return {subject.removeprefix(provider.prefix) for subject in own}
 
 
 def _ongoing(states: Sequence[Health], told: Set[str]) -> set[str]:
     """A process that runs without FX_EXTRA_CURRENCIES or FX_PUBLISH_URL leaves their incidents."""
     subjects = set(told)
     for state in states:
-        prefix = _prefix(state.provider)
+        prefix = state.provider.prefix
         subjects -= {prefix + subject for subject in _told_of(state.provider, told)}
         subjects |= {prefix + subject for subject in _incidents(state)}
     if not any(state.delivery for state in states):

@@ -7,7 +7,7 @@ The warehouse is attached as `warehouse`. In fx.duckdb, the tables whose names d
 from datetime import timedelta
 from pathlib import Path
 
-from fx_assets.providers import ECB, find
+from fx_assets.providers import ECB, Provider, find
 from fx_assets.warehouse import large_tables, migrations, no_fixings, provider_rates, views
 from fx_assets.warehouse.sql import Connection, column, day_list, literal, value
 
@@ -27,9 +27,13 @@ def _views(con: Connection, database: str) -> list[str]:
     return column(con, f"{query} AND NOT internal", database)
 
 
+def _the_ecb(con: Connection) -> Provider:
+    return ECB.without(no_fixings.days(con))
+
+
 def build_published(con: Connection) -> None:
     """Fill the database `fx`, which is empty or a copy of the last publication."""
-    provider = ECB.without(no_fixings.days(con))
+    provider = _the_ecb(con)
     con.execute("USE fx; BEGIN; CREATE SCHEMA IF NOT EXISTS internal")
     _drop_all_but_large_tables(con)
     large_tables.refresh(con, tables(con, "fx"))
@@ -85,7 +89,7 @@ def has_outdated_calendar(con: Connection) -> bool:
     """Whether fx.duckdb has other open days for a provider than its calendar gives now."""
     days = "min(day), max(day), list(day ORDER BY day) FILTER (day = as_of)"
     ((first, last, published),) = con.execute(f"SELECT {days} FROM fx_calendar").fetchall()
-    if published != ECB.without(no_fixings.days(con)).open_days(first, last):
+    if published != _the_ecb(con).open_days(first, last):
         return True
     banks = con.execute(f"SELECT provider, {days} FROM _fx_bank_days GROUP BY provider").fetchall()
     for name, first, last, published in banks:

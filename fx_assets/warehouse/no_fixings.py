@@ -4,7 +4,7 @@ from datetime import date
 
 from fx_assets import calendar
 from fx_assets.providers import ECB, Provider
-from fx_assets.warehouse.sql import Connection, column, mark_for_publication, outdate_drift_report
+from fx_assets.warehouse.sql import Connection, column, mark_for_publication
 
 # A record stops counting when a fixing for its day does arrive.
 STANDING = """(
@@ -16,9 +16,6 @@ def add(con: Connection, provider: Provider, day: date, reason: str) -> None:
     row = [day, reason, calendar.utc(), provider.name]
     con.execute("INSERT INTO fx_no_fixings VALUES (?, ?, ?, ?)", row)
     con.execute("DELETE FROM retries WHERE as_of = ? AND provider = ?", [day, provider.name])
-    if provider is ECB:
-        # The open forecast may be for this day.
-        outdate_drift_report(con)
     mark_for_publication(con)
 
 

@@ -9,10 +9,10 @@ from fx_assets.defs.commands.model import forecast
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, HeldError, SourceError, StorageError
 from fx_assets.home import Home
-from fx_assets.providers import ECB, Provider
+from fx_assets.providers import Provider
 from fx_assets.rates import healths, loading, planning
 from fx_assets.rates.catch_up import Load
-from fx_assets.rates.findings import BLOCKING, Finding
+from fx_assets.rates.findings import Finding
 from fx_assets.rates.health import Health
 from fx_assets.rates.sources import choice
 
@@ -158,10 +158,10 @@ def decide(runner: Runner, job: str, day: date, reason: str, **more: str | None)
 
 def _was_accepted(hold: Finding, health: Health, job: str, named: Mapping[str, str | None]) -> bool:
     """Whether a hold of the day stands in the way of what was to be released."""
-    is_the_ecbs = health.provider.name == ECB.name
     if job == "accept_held_day":
-        return is_the_ecbs or hold.check == BLOCKING
-    if job != "accept_held_rate" or is_the_ecbs:
+        return health.stops_a_run(hold)
+    if job != "accept_held_rate":
         return False
-    is_named = named["provider"] in (health.provider.name, health.provider.key_in_records)
-    return is_named and (health.holds_its_day(hold) or named["currency"] in (None, hold.currency))
+    meant = [named["provider"]] if named["provider"] else [each.name for each in providers.extras()]
+    is_the_rate = health.holds_its_day(hold) or named["currency"] in (None, hold.currency)
+    return health.provider.name in meant and is_the_rate

@@ -53,9 +53,8 @@ class Runner:
 
     def load(self, provider: Provider, load: Load, source: str | None) -> None:
         days = calendar.days(load.first, load.last)
-        what = f"{provider.subject} for " if provider.word else ""
         fetched = "" if load.fetch else ", already fetched"
-        self.say(f"Loading {what}{calendar.describe(days)}{fetched}")
+        self.say(f"Loading {provider.of_days(calendar.describe(days))}{fetched}")
         request = jobs.load_request(self._instance, provider, load, source)
         result = self._run(provider.named("load"), request.tags, request.run_config, days=len(days))
         if not result.success and user_checks.collect(self.home, self._instance):

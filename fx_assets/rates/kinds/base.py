@@ -16,7 +16,7 @@ from fx_assets.rates.announcement import News
 from fx_assets.rates.catch_up import Load
 from fx_assets.rates.health import Health
 from fx_assets.settings import Settings
-from fx_assets.warehouse import sql
+from fx_assets.warehouse import no_fixings, sql
 from fx_assets.warehouse.sql import Connection, column, day_list
 
 if TYPE_CHECKING:
@@ -57,6 +57,14 @@ class Kind(ABC):
     def accept(self, con: Connection, day: date, code: str, reason: str) -> bool:
         """Release one held rate. False if there is none that can be released alone."""
         return False
+
+    def require_own_days(self) -> None:  # noqa: B027
+        """Raise if it follows another provider's days, and so has none without a fixing."""
+
+    def record_no_fixing(self, con: Connection, day: date, reason: str) -> str | None:
+        """Returns a warning if the day seems to have a fixing after all."""
+        no_fixings.add(con, self.provider, day, reason)
+        return None
 
     def take_in(self, con: Connection, before: Health, replies: "Replies", warn: "Warn") -> None:
         """Judge what a fetch has brought."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fx_assets import calendar, remedies
-from fx_assets.providers import ECB_CURRENCIES, FRANKFURTER, per_euro
+from fx_assets.providers import BUNDLED, ECB_CURRENCIES, FRANKFURTER, per_euro
 from fx_assets.rates import catch_up, findings, health_queries, rate_tables
 from fx_assets.rates.announcement import News, per_base
 from fx_assets.rates.findings import Finding
@@ -107,6 +107,17 @@ class Ecb(Kind):
         from fx_assets.rates import held_days
 
         held_days.take_in(con, before, replies, warn)
+
+    def record_no_fixing(self, con: Connection, day: date, reason: str) -> str | None:
+        from fx_assets.rates.sources.ecb import Bundled
+
+        super().record_no_fixing(con, day, reason)
+        # The open forecast may be for this day.
+        sql.outdate_drift_report(con)
+        if next(Bundled().fetch(day, day), None) is None:
+            return None
+        load = remedies.load_from(BUNDLED.name, day, day)
+        return f"The bundled history has a fixing for {day}. To load it: {load}."
 
     def stored(self) -> str:
         return "fx_rates"

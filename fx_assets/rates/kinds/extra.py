@@ -6,6 +6,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from fx_assets import calendar
+from fx_assets.errors import UsageError
 from fx_assets.providers import ECB_CURRENCIES
 from fx_assets.rates import health_queries, rate_tables
 from fx_assets.rates.announcement import News, per_base
@@ -53,6 +54,10 @@ class Extra(SingleRates):
         from fx_assets.rates.gate import single_rates
 
         return single_rates.judge(self.provider, rates)
+
+    def require_own_days(self) -> None:
+        title = self.provider.title
+        raise UsageError(f"{title} follows the ECB's days, so it needs no such record.")
 
     def _is_wanted(self) -> str:
         return f"currency NOT IN {sorted(ECB_CURRENCIES)}"
