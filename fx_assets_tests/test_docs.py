@@ -1,5 +1,6 @@
 """Each recipe in the manual is run as written, and must print what the manual shows."""
 
+import ast
 import os
 import re
 import shutil
@@ -109,3 +110,15 @@ def test_every_link_within_the_manual_leads_somewhere():
             headings = re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
             slugs = [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings]
             assert anchor in slugs, (page.name, target, anchor)
+
+
+def test_the_readme_shows_the_three_assets_as_the_code_has_them():
+    """Its lines are the source's, in their order. `...` stands for what is left out."""
+
+    def lines(code):
+        return filter(None, ast.unparse(ast.parse(code)).splitlines())
+
+    source = lines((ROOT / "fx_assets/defs/rates/assets.py").read_text())
+    for shown in lines(recipe("README.md", "def raw_rates")):
+        pattern = ".*".join(map(re.escape, shown.split("...")))
+        assert any(re.fullmatch(pattern, line) for line in source), shown

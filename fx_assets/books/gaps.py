@@ -48,7 +48,8 @@ def unknown(con: Connection, code: str) -> str:
         return f"Neither the ECB nor {BDI.title} has a rate for {code} on any stored day."
     return (
         f"No stored fixing of the ECB has {code}. To get it from {BDI.title}, add it to "
-        f"the setting, as in FX_EXTRA_CURRENCIES={code}, and {remedies.SYNC}."
+        f"the setting, as in FX_EXTRA_CURRENCIES={code}, and {remedies.SYNC}. "
+        "Its terms are reported to allow only personal use."
     )
 
 
