@@ -9,6 +9,7 @@ import sys
 import tempfile
 from datetime import date
 from functools import partial
+from itertools import count, product
 from pathlib import Path
 
 import duckdb
@@ -18,6 +19,8 @@ import pandas as pd
 import fx_assets
 from benchmarks import extra, ui
 from benchmarks.measuring import BIN, forget_settings, imports, ours, timed
+from fx_assets.books import month_end
+from fx_assets.home import Home
 from fx_assets.model.registry import registry_of
 from fx_assets.model.registry.alias import PRODUCTION
 from fx_assets.settings import Settings
@@ -36,6 +39,8 @@ WRITES = [
     "sync",
     "close 2026-09 --out {}/close.xlsx",
     "import-rates {}/rates.csv --name budget --reason Invented",
+    "close 2026-09 --entity First --base GBP",
+    "import-rates {}/wide.csv --name wide --base EUR --until next --reason Invented",
     "model train",
 ]
 READS = [
@@ -44,6 +49,11 @@ READS = [
     "convert 100 GBP JPY",
     "convert-file {}/lines.csv {}/out.csv --to GBP",
     "convert-file {}/lines.csv {}/out.csv --to GBP --rule month-average",
+    "convert-file {}/lines.csv {}/out.csv --entity First",
+    "convert-file {}/sides.csv {}/out.csv --to GBP --side side --negative Credit"
+    " --revalue-on 2026-10-30 --booked booked",
+    "export closes {}/closes.csv --entity First --decimals 4",
+    "export monthly {}/budget.csv --provider wide",
     "export daily {}/daily.csv",
     "export monthly {}/monthly.xlsx",
     "forecast",
@@ -76,6 +86,11 @@ def write_files(home, lines, currencies):
     rates = frame.drop_duplicates(["currency", "day"]).head(lines // 10)
     rates = rates.assign(base="EUR", quote=rates["currency"], rate=1.5)
     rates[["base", "quote", "rate", "day"]].to_csv(home / "rates.csv", index=False)
+    wide = rates.pivot(index="day", columns="quote", values="rate")
+    wide.iloc[:, :currencies].ffill().bfill().to_csv(home / "wide.csv")
+    side = np.where(frame["amount"] < 0, "Credit", "Debit")
+    sides = frame.assign(amount=frame["amount"].abs(), side=side, booked=frame["amount"].abs())
+    sides.to_csv(home / "sides.csv", index=False)
     return frame, book
 
 
@@ -96,6 +111,14 @@ def rollback(home):
     copy = mlflow.create_model_version(registry.name, champion.source, champion.run_id)
     mlflow.set_registered_model_alias(registry.name, PRODUCTION, copy.version)
     return ours("model rollback").seconds
+
+
+def in_a_group(home):
+    """Sixty closes stand, all of which are compared with today's rates in every command."""
+    stored = Home(Settings(home=home))
+    for entity, month in product(range(10), range(1, 7)):
+        month_end.close(stored, month_end.Request(date(2026, month, 1), "GBP", entity=f"E{entity}"))
+    return ours("close 2026-07 --entity E0").seconds
 
 
 def mlflow_ui(home):
@@ -124,10 +147,14 @@ def measure_home(server, home, lines, currencies, words):
 
     work = {line: partial(command, line, 1 if line in WRITES else 3) for line in WRITES + READS}
     work |= {call: partial(in_sql, home, frame, call) for call in MACROS}
+    numbers = count()
     calls = {
         "fx_assets.convert": partial(fx_assets.convert, frame, to="GBP"),
         "fx_assets.convert, exact": partial(fx_assets.convert, frame, to="GBP", exact=True),
         "fx_assets.risk": partial(fx_assets.risk, book),
+        "fx_assets.import_rates": lambda: fx_assets.import_rates(
+            home / "rates.csv", f"plan{next(numbers)}", "Invented"
+        ),
     }
     work |= {name: partial(timed, call, 3) for name, call in calls.items()}
     seconds = chosen(work, words)
@@ -137,6 +164,7 @@ def measure_home(server, home, lines, currencies, words):
             seconds |= ui.pages(served)
     # These come last, because they leave a home that the others should not be timed on.
     rare = {
+        "close, with ten entities' half year closed": partial(in_a_group, home),
         "model ui": partial(mlflow_ui, home),
         "model rollback": partial(rollback, home),
         "accept": partial(accept, server),

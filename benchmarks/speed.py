@@ -52,7 +52,7 @@ PARTS = [
     "conversion",
     "books",
     "files",
-    "year",
+    "month",
 ]
 
 
@@ -209,26 +209,15 @@ class Benchmark:
         ratios = f"{slower:.1f}x the time, {larger:.1f}x the memory"
         report("Full history, ten times the currencies", cost.seconds, ratios)
 
-    def year(self):
-        home, first = self.folder(), date(2025, 11, 17)
-        ours("sync --offline", FX_HOME=home, FX_UNTIL=first)
-        young, before = self.folder(home), megabytes(home)
-        days = calendar.days(first + calendar.ONE_DAY, first.replace(year=2026))
-        for day in days:
-            with runner.running(
-                Settings(home=home, until=day, source="bundled"), lambda _: None
-            ) as daily:
+    def month(self):
+        home = self.folder()
+        ours("sync --offline", FX_HOME=home, FX_UNTIL=date(2026, 9, 30))
+        before = megabytes(home)
+        for day in calendar.days(date(2026, 10, 1), date(2026, 10, 31)):
+            settings = Settings(home=home, until=day, source="bundled")
+            with runner.running(settings, lambda _: None) as daily:
                 assert not commands.sync(daily)
-        growth = megabytes(home) - before
-        seconds = {
-            folder: median(
-                ours("sync --offline --no-model", FX_HOME=folder, FX_UNTIL=day).seconds
-                for day in calendar.open_days(last + calendar.ONE_DAY, LAST)[:4]
-            )
-            for folder, last in ((young, first), (home, days[-1]))
-        }
-        remarks = f"{seconds[home] / seconds[young]:.2f}x as before", f"home grew {growth:.0f} MB"
-        report("One day, after a year of daily runs", seconds[home], *remarks)
+        print(f"A month of daily runs adds {megabytes(home) - before:.1f} MB", flush=True)
 
     def conversion(self):
         ours("sync --offline --no-model", FX_HOME=(home := self.folder(self.full_home)))

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import time
-from statistics import median
 
 import duckdb
 import psycopg
@@ -12,8 +11,6 @@ from benchmarks.measuring import BIN, imports, report
 from fx_assets.defs.instance import open_instance, prepare
 from fx_assets.defs.partitions import green_days
 from fx_assets_tests.system.postgres import running_postgres
-
-ROUNDS = 3
 
 
 def compare(folder):
@@ -38,16 +35,14 @@ def compare(folder):
             ("Postgres", on_postgres),
             ("stock SQLite", stock),
         ):
-            bare, times = imports(), []
-            for number in range(ROUNDS):
-                set_up(home := folder())
-                times.append(load(home, to_the_end=number == ROUNDS - 1))
-            first = median(queried for queried, _ in times)
-            remarks = f"{first / bare:.2f}x the imports", f"all green after {times[-1][1]:.1f} s"
+            bare = imports()
+            set_up(home := folder())
+            first, last = load(home)
+            remarks = f"{first / bare:.2f}x the imports", f"all green after {last:.1f} s"
             report(f"Full history can be queried, {name}", first, *remarks)
 
 
-def load(home, to_the_end):
+def load(home):
     """The seconds until a reader has every rate, and until the command has ended."""
     command, start = [BIN / "fx-assets", "sync", "--offline", "--no-model"], time.perf_counter()
     env, file = os.environ | {"FX_HOME": str(home)}, home / "fx.duckdb"
@@ -59,10 +54,7 @@ def load(home, to_the_end):
         queried = time.perf_counter() - start
         with duckdb.connect(file, read_only=True) as con:
             assert con.sql("SELECT count(*) FROM fx_rates").fetchall() == [(229_308,)]
-        if not to_the_end:
-            process.kill()
     ended = time.perf_counter() - start
-    if to_the_end:
-        with open_instance(home) as instance:
-            assert (process.returncode, len(green_days(instance))) == (0, 10_186)
+    with open_instance(home) as instance:
+        assert (process.returncode, len(green_days(instance))) == (0, 10_186)
     return queried, ended
