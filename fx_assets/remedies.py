@@ -46,10 +46,11 @@ def retire(check: str) -> str:
 
 
 def reopen(month: date, base: str, entity: str = "") -> str:
-    whose = f"--entity {shlex.quote(entity)}" if entity else f"--base {base}"
+    name, text = ("entity", entity) if entity else ("base", base)
     return (
-        f"fx-assets close {month:%Y-%m} {whose} --reopen --reason TEXT, "
-        "or in the UI Jobs > close_month > Launchpad, with reopen: true and a reason"
+        f"fx-assets close {month:%Y-%m} --{name} {shlex.quote(text)} --reopen --reason TEXT, "
+        f"or in the UI Jobs > close_month > Launchpad, with month: {month:%Y-%m}, "
+        f'{name}: "{text}", reopen: true and a reason'
     )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fx_assets.delivery import delivered
-from fx_assets.rates.tables import Table
+from fx_assets.rates.tables import MONTHLY, Table
 from fx_assets.warehouse.sql import Connection, literal, value
 
 
@@ -30,6 +30,8 @@ def compare(con: Connection, table: Table, theirs: Path) -> Differences:
     # An edit may have left a value that DuckDB has no place for, so the keys are also kept as text.
     typed = ", ".join(f"try_cast({n} AS {kind}) AS {n}" for n, (kind, _) in table.columns.items())
     differs = " OR ".join(f"ours.{name} IS DISTINCT FROM theirs.{name}" for name in table.columns)
+    # Several threads may add up a month in another order each time, and so change a mean.
+    con.execute("SET threads = 1" if table is MONTHLY else "RESET threads")
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE {differences(table.name)} AS
         SELECT ours.*, their_key, theirs AS their_row, CASE WHEN their_key IS NULL THEN 'missing'

@@ -158,8 +158,6 @@ def _both_sides(home: Home, *, writes: bool) -> Iterator[_Sides]:
             published.reading(settings.home) as con,
             transaction(url, settings.timeout_seconds, writes=writes) as postgres,
         ):
-            # Several threads may add up a month in another order each time, and so change a mean.
-            con.execute("SET threads = 1")
             if writes:
                 open_schema(postgres, schema)
             targets = [PostgresTable(postgres, schema, table) for table in delivered.TABLES]

@@ -11,6 +11,7 @@ from fx_assets.warehouse.store import Warehouse
 from fx_assets_tests import exact
 from fx_assets_tests.extra.conftest import DAYS, LAST, pegged, scale
 from fx_assets_tests.official.conftest import invented
+from fx_assets_tests.official.test_gate import spoil
 from fx_assets_tests.stand_in import answer, later_days
 from fx_assets_tests.system.processes import ROOT, run, serving, wait_for
 
@@ -108,16 +109,17 @@ def test_a_newcomers_tour(page, server, tmp_path, monkeypatch, stored_days):
         shoot(page, "incomplete")
 
 
-def expect_facts(page, ui, name, facts, view="overview"):
-    for asset in ("fx_rates_monthly", "fx_rates_daily", "fx_rates"):
-        page.goto(f"{ui.url}/assets/{asset}?view={view}")
-        for label, text in facts.items():
-            row = page.get_by_role("row").filter(has_text=re.compile(f"^{label}"))
-            expect(row).to_contain_text(text)
-            if view == "events":
-                expect(row).to_be_in_viewport()
-    page.get_by_text("days to look at", exact=True).scroll_into_view_if_needed()
-    shoot(page, name)
+def open_asset(page, ui, asset):
+    """From the page that opens first, through the catalog to an asset's own first page."""
+    page.goto(ui.url)
+    page.get_by_role("link", name="Catalog").click()
+    page.get_by_role("link", name=re.compile(f"^{asset}\\b")).first.click()
+    expect(page.get_by_role("tab", name="Checks")).to_be_visible()
+
+
+def open_check(page, name):
+    page.get_by_role("tab", name="Checks").click()
+    page.get_by_text(name, exact=True).first.click()
 
 
 def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch):
@@ -130,8 +132,7 @@ def test_a_fresh_home_with_a_healthy_source(page, server, tmp_path, monkeypatch)
         for job in ("load_rates", "retrain"):
             expect(page.get_by_role("link", name=job)).to_be_visible()
         shoot(page, "healthy-home")
-        facts = {"newest fixing": "2026-12-04", "freshness": "Fresh."}
-        expect_facts(page, ui, "healthy-overview", facts)
+        open_asset(page, ui, "fx_rates")
         expect(page.get_by_text("DECIMAL(18,6)")).to_be_visible()
         page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2026-12-05")
         expect(page.get_by_text("Saturday 2026-12-05 is closed")).to_be_visible()
@@ -180,18 +181,22 @@ def test_a_fresh_home_with_a_dead_source(page, server, tmp_path, monkeypatch):
         expect(page.get_by_role("link", name="load_rates")).to_be_visible()
         shoot(page, "dead-home")
         ui.wait_until_idle("health_sensor")
-        facts = {
-            "newest fixing": "2026-11-23",
-            "freshness": "The rates are stale",
-            "last error": "answered HTTP 503",
-            "next try": "Frankfurt time",
-        }
-        expect_facts(page, ui, "dead-events", facts, "events")
-        page.goto(f"{ui.url}/assets/fx_rates")
+        open_asset(page, ui, "fx_rates")
         expect(page.get_by_text("Failed in")).to_be_attached()
-        page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=fresh")
-        expect(page.get_by_text("The rates are stale").first).to_be_visible()
+        expect(page.get_by_text(re.compile("Fresh\\.|last error"))).to_have_count(0)
+        shoot(page, "dead-overview")
+        open_check(page, "complete")
+        expect(page.get_by_text("The check fresh reports what is overdue").first).to_be_visible()
+        shoot(page, "dead-complete")
+        open_check(page, "fresh")
+        for words in ("The rates are stale", "answered HTTP 503", "The next try is at"):
+            expect(page.get_by_text(words).first).to_be_visible()
         expect(page.get_by_text("Not evaluated")).to_have_count(0)
+        shoot(page, "dead-fresh")
+        page.goto(f"{ui.url}/assets/fx_rates?view=partitions&partition=2026-11-23")
+        expect(page.get_by_text("The fixing of Monday 2026-11-23").first).to_be_visible()
+        expect(page.get_by_text("stale")).to_have_count(0)
+        shoot(page, "dead-good-day")
         page.goto(f"{ui.url}/locations/fx_assets.definitions/sensors/catch_up_sensor")
         page.get_by_role("cell").get_by_role("button", name="0 runs requested").first.click()
         expect(page.get_by_text("The next try is at").first).to_be_visible()
@@ -238,12 +243,14 @@ def test_extra_currencies_and_a_close_under_the_daemon(page, server, tmp_path, m
         expect(page.get_by_text("No rule is broken").first).to_be_visible(timeout=90_000)
 
 
-def test_a_banks_outage_and_recovery_show_and_its_holiday_is_quiet(
+def test_a_banks_outage_and_its_withheld_rate_show_and_its_holiday_is_quiet(
     page, server, tmp_path, monkeypatch, home, sql
 ):
     monkeypatch.setenv("FX_SOURCE", "bundled")
     monkeypatch.setenv("FX_OFFICIAL_RATES", "NBP:EUR,USD")
     server.banks["NBP"] = invented("NBP", last="2024-05-02")
+    spoil(server.banks["NBP"], ["2024-05-02"], 1.5)
+    monkeypatch.setenv("FX_MODEL", "none")
     run("sync", FX_UNTIL="2024-04-30")
     server.messages.clear()
     # Poland rests on May 1 and 3.
@@ -271,15 +278,27 @@ def test_a_banks_outage_and_recovery_show_and_its_holiday_is_quiet(
         lines = [line for sent in server.messages for line in sent["message"].splitlines()]
         assert [line for line in lines if "NBP" in line and re.search("05-0[13]", line)] == []
 
+        page.goto(ui.url + GRAPH)
+        expect(page.get_by_text("raw_nbp_rates", exact=True).first).to_be_visible()
+        shoot(page, "bank-graph")
+        open_asset(page, ui, "raw_nbp_rates")
+        open_check(page, "plausible")
+        fields = "with day: '2024-05-02', currency: EUR, provider: NBP"
+        for words in ("Withheld until the next fixing", fields):
+            expect(page.get_by_text(words).first).to_be_visible()
+        shoot(page, "bank-withheld")
+        held = {"day": "2024-05-02", "currency": "EUR", "provider": "NBP", "reason": "Checked"}
+        launch_job(page, ui, "accept_held_rate", {"accept_rate": {"config": held}})
+        expect(page.get_by_text("Accepted NBP EUR on 2024-05-02").first).to_be_visible()
+        shoot(page, "bank-accepted")
+
         (home / "budget.csv").write_text("month,base,quote,rate\n2024-05,EUR,USD,1.1\n")
         config = {"file": "budget.csv", "name": "budget"}
         launch_job(page, ui, "import_rates", {"import_file": {"config": config}})
         page.goto(f"{ui.url}/assets/fx_provider_rates?view=events")
         expect(page.get_by_text("Imported BUDGET: 1 new").first).to_be_visible()
+        expect(page.get_by_role("cell", name="1.1", exact=True)).to_be_visible()
         shoot(page, "imported")
-        page.goto(ui.url + GRAPH)
-        expect(page.get_by_text("raw_nbp_rates", exact=True).first).to_be_visible()
-        shoot(page, "bank-graph")
 
 
 def test_an_accountant_closes_a_month_and_reads_a_later_revision(
@@ -288,27 +307,34 @@ def test_an_accountant_closes_a_month_and_reads_a_later_revision(
     monkeypatch.setenv("FX_SOURCE", "ecb")
     monkeypatch.setenv("FX_UNTIL", "2024-03-31")
     server.days = {day: rates for day, rates in server.days.items() if "2024" < day < "2024-04"}
+    monkeypatch.setenv("FX_MODEL", "none")
     run("sync --no-model --from 2024-01-02")
     run("close 2024-03 --base GBP")
     monkeypatch.setenv("FX_SOURCE", "bundled")
     with serving(tmp_path / "log") as ui:
-        close = {"month": "2024-01", "base": "GBP", "out": "january.xlsx"}
+        close = {"month": "2024-01", "entity": "Holding", "base": "GBP", "out": "january.xlsx"}
         launch_job(page, ui, "close_month", {"close": {"config": close}}, runs=2)
         expect(page.get_by_text(f"Wrote {home / 'january.xlsx'}.").first).to_be_visible()
         assert ui.runs("close_month")[-1]["tags"]["fx/month"] == "2024-01"
         shoot(page, "close-run")
-        page.goto(f"{ui.url}/assets/fx_closes?view=events")
-        expect(page.get_by_text("Closed 2024-01 in GBP").first).to_be_visible()
-        dollar = page.get_by_role("row").filter(has=page.get_by_text("USD", exact=True)).last
-        expect(dollar).to_contain_text(f"{float(exact.rate('GBP', 'USD', '2024-01-31')):.6f}"[:6])
+        open_asset(page, ui, "fx_closes")
+        for words in ("Holding", str(home / "january.xlsx")):
+            expect(page.get_by_text(words, exact=True).first).to_be_attached()
+        shoot(page, "close-overview")
+        page.get_by_role("tab", name="Events").click()
+        expect(page.get_by_text("Closed 2024-01 in GBP for Holding").first).to_be_visible()
+        for pair in (("GBP", "USD"), ("USD", "GBP")):
+            rate = f"{float(exact.rate(*pair, '2024-01-31')):.8g}"
+            expect(page.get_by_role("cell", name=rate, exact=True).first).to_be_attached()
         shoot(page, "close-rates")
 
         server.scale("2024-01-31", "JPY", 1.01)
         run("sync --no-model --from 2024-01-31 --to 2024-01-31 --source ecb")
-        page.goto(f"{ui.url}/assets/fx_rates?view=checks&checkDetail=closed_months")
-        expect(page.get_by_role("cell", name="+1.0000%", exact=True)).to_be_visible()
-        for month in ("2024-01", "2024-03"):
-            expect(page.get_by_text(re.compile(f"^{month} in GBP")).first).to_be_visible()
+        open_asset(page, ui, "fx_closes")
+        open_check(page, "closed_months")
+        expect(page.get_by_text("The closes stand").first).to_be_visible(timeout=90_000)
+        for cell in ("+1.0000%", "2024-01 in GBP for Holding", "2024-03 in GBP"):
+            expect(page.get_by_role("cell", name=cell, exact=True).first).to_be_attached()
         shoot(page, "close-revised")
 
 
