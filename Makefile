@@ -26,7 +26,7 @@ test-slow test-ui test-cluster: test-%: .venv/.developing install
 	$(BIN)/pytest -q -n 3 --dist worksteal -m $*
 
 test-long: .venv/.developing install
-	$(BIN)/pytest -q -n 3 --dist worksteal -m 'slow or ui or cluster'
+	$(BIN)/pytest -q -n 4 --dist worksteal -m 'slow or ui or cluster'
 
 benchmark: .venv/.developing install
 	$(BIN)/python -m benchmarks.speed

@@ -198,6 +198,7 @@ def property_seeds(quick, slow):
     return [*range(quick), *(pytest.param(n, marks=pytest.mark.slow) for n in range(quick, slow))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", property_seeds(2, 20))
 def test_whatever_came_before_the_ecbs_true_file_has_the_last_word(
     ecb, server, home, sql, stored, seed

@@ -24,6 +24,7 @@ def convert(home, fx, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_revision_changes_no_line_of_a_closed_month_under_any_rule(convert, home):
     cases = [
         ("same-day", "2024-12-31"),

@@ -73,6 +73,7 @@ def test_status_is_fresh_on_the_morning_after_christmas(home, fx, clock):
     assert "2025-12-24 (fresh)" in fx("status").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", ["rates", "daily", "monthly"])
 def test_an_export_in_usd_is_the_published_table(history, fx, sql, tmp_path, table):
     fx(f"export {table}", tmp_path / "o'clock.parquet")

@@ -32,6 +32,7 @@ def scaled(days, day, code, factor):
     return days | {day: days[day] | {code: f"{float(days[day][code]) * factor:.4f}"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["frankfurter", "file"])
 @pytest.mark.parametrize(("days", "day"), [(MARCH, "2024-03-13"), (LATER, "2026-12-09")])
 def test_a_rate_that_is_far_off_is_held_until_the_ecb_confirms_it(give, source, days, day):
@@ -47,6 +48,7 @@ def test_an_error_that_lasts_does_not_pass_in_time(give):
     assert [day for day, _ in give("frankfurter", wrong)] == sorted(LATER)[2:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("behind", [0, 6, 25])
 def test_a_day_is_judged_however_far_behind_the_home_is(give, home, behind, stored_days):
     day = sorted(LATER)[behind]
@@ -65,6 +67,7 @@ def saved(days, spelling):
     return {d: {c: f"{float(q):{spelling}}" for c, q in days[d].items()} for d in days}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", [".2f", ".3f", ".4f", ".5g"])
 def test_rounded_rates_never_replace_exact_ones(give, home, sql, spelling):
     load_history(home, date(2024, 3, 31), date(2024, 3, 1))
@@ -84,6 +87,7 @@ def test_a_file_with_a_few_currencies_is_complete_in_a_home_with_those(give, fx)
     fx("check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["ecb", "bundled", "file"])
 def test_a_currency_that_only_frankfurter_had_is_lost_as_a_revision(give, sql, source):
     give("frankfurter", {day: MARCH[day] | {"XAU": "0.0005"} for day in MARCH})

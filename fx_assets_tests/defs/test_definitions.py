@@ -4,6 +4,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import dagster as dg
+import pytest
 import yaml
 
 import fx_assets.defs.instance
@@ -44,6 +45,7 @@ def test_no_group_is_both_upstream_and_downstream_of_another(monkeypatch):
     assert dg.AssetKey("fx_closes") in graph.get(dg.AssetKey("postgres_tables")).parent_keys
 
 
+@pytest.mark.slow
 def test_definitions_and_idle_ticks_import_no_model_library_and_print_no_warning(fx, monkeypatch):
     monkeypatch.setenv("FX_UNTIL", "1999-01-08")
     fx("sync --offline")

@@ -50,6 +50,7 @@ def recorded(server, materialize, monkeypatch):
     return calls
 
 
+@pytest.mark.slow
 def test_it_writes_the_same_rows_as_the_stock_class(recorded, tmp_path):
     for kind in (SqliteEventLogStorage, BatchedEventLogStorage):
         storage = kind(str(tmp_path / kind.__name__))

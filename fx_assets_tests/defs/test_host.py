@@ -66,6 +66,7 @@ def test_our_timeouts_hold_until_the_last_of_our_calls_ends(monkeypatch):
     assert (dict(os.environ), logging.getLogger("urllib3.connectionpool").level) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variable", "value"),
     [

@@ -39,6 +39,7 @@ def test_a_held_day_is_never_green(server, load, statuses, stored_days):
     assert "2023-02-01" not in stored_days()
 
 
+@pytest.mark.slow
 def test_it_turns_a_failed_day_green(server, load, statuses):
     server.edit("2023-02-01", INR="0")
     load("2023-02-01", "2023-02-01", code=1)
@@ -48,6 +49,7 @@ def test_it_turns_a_failed_day_green(server, load, statuses):
     assert statuses(FIRST, LAST) == "G" * DAYS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("until", ["2000-03-10", "2000-03-12"])
 def test_the_sensor_loads_this_way_too(tick, statuses, monkeypatch, until):
     monkeypatch.setenv("FX_UNTIL", until)

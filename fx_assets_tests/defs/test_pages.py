@@ -89,6 +89,7 @@ def test_results_that_a_later_materialization_hides_are_given_again(
     assert "Held 1999-01-06" in results()["fx_rates complete"].description
 
 
+@pytest.mark.slow
 def test_the_sensor_leaves_a_users_results_alone_and_old_warnings_are_not_among_them(
     server, clock, load, instance, tick, results
 ):
@@ -163,6 +164,7 @@ def failure_of(result):
     return event.step_failure_data.user_failure_data.description
 
 
+@pytest.mark.slow
 def test_a_run_names_each_of_its_faults_and_a_check_promises_no_load(
     server, clock, materialize, instance, load, fx
 ):
@@ -180,6 +182,7 @@ def test_a_run_names_each_of_its_faults_and_a_check_promises_no_load(
     assert "Missing 1999-01-05. The source has no fixing" in said and "fx-assets sync`" not in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["history/runs.db", "history/runs/index.db"])
 def test_a_damaged_file_of_dagsters_is_named_with_a_remedy_that_works(server, load, home, name):
     load(FIRST, FIRST)

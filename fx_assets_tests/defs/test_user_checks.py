@@ -38,6 +38,7 @@ def add_check(monkeypatch):
     return add
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("asset", RATES[:2])
 def test_no_other_run_publishes_the_day_until_the_check_passes(
     server, clock, add_check, materialize, stored_days, fx, sql, asset

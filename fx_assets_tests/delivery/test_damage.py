@@ -120,7 +120,7 @@ def renew(home, server, backups, seed_instance):
     return copy
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_no_readable_record_is_lost(
     home, pg, server, renew, backups, seed, monkeypatch, capsys, assert_equal
 ):

@@ -42,6 +42,7 @@ def test_it_is_in_the_definitions(gulf):
     assert definitions.resolve_sensor_def("gulf_sensor").job_name == "load_gulf_rates"
 
 
+@pytest.mark.slow
 def test_its_rates_load_are_gated_convert_and_show_in_status(gulf, load, fx, sql):
     gulf.others["MUB"][DAY]["QAR"] = "39.8"
     assert f"Gulf currencies: Held {DAY}" in load(FIRST, LAST, code=1).err

@@ -242,6 +242,7 @@ def test_day_by_day_gives_the_same_as_all_at_once(march, home, monkeypatch, tmp_
     assert outcomes[home] == outcomes[tmp_path / "other"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [0.85, 1.15, 1.8])
 def test_a_rate_that_is_somewhat_off_waits_quietly_and_is_held_once_undone(
     march, loaded, held, factor
@@ -271,6 +272,7 @@ def test_a_withdrawn_rate_is_removed_as_a_revision_and_may_return(march, loaded,
     assert loaded("TWD")[DAY] == float(rate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("codes", "reply"),
     [

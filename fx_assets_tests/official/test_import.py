@@ -56,6 +56,7 @@ def test_a_file_in_another_style_and_a_second_import(import_rates, sql, fx):
     )
 
 
+@pytest.mark.slow
 def test_a_bad_line_is_named_and_nothing_is_imported(import_rates, sql):
     for line, code, cause in [
         ("EUR,USD,1.5,2024-03-05,", 1, "Line 3: 1 EUR = 1.5 USD is +38%"),
@@ -110,6 +111,7 @@ def test_the_home_stays_and_a_row_without_it_converts_only_its_own_pair(import_r
     assert sql("SELECT currency, period, rate FROM fx_closes ORDER BY ALL") == closed
 
 
+@pytest.mark.slow
 def test_an_unknown_code_needs_a_reason_once_and_replace_takes_it_out(import_rates, sql):
     import_rates(BUDGET)
     clean, slip = sql(ROWS), f"{HEADER}CHF,UDS,1.13,2024-03-01,\n"
@@ -166,6 +168,7 @@ def test_a_pairs_mean_rests_on_its_own_rows(import_rates, fx, sql, tmp_path):
     assert sql(f"{query} = 'month'") == [(1.12, 5, None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rates", "mean"), [((10, 25, 60, 60, 60), 43), ((10, 10, 50, 50, 50), None)]
 )

@@ -84,6 +84,7 @@ def test_a_bad_setting_is_named(fx, monkeypatch, setting, cause):
     assert "FX_OFFICIAL_RATES" in said and cause in said
 
 
+@pytest.mark.slow
 def test_a_wrong_rate_is_held_alone_until_it_is_accepted(banks, rates_of, sql, fx, seed_instance):
     banks.banks["NBP"][DAY]["GBP"] = "6.1"
     load_bank("NBP")
@@ -117,6 +118,7 @@ def test_a_hole_has_no_rate_until_someone_records_that_there_was_no_fixing(banks
     assert f"fixing of {DAY}" in fx(f"convert 1 USD PLN --on {DAY}").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("until", "is_loaded"), [("2024-07-19", True), ("2024-07-20", False)])
 def test_a_recorded_day_is_asked_for_during_100_days(
     banks, monkeypatch, rates_of, until, is_loaded

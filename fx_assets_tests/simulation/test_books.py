@@ -16,8 +16,8 @@ from fx_assets_tests.simulation.steps import WEIGHTS, Simulation
 
 pytestmark = pytest.mark.slow
 
-STEPS = 100
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("SIMULATION_SEEDS", "1-5").split("-"))
+STEPS = 125
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("SIMULATION_SEEDS", "1-4").split("-"))
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))

@@ -147,6 +147,7 @@ def test_no_monthly_mean_spans_an_accepted_change_of_unit(server, home, sql):
     assert sql(f"{means} ORDER BY month") == [(True, False), (False, True)]
 
 
+@pytest.mark.slow
 def test_a_rate_that_only_a_file_has_is_not_shown_as_the_ecbs(answer, home, sql, fx, tmp_path):
     load_directly(home, date(2018, 1, 1), date(2018, 1, 31))
     answer("file", GBP="0.872")

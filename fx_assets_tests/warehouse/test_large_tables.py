@@ -32,6 +32,7 @@ def contents(path):
         return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_file_built_on_the_last_equals_one_built_from_nothing(home, seed):
     load_history(home, FIRST + timedelta(days=11), FIRST)

@@ -76,6 +76,7 @@ def test_readers_never_see_half_of_a_load(home, sql):
     assert seen == {(31,)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["closed", "killed", "still open", "writes afterwards"])
 def test_a_table_made_inside_the_published_file_is_not_lost(home, sql, ending):
     load(home, 1)

@@ -73,6 +73,7 @@ def restore_backup(path, scratch):
     shutil.copyfile(scratch / "backup" / path.name, path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", [delete, truncate, empty, flip_bytes, restore_backup])
 def test_the_warehouse_is_restored_from_the_published_file(used, harm, contents, server, tmp_path):
     before = contents()
@@ -88,6 +89,7 @@ def test_the_warehouse_is_restored_from_the_published_file(used, harm, contents,
     assert not list(used.settings.home.glob("fx-*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", [truncate, empty, flip_bytes])
 def test_the_published_file_is_restored_from_the_warehouse(used, harm, contents, server, fx):
     before = contents()
@@ -100,6 +102,7 @@ def test_the_published_file_is_restored_from_the_warehouse(used, harm, contents,
     assert (contents(), server.titles()) == (before, ["storage repaired"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", [delete, restore_backup])
 def test_no_write_goes_to_a_warehouse_that_has_less_than_readers_have(
     used, harm, contents, tmp_path
