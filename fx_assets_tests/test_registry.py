@@ -19,7 +19,7 @@ from fx_assets.model.registry import Registry, alias, attempts
 from fx_assets_tests.model.markets import ecb
 
 FIRST, LATER = date(2004, 1, 2), date(2004, 3, 1)
-train = promotion.train_challenger
+train = promotion.fit_before_holdout
 
 
 def rates(until):
@@ -34,7 +34,7 @@ def attempt(registry, until, stretch=1.0):
         return replace(model, scale=model.scale * stretch)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(promotion, "train_challenger", stretched)
+        patch.setattr(promotion, "fit_before_holdout", stretched)
         # Drawing takes longer than all the rest, and test_pictures.py covers it.
         for picture in ("bands", "signals", "holdout"):
             patch.setattr(pictures, picture, lambda *_: b"")

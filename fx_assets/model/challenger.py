@@ -115,7 +115,7 @@ def dry_run(home: Home, brought: tuple[str, date] | None = None) -> promotion.Ve
     if brought:
         _, model = _fetch(registry, *brought)
     else:
-        model = promotion.train_challenger(rates, skipped, trainer_of(home.settings))
+        model = promotion.fit_before_holdout(rates, skipped, trainer_of(home.settings))
     contest = _score_on_holdout(registry, model, rates, skipped, stored, home.settings.model_rules)
     return promotion.decide(contest.holdout.losses, (None, contest.champion_version), contest.rules)
 
@@ -171,7 +171,7 @@ def train_and_register(
     # If the champion cannot be loaded, fail now, before a challenger is left without a verdict.
     _rival(registry)
     try:
-        model = promotion.train_challenger(rates, skipped, trainer)
+        model = promotion.fit_before_holdout(rates, skipped, trainer)
         # Otherwise a model that fails on one day of the holdout would get a version at each retry.
         model.forecast(rates, model.trained_to, skipped)
     except UnusableModelError as error:

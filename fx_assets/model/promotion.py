@@ -39,7 +39,7 @@ class Holdout:
     losses: pd.DataFrame
 
 
-def train_challenger(
+def fit_before_holdout(
     rates: pd.DataFrame, no_fixings: Days = (), trainer: Trainer = BUILTIN_TRAINER
 ) -> Forecaster:
     """A model fitted on everything before the holdout."""

@@ -10,7 +10,7 @@ from fx_assets.model.backtest import fixings_between
 from fx_assets.model.drift import Alarm, Drift, Shock, situation, watch
 from fx_assets.model.forecaster import Forecaster
 from fx_assets.model.policy import FIXINGS_NEEDED, retraining_due
-from fx_assets.model.promotion import judge, train_challenger
+from fx_assets.model.promotion import fit_before_holdout, judge
 from fx_assets.model.returns import Days, Returns
 from fx_assets.model.scores import daily_losses, gain_pct, outcomes
 from fx_assets.model.trainer import BUILTIN_TRAINER, Trainer
@@ -86,7 +86,7 @@ def replay(
         due = retraining_due(situation(known, drift, last_attempt), rules)
         if due.trigger is None:
             continue
-        challenger = train_challenger(known, no_fixings, trainer)
+        challenger = fit_before_holdout(known, no_fixings, trainer)
         verdict = judge(known, challenger, reigns[-1].model if reigns else None, no_fixings, rules)
         attempts.append(
             ReplayedAttempt(day, due.trigger, verdict.promoted, verdict.reason, verdict.scores)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from fx_assets.defs.instance import open_instance
-from fx_assets.model.promotion import train_challenger
+from fx_assets.model.promotion import fit_before_holdout
 from fx_assets.model.registry import Registry
 from fx_assets_tests.model.markets import ecb
 from fx_assets_tests.system.processes import BIN
@@ -21,12 +21,12 @@ def usd():
 @pytest.fixture(scope="session")
 def model_2004(usd):
     """The first model of a home that began on 2004-01-02."""
-    return train_challenger(usd[:"2004-01-02"])
+    return fit_before_holdout(usd[:"2004-01-02"])
 
 
 @pytest.fixture(scope="session")
 def model_2020(usd):
-    return train_challenger(usd[:"2020-03-20"])
+    return fit_before_holdout(usd[:"2020-03-20"])
 
 
 @pytest.fixture(scope="session")

@@ -25,11 +25,11 @@ VERSIONS = "SELECT as_of::VARCHAR, list(DISTINCT model_version) FROM fx_forecast
 @pytest.fixture
 def train_loser(fx, monkeypatch):
     """Registers the next version, with bands that are three times too wide."""
-    train = promotion.train_challenger
+    train = promotion.fit_before_holdout
 
     def run():
         with monkeypatch.context() as patch:
-            patch.setattr(promotion, "train_challenger", lambda *a: replace(train(*a), scale=3.0))
+            patch.setattr(promotion, "fit_before_holdout", lambda *a: replace(train(*a), scale=3.0))
             return fx("model train").out
 
     return run

@@ -8,7 +8,7 @@ import pytest
 from fx_assets.errors import FxError
 from fx_assets.model.drift import situation, watch
 from fx_assets.model.policy import retraining_due
-from fx_assets.model.promotion import decide, judge, train_challenger
+from fx_assets.model.promotion import decide, fit_before_holdout, judge
 from fx_assets_tests.model import trials
 from fx_assets_tests.model.markets import ecb
 
@@ -35,7 +35,7 @@ def test_march_2020_replaces_a_champion_from_2004(usd, model_2004, model_2020):
 
 def test_march_2020_keeps_a_champion_from_2019(usd, model_2020):
     made, rates = date(2019, 6, 28), usd[: str(MARCH)]
-    champion = train_challenger(usd[: str(made)])
+    champion = fit_before_holdout(usd[: str(made)])
     assert judge(usd[: str(made)], champion, None).promoted
     assert trigger(rates, champion, made, made) == "drift"
     assert not judge(rates, model_2020, champion).promoted
@@ -45,7 +45,7 @@ def test_march_2020_keeps_a_champion_from_2019(usd, model_2020):
 @pytest.mark.slow
 @pytest.mark.parametrize("base", ["USD", "EUR", "JPY"])
 def test_a_first_model_on_the_full_history_is_promoted(base):
-    assert judge(ecb(base), train_challenger(ecb(base)), None).promoted
+    assert judge(ecb(base), fit_before_holdout(ecb(base)), None).promoted
 
 
 @pytest.mark.parametrize(("unseen", "promoted"), [(0, False), (59, False), (90, True)])
@@ -83,7 +83,7 @@ def test_a_verdict_names_the_versions_and_the_days():
 
 def test_a_short_history_is_named(usd):
     with pytest.raises(FxError, match="needs 1,120 fixings of history, and there are 1,119"):
-        train_challenger(usd.iloc[:1119])
+        fit_before_holdout(usd.iloc[:1119])
 
 
 def test_a_worse_challenger_loses():

@@ -15,7 +15,7 @@ from fx_assets.errors import FxError, UsageError
 from fx_assets.model.backtest import backtest
 from fx_assets.model.drift import watch
 from fx_assets.model.policy import Situation, retraining_due
-from fx_assets.model.promotion import decide, judge, train_challenger
+from fx_assets.model.promotion import decide, fit_before_holdout, judge
 from fx_assets.model.registry import trainer_of
 from fx_assets.settings import Settings, load_settings
 from fx_assets_tests.conftest import free_port
@@ -88,7 +88,7 @@ def test_a_trainer_sees_no_day_that_it_is_judged_on(rates):
     trainer = constant(train=f"with open('seen', 'a') as seen: {noting}")
     early, late = rates.index[500].date(), rates.index[-5].date()
     rates = rates.drop(pd.DatetimeIndex([early, late]))
-    verdict = judge(rates, train_challenger(rates, {early, late}, trainer), None, {early, late})
+    verdict = judge(rates, fit_before_holdout(rates, {early, late}, trainer), None, {early, late})
     backtest(rates, date(2004, 2, 2), date(2004, 2, 3), {early, late}, trainer=trainer)
     assert Path("seen").read_text().splitlines() == [
         f"{day} as_of currency rate {early}" for day in (rates.index[-121].date(), "2003-12-31")
