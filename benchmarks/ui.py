@@ -23,7 +23,7 @@ IDLE_SECONDS = 120
 PAGES = {
     "graph": (GRAPH, "drift_report"),
     "partitions": ("/assets/fx_rates?view=partitions", "Materialized ("),
-    "fx_rates": ("/assets/fx_rates", "newest fixing"),
+    "fx_rates": ("/assets/fx_rates", "this partition"),
     "checks": ("/assets/fx_rates?view=checks&checkDetail=complete", "Latest execution"),
     "fx_closes": ("/assets/fx_closes?view=events", "Closed 20"),
     "fx_forecasts": ("/assets/fx_forecasts?view=events", "Materialized in run"),
