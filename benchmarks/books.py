@@ -66,10 +66,15 @@ def compare_amounts(home):
 def time_closes(home, scratch):
     """Each close is of a December that is still open, so its means cover a whole year."""
     years = iter(range(2025, 2000, -1))
+
+    def close_with_workbook():
+        year = next(years)
+        return ours(f"close {year}-12 --out {scratch}/{year}.xlsx", FX_HOME=home)
+
     work = {
         "The four imports": partial(measure, sys.executable, "-c", IMPORTS),
         "close": lambda: ours(f"close {next(years)}-12", FX_HOME=home),
-        "close --out": lambda: ours(f"close {next(years)}-12 --out {scratch}/c.xlsx", FX_HOME=home),
+        "close --out": close_with_workbook,
     }
     costs = interleaved(work.values(), 5)
     for what, cost in zip(work, costs, strict=True):
