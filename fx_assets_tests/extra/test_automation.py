@@ -55,12 +55,12 @@ def test_the_provider_has_its_own_due_time_and_back_off(march, clock, tick, load
 
 
 @pytest.mark.slow
-def test_the_preview_has_the_newest_day_after_an_older_one_is_accepted(march, fx, instance):
+def test_the_preview_of_an_acceptance_has_the_day_that_its_run_loaded(march, fx, instance):
     scale(march, "EGP", 1.5, DAYS[3])
     fx("sync --no-model", code=1)
     fx(f"accept {DAYS[3]} --currency EGP --reason Checked")
     event = instance.get_latest_materialization_event(dg.AssetKey("fx_extra_rates"))
     preview = event.asset_materialization.metadata["preview"].records
     assert [(row.data["as_of"], row.data["currency"]) for row in preview] == [
-        (LAST, code) for code in ("AED", "EGP", "TWD")
+        (DAYS[3], code) for code in ("AED", "EGP", "TWD")
     ]
