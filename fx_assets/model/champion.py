@@ -165,13 +165,13 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
     champion, as_of = basis.champion, rates.index[-1].date()
     with home.warehouse.reading() as con:
         first = forecast_tables.first_without_forecast(con, base, champion.since)
-        stored = set(forecast_tables.made(con, base, as_of - PICTURED)["as_of"])
+        stored = forecast_tables.made(con, base, as_of - PICTURED)[["as_of", "currency"]]
     since = _first_to_forecast(champion.model, first, as_of)
     new = champion.model.forecast(rates, since, basis.no_fixings)
     # Extra rates come later than the ECB's, so their last days are made up for.
-    awaited = {day for day in rates.index[-EXTRA_LAG - 1 :] if day in stored}
-    days = awaited | set(new["as_of"])
-    extra, remark = _extra_bands(champion.model, basis, days)
+    awaited = set(rates.index[-EXTRA_LAG - 1 :]) & set(stored["as_of"])
+    final = stored[stored["as_of"] < rates.index[-1]]
+    extra, remark = _extra_bands(champion.model, basis, awaited | set(new["as_of"]), final)
     new = pd.concat([new, extra], ignore_index=True) if len(extra) else new
     with home.warehouse.writing() as con:
         forecast_tables.add(con, new.assign(base=base, model_version=champion.version), base)
@@ -181,13 +181,16 @@ def forecast(home: Home, basis: Basis) -> Bands | None:
 
 
 def _extra_bands(
-    model: PyfuncModel, basis: Basis, days: set[pd.Timestamp]
+    model: PyfuncModel, basis: Basis, days: set[pd.Timestamp], final: pd.DataFrame
 ) -> tuple[pd.DataFrame, str | None]:
-    """From a call of their own, so that they can neither change nor stop the ECB's currencies'."""
+    """From a call of their own, so that they can neither change nor stop the ECB's currencies'.
+
+    There is no call if each of their rates on these days has a band that is `final`.
+    """
     days = {day for day in days if day.date() >= model.trained_to} | {basis.rates.index[-1]}
     quoted = long(basis.extra[basis.extra.index.isin(days)])[["as_of", "currency"]]
-    if quoted.empty:
-        return quoted, None
+    if quoted.empty or len(quoted.merge(final)) == len(quoted):
+        return quoted[:0], None
     rates, since = joined(basis.rates, basis.extra), quoted["as_of"].min().date()
     try:
         made = replace(model, may_leave_out=True, remedy="").forecast(

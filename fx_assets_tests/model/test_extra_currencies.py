@@ -7,6 +7,7 @@ import pytest
 
 import fx_assets
 from fx_assets.errors import FxError
+from fx_assets.model.forecaster import PyfuncModel
 from fx_assets_tests.model.test_production import shown
 from fx_assets_tests.stand_in import ecb_history
 
@@ -65,3 +66,20 @@ def test_they_get_bands_when_their_rates_come_and_count_in_risk(
     }
     assert "SEK" in trained_on and "TWD" not in trained_on
     assert json.loads(fx("model history --json").out)[-1]["decision"] == "kept"
+
+
+def test_a_days_sync_asks_the_model_about_them_once(bank, fx, sql, monkeypatch):
+    monkeypatch.setenv("FX_EXTRA_CURRENCIES", "AED,TWD")
+    fx("sync")
+    forecast, with_extras = PyfuncModel.forecast, []
+
+    def noted(model, rates, *rest):
+        with_extras.append("TWD" in rates)
+        return forecast(model, rates, *rest)
+
+    monkeypatch.setattr(PyfuncModel, "forecast", noted)
+    monkeypatch.setenv("FX_UNTIL", "2004-01-05")
+    fx("sync")
+    assert with_extras.count(True) == 1
+    days = sql("SELECT as_of::VARCHAR FROM fx_forecasts WHERE currency = 'TWD' ORDER BY ALL")
+    assert days == [("2004-01-02",), ("2004-01-05",)]
