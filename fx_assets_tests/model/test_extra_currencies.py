@@ -83,3 +83,10 @@ def test_a_days_sync_asks_the_model_about_them_once(bank, fx, sql, monkeypatch):
     assert with_extras.count(True) == 1
     days = sql("SELECT as_of::VARCHAR FROM fx_forecasts WHERE currency = 'TWD' ORDER BY ALL")
     assert days == [("2004-01-02",), ("2004-01-05",)]
+
+
+def test_a_first_model_gives_them_bands_in_its_own_run(bank, fx, monkeypatch, tmp_path):
+    monkeypatch.setenv("FX_HOME", str(tmp_path / "new"))
+    said = fx("sync").err
+    assert "version 1, promoted" in said and "Forecasting" not in said
+    assert "TWD" in fx("forecast").out

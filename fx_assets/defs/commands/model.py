@@ -1,6 +1,7 @@
 """Forecasting, retraining and rolling back."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 
@@ -24,10 +25,10 @@ def forecast(runner: Runner) -> None:
         runner.forecast()
 
 
-def try_forecast(runner: Runner) -> list[FxError]:
-    """As `forecast`, for a command that goes on after a fault. That is returned."""
+def tried(step: Callable[[Runner], None], runner: Runner) -> list[FxError]:
+    """Take a step of a command that goes on after a fault. That is returned."""
     try:
-        forecast(runner)
+        step(runner)
     except StorageError:
         raise
     except FxError as error:
@@ -80,5 +81,5 @@ def _finish_reign(runner: Runner) -> None:
     """A champion that may be replaced first forecasts the days of its own time, if it can."""
     with suppress(UnusableModelError):
         registry_of(runner.home.settings).champion()
-        for problem in try_forecast(runner):
+        for problem in tried(forecast, runner):
             runner.say(str(problem))

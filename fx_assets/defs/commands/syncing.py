@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from fx_assets.defs.commands.model import forecast, retrain_if_due, try_forecast
+from fx_assets.defs.commands.model import forecast, retrain_if_due, tried
 from fx_assets.defs.commands.rates import load_other_rates, load_rates
 from fx_assets.defs.commands.runner import Runner
 from fx_assets.errors import FxError, SourceError, StorageError
@@ -27,7 +27,6 @@ def sync(
         if model and runner.home.settings.has_model:
             forecast(runner)
             has_forecast = True
-            retrain_if_due(runner)
     except StorageError:
         raise
     except FxError as error:
@@ -35,12 +34,15 @@ def sync(
         # A file that cannot be read fails before any run that could tell of it.
         if isinstance(error, SourceError):
             incidents.note_failure(runner.home, error, f"A load could not start. {error}")
-    # These come last, so that a fault of their provider delays nothing else.
+    # These come later, so that a fault of their provider delays neither those rates nor bands.
     others = runner.home.settings.other_providers if extra else []
     for provider in others:
         problems += load_other_rates(runner, provider, first, last)
-    if has_forecast and set(others) & set(runner.home.settings.providers_per_euro):
-        problems += try_forecast(runner)
+    if has_forecast:
+        if set(others) & set(runner.home.settings.providers_per_euro):
+            problems += tried(forecast, runner)
+        # Only now, so that a new champion forecasts all the currencies in its first run.
+        problems += tried(retrain_if_due, runner)
     # Even with nothing new, since only a delivery finds a table that was edited or dropped.
     if runner.home.settings.publish_url and healths.of(runner.home).newest:
         problems += runner.deliver(overwrite=overwrite)
